@@ -1,0 +1,1 @@
+"""Fit curves to data by gradient descent."""
