@@ -1,0 +1,1 @@
+"""Named columns of numbers, from files, data frames and arrays."""

@@ -1,0 +1,162 @@
+"""A table over the cells of a file, which stay text until their column is asked for."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from gradfit.errors import InputError
+from gradfit.tables.arrays import as_labels, as_numbers
+from gradfit.tables.dates import parse_dates, parse_durations
+from gradfit.tables.numerals import EITHER_WAY, marks_shown, parse_numbers
+from gradfit.tables.spelling import (
+    MISSING,
+    MISSING_TEXT,
+    Ambiguous,
+    BadCell,
+    Conventions,
+    refuse_first,
+    shape,
+)
+from gradfit.tables.table import Table
+
+PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
+
+
+class CellTable(Table):
+    """`stored` holds a workbook's exact numbers, for the cells that have one beside their text."""
+
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        locate: Callable[[int], str],
+        conventions: Conventions,
+        stored: pl.DataFrame | None = None,
+    ) -> None:
+        self.names = tuple(frame.columns)
+        self.units = {}
+        self.remarks = conventions.remarks
+        self._frame, self._locate, self._conventions, self._stored = frame, locate, conventions, stored
+        self._numbers: dict[str, np.ndarray] = {}
+
+    def is_numeric(self, name: str) -> bool:
+        column = self._column(name)
+        if column.dtype == pl.String:
+            return self._shape(name) not in ("word", "missing")
+        return column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean
+
+    def numbers(self, name: str) -> np.ndarray:
+        if name not in self._numbers:
+            column = self._column(name)
+            if column.dtype == pl.String:
+                column = self._parsed(name)
+            elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
+                column = column.cast(pl.Float64)
+            elif column.dtype == pl.Time:
+                column = column.cast(pl.Int64).cast(pl.Duration("ns"))
+            self._numbers[name] = as_numbers(column, name)
+            self._numbers[name].flags.writeable = False  # the next caller gets the same array
+        return self._numbers[name]
+
+    def labels(self, name: str) -> np.ndarray:
+        column = self._column(name)
+        if column.dtype != pl.String:
+            return as_labels(column, name)
+        if self.is_numeric(name):
+            cells = _trimmed(column)
+            # A leading zero marks an id, and so do more digits than a float holds.
+            if not cells.str.contains(r"^0\d+$").any():
+                integers = cells.cast(pl.Int64, strict=False)
+                if integers.count() == len(cells):
+                    return integers.to_numpy()
+                if not (cells.str.contains(r"^\d+$").all() and cells.str.contains(r"\d{16}").any()):
+                    try:
+                        return self.numbers(name)
+                    except InputError:
+                        pass  # a stray word is a label like any other
+        text = column.str.strip_chars(PADDING).str.normalize("NFC")
+        return text.set(text.is_in(MISSING_TEXT).fill_null(False), None).to_numpy()
+
+    def place(self, index: int) -> str:
+        return self._locate(int(index))
+
+    def __len__(self) -> int:
+        return self._frame.height
+
+    def _column(self, name: str) -> pl.Series:
+        if name not in self.names:
+            raise self.no_column(name)
+        column = self._frame.get_column(name)
+        return column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column
+
+    def _shape(self, name: str) -> str:
+        """What most of a text column's cells look like."""
+        if name not in self._conventions.shapes:
+            column = self._column(name)
+            counts = _shapes(column) or _shapes(_trimmed(column))
+            if not counts:
+                return "missing"
+            words = counts.pop("word", 0)
+            # A third is enough: a column with many a "<0.1" is to be refused, not passed over.
+            numeric = 2 * counts.total() >= words
+            self._conventions.shapes[name] = counts.most_common(1)[0][0] if numeric else "word"
+        return self._conventions.shapes[name]
+
+    def _parsed(self, name: str) -> pl.Series:
+        column = self._column(name)
+        cells = _trimmed(column)
+        try:
+            if self._shape(name) == "date":
+                return parse_dates(cells, self._conventions)
+            if self._shape(name) == "duration":
+                return parse_durations(cells, self._conventions)
+            return self._parsed_numbers(cells)
+        except BadCell as bad:
+            error = Ambiguous if bad.ambiguous else InputError
+            cell = column[bad.index].strip()
+            raise error(
+                f"Column {name!r} holds {cell[:60]!r} in {self.place(bad.index)}, {bad.complaint}"
+            ) from None
+
+    def _parsed_numbers(self, cells: pl.Series) -> pl.Series:
+        name = cells.name
+        values, unit = parse_numbers(self._typed_as_text(cells), self._conventions, self._marks_shown)
+        if unit:
+            self.units.setdefault(name, unit)
+        if self._stored is None:
+            return values
+        if values.count() and (self._conventions.decimal or self._conventions.decimals.get(name)) == ",":
+            # The workbook reader gives the text 1.234 just as it gives the number.
+            refuse_first(
+                self._stored[name].is_not_null() & cells.str.contains(EITHER_WAY),
+                "among text with decimal commas. Convert the column to numbers in the spreadsheet.",
+            )
+        return self._stored[name].fill_null(values)
+
+    def _typed_as_text(self, cells: pl.Series) -> pl.Series:
+        return cells if self._stored is None else cells.set(self._stored[cells.name].is_not_null(), None)
+
+    def _marks_shown(self) -> set[str]:
+        """The decimal marks that the table's numeric columns are sure to use."""
+        marks = {"."} if self._conventions.has_decimal_points else set()
+        for column in self._frame:
+            if column.dtype == pl.String and self._shape(column.name) == "number":
+                cells = self._typed_as_text(column).head(10_000)
+                marks.update(marks_shown(cells.str.replace_all(r"^[^\d.,]+|[^\d]+$", "")))
+        return marks
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    """The cells without padding, and null where they spell a missing value."""
+    cells = column.str.strip_chars(PADDING)
+    odd = cells.filter(~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False))
+    spellings = odd.filter(odd.str.to_lowercase().is_in(MISSING)).unique()
+    return cells.set(cells.is_in(spellings.to_list()).fill_null(False), None) if len(spellings) else cells
+
+
+def _shapes(column: pl.Series) -> Counter[str]:
+    filled = column.drop_nulls()
+    counts = Counter(map(shape, filled.gather_every(len(filled) // 100 + 1)))
+    del counts["missing"]
+    return counts

@@ -1,0 +1,73 @@
+"""A table over columns that the caller holds: a dict, a structured array or a data frame."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradfit.errors import InputError
+from gradfit.tables.arrays import as_column, as_labels, as_numbers, holds_numbers
+from gradfit.tables.table import Table, distinct, rows_per_piece
+
+
+class MemoryTable(Table):
+    """Column number i is `source[keys[i]]`, and is not touched until it is asked for."""
+
+    def __init__(
+        self, source: Any, keys: Sequence[Any], names: Iterable[Any] | None = None, first_row: int = 0
+    ) -> None:
+        self.names = tuple(map(str, keys if names is None else names))
+        self._keys = dict(zip(self.names, keys))
+        if len(self._keys) < len(keys):
+            self.names = distinct(self.names)
+            self._keys = dict(zip(self.names, keys))
+        self.units = {}
+        self._source = source
+        self._first_row = first_row
+        self._first_used: tuple[str, int] | None = None
+
+    def is_numeric(self, name: str) -> bool:
+        return holds_numbers(self._column(name))
+
+    def numbers(self, name: str) -> np.ndarray:
+        if self.large:
+            raise self.too_large(name)
+        return self._of_common_length(name, as_numbers(self._column(name), name, self._first_row))
+
+    def labels(self, name: str) -> np.ndarray:
+        if self.large:
+            raise self.too_large(name)
+        return self._of_common_length(name, as_labels(self._column(name), name))
+
+    def place(self, index: int) -> str:
+        return f"row {self._first_row + index} (counting from 0)"
+
+    def pieces(self, names: Iterable[str]) -> Iterator[Table]:
+        if not self.large:
+            yield self
+            return
+        columns = {name: self._of_common_length(name, as_column(self._column(name), name)) for name in names}
+        step = rows_per_piece(len(columns))
+        columns = columns or {self.names[0]: as_column(self._column(self.names[0]), self.names[0])}
+        for start in range(0, len(self), step):
+            slices = {name: column[start : start + step] for name, column in columns.items()}
+            yield MemoryTable(slices, list(slices), first_row=start)
+
+    def __len__(self) -> int:
+        if self._first_used:
+            return self._first_used[1]
+        return len(as_column(self._column(self.names[0]), self.names[0])) if self.names else 0
+
+    def _column(self, name: str) -> Any:
+        if name not in self._keys:
+            raise self.no_column(name)
+        return self._source[self._keys[name]]
+
+    def _of_common_length(self, name: str, column: np.ndarray) -> np.ndarray:
+        first, rows = self._first_used = self._first_used or (name, len(column))
+        if len(column) != rows:
+            raise InputError(
+                f"Column {first!r} has {rows:,} rows, but {name!r} has {len(column):,}. "
+                "Give columns of equal length."
+            )
+        return column

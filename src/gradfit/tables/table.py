@@ -1,0 +1,101 @@
+"""What every source of rows looks like to the rest of gradfit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gradfit.errors import InputError
+from gradfit.tables.arrays import as_numbers
+
+__all__ = ["Table", "as_numbers"]
+
+LARGE_BYTES = 250_000_000  # of decoded data; above this, a table is read in pieces
+PIECE_ROWS = 1_000_000
+PIECE_CELLS = 4_000_000
+
+
+def is_large(decoded_bytes: float) -> bool:
+    return decoded_bytes > LARGE_BYTES
+
+
+def rows_per_piece(columns: int) -> int:
+    return max(1, min(PIECE_ROWS, PIECE_CELLS // max(1, columns)))
+
+
+class Table:
+    """Named columns. Each is converted when asked for, so a bad column that is not used does no harm."""
+
+    names: tuple[str, ...]
+    units: dict[str, str]
+    paths: tuple[Path, ...] = ()
+    large: bool = False  # too large to hold: only `pieces` gives rows
+    remarks: Sequence[str] = ()  # what reading left out or assumed; it grows as columns are read
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column is mostly numbers, dates, times or durations."""
+        raise NotImplementedError
+
+    def numbers(self, name: str) -> np.ndarray:
+        """The column as float64 with NaN, or as datetime64 or timedelta64 with NaT, where it is missing."""
+        raise NotImplementedError
+
+    def labels(self, name: str) -> np.ndarray:
+        """The column as it stands: integers, floats, dates, or objects that are text or None."""
+        raise NotImplementedError
+
+    def place(self, index: int) -> str:
+        """Where the row at `index` is, as the user sees it."""
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def pieces(self, names: Iterable[str]) -> Iterator["Table"]:
+        """The rows in order, as tables in memory that hold at least those columns."""
+        yield self
+
+    def numeric_names(self) -> list[str]:
+        return [name for name in self.names if self.is_numeric(name)]
+
+    def keys(self) -> tuple[str, ...]:
+        return self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.numbers(name) if self.is_numeric(name) else self.labels(name)
+
+    def __repr__(self) -> str:
+        rows = "read in pieces" if self.large else f"{len(self):,} rows"
+        return f"<Table, {rows}: {listing(self.names)}>"
+
+    def no_column(self, name: str) -> InputError:
+        return InputError(f"There is no column {name!r}. Use one of: {listing(self.names)}.")
+
+    def too_large(self, name: str) -> InputError:
+        return InputError(
+            f"The table is too large to hold column {name!r} whole. Pass the table itself as data=, "
+            f"or loop over table.pieces([{name!r}])."
+        )
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def distinct(names: Sequence[str]) -> tuple[str, ...]:
+    """Number the repeats: y, y_2, y_3."""
+    written = set(names)
+    given: dict[str, None] = {}
+    for name in names:
+        candidate, count = name, 1
+        while candidate in given or (count > 1 and candidate in written):
+            count += 1
+            candidate = f"{name}_{count}"
+        given[candidate] = None
+    return tuple(given)
