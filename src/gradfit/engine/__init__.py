@@ -1,0 +1,1 @@
+"""The compiled path: tapes, sweeps and the steps of each solver."""

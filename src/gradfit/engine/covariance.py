@@ -1,0 +1,87 @@
+"""From the last triangle to the result: the rank, the standard errors and a root of the covariance."""
+
+import math
+
+from gradfit.engine.elementary import INF
+from gradfit.engine.losses import POISSON, RELATIVE, ROBUST_EFFICIENCY, is_robust
+from gradfit.engine.native import Doubles, at, clear, copy, inline, kernel
+from gradfit.engine.state import (
+    DOUBTFUL,
+    ERROR_SCALE,
+    HEADER,
+    RANK,
+    ROBUST_SCALE,
+    STATUS,
+    STEPS,
+    SWEEPS,
+    VALUES,
+    Solver,
+)
+from gradfit.engine.step import FREE, back_substitute, measure, reduce
+from gradfit.engine.sweep import COUNT, CURVATURE, CURVATURE_SQUARES, PULL, RSS, SUMS, WEIGHT, Y_SQUARES, Y_SUM
+from gradfit.engine.triangle import length
+
+
+@inline
+def _error_scale(s: Solver, rank: int) -> float:
+    """The factor on the root of (JᵀJ)⁻¹."""
+    sums, loss = s.kept, s.job.loss
+    rows = sums[COUNT]
+    if loss == POISSON or s.sigma_known:
+        return 1.0 / math.sqrt(ROBUST_EFFICIENCY) if is_robust(loss) else 1.0
+    if rows <= rank:
+        return INF
+    if loss == RELATIVE:
+        return length(at(sums, SUMS + s.size), s.size + 1, s.size + 1) / math.sqrt(rows - rank)
+    if is_robust(loss):  # Huber's estimate, with his correction for few rows
+        bend = sums[CURVATURE] / rows
+        correction = 1.0 + rank / rows * (sums[CURVATURE_SQUARES] / rows / bend**2 - 1.0)
+        return correction * math.sqrt(sums[PULL] / (rows - rank)) / bend if bend > 0.0 else INF
+    return math.sqrt(sums[RSS] / (rows - rank))
+
+
+@inline
+def _invert(s: Solver, errors: Doubles, root: Doubles) -> None:
+    """Row k of `root` is column k of R⁻¹ or, if parameter k is dependent, a direction that changes nothing."""
+    size = s.size
+    clear(root, size * size)
+    for k in range(size):
+        row = at(root, k * size)
+        row[k] = 1.0 if s.held[k] else 1.0 / s.work[k * (size + 1) + k]
+        for i in range(k):
+            row[i] = -s.work[i * (size + 1) + k] * row[k]
+        back_substitute(s, size, k, row)
+        for j in range(k + 1):
+            if not s.held[k]:
+                errors[j] += row[j] ** 2
+            elif abs(row[j]) > max(1e-7, 1e4 * s.precision):
+                errors[j] = INF
+            else:
+                row[j] = 0.0
+            row[j] /= s.norms[j]
+
+
+@kernel
+def conclude(s: Solver) -> None:
+    size, result, sums = s.size, s.result, s.kept
+    errors = at(result, VALUES + size)
+    measure(s, sums, size + 1, size)
+    for j in range(size):
+        s.held[j], errors[j] = FREE, 0.0
+    reduce(s, sums, size + 1, size, 0.0)
+    _invert(s, errors, at(errors, 2 * size))
+    rank = 0
+    for j in range(size):
+        errors[size + j] = s.held[j]
+        rank += s.held[j] == FREE
+    scale = _error_scale(s, rank)
+    variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
+    doubtful = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))
+    for j in range(size):
+        errors[j] = scale * math.sqrt(errors[j]) / s.norms[j] if errors[j] < INF else INF
+        doubtful |= s.is_scale[j] != 0 and errors[j] > abs(s.best[j])
+    result[STATUS], result[RANK], result[DOUBTFUL] = s.status, rank, doubtful
+    result[ERROR_SCALE], result[ROBUST_SCALE] = scale, s.job.scale
+    result[STEPS], result[SWEEPS] = s.steps, s.sweeps
+    copy(at(result, HEADER), sums, SUMS)
+    copy(at(result, VALUES), s.best, size)

@@ -1,0 +1,172 @@
+"""Runs a tape over a block of rows. Each instruction is one vectorised loop."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from gradfit.engine.elementary import VECTORISED
+from gradfit.engine.lanes import WIDTH, emit_each_lane, emit_load, emit_store, lanes, load, store
+from gradfit.engine.native import Doubles, Integers, Packed, Struct, address, at, doubles, inline, kernel, struct
+from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
+from gradfit.formula.operations import OPERATIONS, Operation
+
+
+@struct
+class Job(Struct):
+    """A tape, the memory that it runs in, and the rows and loss that it runs on. One thread uses it at a time."""
+
+    code: Integers
+    once: int
+    stops: Integers
+    outputs: Integers
+    inputs: int
+    block: int
+    scalar_space: int
+    slots: Doubles
+    matrix: Doubles  # a block of row scales, then of [Jacobian | residual], a column after another
+    dots: Doubles
+    columns: Packed  # the address and stride of each column of the formula, then of y and of the weights
+    order: Integers
+    shuffled: int  # whether rows are read through `order`
+    target: int  # which column is y
+    weighted: int
+    loss: int
+    scale: float  # of the residuals, for a robust loss
+    plain: int  # whether the rows' scales leave a robust loss out
+    level: float  # a typical y, subtracted before y is summed
+
+    @classmethod
+    def of(cls, tape: Tape) -> "Job":
+        slots = aligned(tape.space + (len(tape.outputs) + 1) * (tape.block + WIDTH))
+        first = WIDTH * tape.inputs
+        slots[first : first + WIDTH * len(tape.constants)] = tape.constants.repeat(WIDTH)
+        return cls(
+            code=tape.code,
+            once=tape.once,
+            stops=tape.stops,
+            outputs=tape.outputs,
+            inputs=tape.inputs,
+            block=tape.block,
+            scalar_space=tape.scalar_space,
+            slots=slots,
+            matrix=slots[tape.space :],
+            dots=np.empty(len(tape.outputs)),
+        )
+
+
+def aligned(count: int) -> np.ndarray:
+    """Zeros that begin on a cache line."""
+    array = np.zeros(count + WIDTH)
+    skip = -address(array) // 8 % WIDTH
+    return array[skip : skip + count]
+
+
+@inline
+def padded(count: int) -> int:
+    return (count + WIDTH - 1) & -WIDTH
+
+
+@kernel
+def gather(job: Job, column: int, first: int, count: int, out: Doubles) -> None:
+    """Copy a block of one column. The last row fills up the last lanes, so that they hold no stray NaN."""
+    source, stride = doubles(job.columns[2 * column]), job.columns[2 * column + 1]
+    done = 0
+    if job.shuffled:
+        order = at(job.order, first)
+        for i in range(count):
+            out[i] = source[order[i] * stride]
+        done = count
+    elif stride == 1:
+        done = count & -WIDTH
+        for i in range(0, done, WIDTH):
+            store(out, i, load(source, first + i))
+    for i in range(done, count):
+        out[i] = source[(first + i) * stride]
+    for i in range(count, padded(count)):
+        out[i] = out[count - 1]
+
+
+def _emit_operation(context: Any, builder: Any, operation: Operation, args: list[Any]) -> Any:
+    def compiled(function: Any, kind: Any) -> Any:
+        typed = context.typing_context.resolve_value_type(function)
+        signature = context.typing_context.resolve_function_type(typed, (kind,) * len(args), {})
+        implementation = context.get_function(typed, signature)
+        return lambda values: implementation(builder, values)
+
+    scalar = operation.scalar
+    if scalar is None or scalar is getattr(operator, scalar.__name__, None):
+        return compiled(scalar or VECTORISED[operation.name], lanes)(args)
+    return emit_each_lane(builder, compiled(scalar, types.float64), args)
+
+
+@intrinsic
+def _execute(_: Any, instruction: Any, slots: Any, scalar_space: Any, count: Any) -> Any:
+    """A switch with one loop for each entry of the table of operations."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        instruction, slots, scalar_space, count = args
+        integer = ir.IntType(64)
+        opcode, *offsets = [builder.load(builder.gep(instruction, [integer(i)])) for i in range(INSTRUCTION)]
+        result, *operands = [builder.gep(slots, [offset]) for offset in offsets]
+        # A scalar operand is read at offset 0 on every turn of the loop.
+        moving = [builder.sext(builder.icmp_signed(">=", at, scalar_space), integer) for at in offsets[1:]]
+        done = builder.append_basic_block()
+        switch = builder.switch(opcode, done)
+        for name, operation in OPERATIONS.items():
+            case = builder.append_basic_block(name)
+            switch.add_case(integer(OPCODES[name]), case)
+            builder.position_at_end(case)
+            with cgutils.for_range_slice(builder, integer(0), count, integer(WIDTH)) as (i, _):
+                values = [emit_load(builder, operands[k], builder.and_(i, moving[k])) for k in range(operation.arity)]
+                emit_store(builder, result, i, _emit_operation(context, builder, operation, values))
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(instruction, slots, types.int64, types.int64), emit
+
+
+@kernel
+def run(job: Job, begin: int, end: int, first: int, count: int) -> None:
+    """Instructions `begin` to `end`, on `count` rows from row `first`."""
+    for k in range(begin, end):
+        instruction = at(job.code, k * INSTRUCTION)
+        if instruction[0] == LOAD:
+            gather(job, instruction[2], first, count, at(job.slots, instruction[1]))
+        else:
+            _execute(instruction, job.slots, job.scalar_space, count)
+
+
+@kernel
+def set_point(job: Job, point: Doubles) -> None:
+    """Give the parameters their values, and compute all that depends on no column."""
+    for i in range(job.inputs):
+        store(job.slots, i * WIDTH, point[i])
+    run(job, 0, job.once, 0, 1)
+
+
+@inline
+def output(job: Job, k: int) -> tuple[Doubles, int]:
+    """Where output k lies (0 is the value, then come the derivatives), and the mask for its row index."""
+    offset = job.outputs[k]
+    return at(job.slots, offset), -1 if offset >= job.scalar_space else 0
+
+
+@kernel
+def evaluate(job: Job, point: Doubles, begin: int, end: int, width: int, out: Doubles, stride: int) -> None:
+    """Write the value and `width` derivatives on rows `begin` to `end`, each into a row of `out`."""
+    set_point(job, point)
+    for first in range(begin, end, job.block):
+        count = min(job.block, end - first)
+        run(job, job.once, job.stops[width], first, count)
+        for k in range(width + 1):
+            values, moving = output(job, k)
+            target = at(out, k * stride + first)
+            for i in range(0, count & -WIDTH, WIDTH):
+                store(target, i, load(values, i & moving))
+            for i in range(count & -WIDTH, count):
+                target[i] = values[i & moving]

@@ -1,0 +1,63 @@
+"""The compiled loops around the solver: one fit, or many starts or curves in a row."""
+
+from gradfit.engine.covariance import conclude
+from gradfit.engine.elementary import INF
+from gradfit.engine.marquardt import advance, begin
+from gradfit.engine.native import Doubles, Integers, at, copy, doubles, kernel
+from gradfit.engine.state import RUNNING, VALUES, Solver
+from gradfit.engine.step import measure, solve_step, squares_after_step
+from gradfit.engine.sweep import sweep
+
+
+@kernel
+def descend(s: Solver, first: int, end: int, scale: float, sweeps: int) -> int:
+    """Go on for at most `sweeps`, so that Python sees Ctrl-C. A run sets out if the last one has ended."""
+    job = s.job
+    if s.status != RUNNING:
+        begin(s, scale)
+        job.level = doubles(job.columns[2 * job.target])[first * job.columns[2 * job.target + 1]]
+    for _ in range(sweeps):
+        sweep(job, s.point, first, end, s.size, s.trial)
+        advance(s)
+        if s.status != RUNNING:
+            conclude(s)
+            break
+    return s.status
+
+
+@kernel
+def descend_each(s: Solver, spans: Integers, starts: Doubles, count: int, out: Doubles) -> None:
+    """Descend from each start on its own span of rows. `out` gets each result up to its errors."""
+    inputs, width = s.job.inputs, VALUES + 2 * s.size
+    for k in range(count):
+        copy(s.point, at(starts, k * inputs), inputs)
+        s.status = -1
+        descend(s, spans[2 * k], spans[2 * k + 1], 0.0, s.budget + 200)
+        copy(at(out, k * width), s.result, width)
+
+
+@kernel
+def screen_each(
+    s: Solver, spans: Integers, candidates: Doubles, picks: Integers, choices: int, count: int, out: Doubles
+) -> None:
+    """For each span, the best of its `choices` candidates, with the linear parameters solved exactly.
+
+    `out` gets that candidate and then its sum of squares.
+    """
+    inputs, linear = s.job.inputs, s.linear
+    for k in range(count):
+        best = at(out, k * (inputs + 1))
+        copy(best, at(candidates, picks[k * choices] * inputs), inputs)
+        best[inputs] = INF
+        for choice in range(choices):
+            copy(s.point, at(candidates, picks[k * choices + choice] * inputs), inputs)
+            for j in range(linear):
+                s.point[j] = min(max(0.0, s.lower[j]), s.upper[j])
+            sweep(s.job, s.point, spans[2 * k], spans[2 * k + 1], linear, s.trial)
+            measure(s, s.trial, linear + 1, linear)
+            solve_step(s, s.trial, linear + 1, linear, s.point, 0.0)
+            squares = squares_after_step(s, s.trial, linear + 1)
+            if squares < best[inputs]:
+                copy(best, s.point, inputs)
+                copy(best, s.proposal, linear)
+                best[inputs] = squares

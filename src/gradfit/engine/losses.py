@@ -1,0 +1,68 @@
+"""The losses. Each turns a block of rows into the least-squares problem that matches it nearby.
+
+Given y, the prediction f, the square root w of the row's weight and the residuals' scale, a loss returns
+the factor for the row of the Jacobian, the working residual, the row's loss, and half its curvature.
+"""
+
+from gradfit.engine.elementary import NAN, clip, log, log1p
+from gradfit.engine.lanes import Lanes, fabs, select, spread, sqrt
+from gradfit.engine.native import choice, inline
+
+Terms = tuple[Lanes, Lanes, Lanes, Lanes]
+
+# With these widths, in units of the scale, both robust losses are 95% efficient on normal noise.
+HUBER_WIDTH, CAUCHY_WIDTH = 1.345, 2.385
+ROBUST_EFFICIENCY = 0.95
+# The scale s solves mean(min((r/(1.041*s))^2, 1)) = 1/2, which withstands outliers in half of the rows.
+SCALE_WIDTH = 1.041
+
+
+@inline
+def _robust(w: Lanes, r: Lanes, share: Lanes, curvature: Lanes, loss: Lanes) -> Terms:
+    """Newton's step, with a floor under the curvature. `share` is the part of r that pulls on the curve."""
+    root = sqrt(select(curvature > 0.1 * share, curvature, 0.1 * share))
+    return w * root, r * share / root, loss, curvature
+
+
+def squares(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+    r = w * (y - f)
+    return w, r, r * r, spread(1.0)
+
+
+def huber(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+    r, edge = w * (y - f), HUBER_WIDTH * scale
+    inside, held = fabs(r) <= edge, clip(r, -edge, edge)
+    return _robust(w, r, select(inside, 1.0, held / r), select(inside, 1.0, 0.0), held * (2.0 * r - held))
+
+
+def cauchy(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+    r, edge = w * (y - f), CAUCHY_WIDTH * scale
+    square = (r / edge) * (r / edge)
+    share = 1.0 / (1.0 + square)
+    return _robust(w, r, share, (1.0 - square) * share * share, edge * edge * log1p(square))
+
+
+def relative(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+    """The gamma deviance, whose gradient is that of squares with the weights 1/f^2 frozen."""
+    excess = (y - f) / f
+    logarithm = select(y == 0.0, -log(fabs(f)), log1p(select(excess > -1.0, excess, -2.0 - excess)))
+    return w / fabs(f), w * (y - f) / fabs(f), 2.0 * w * w * (excess - logarithm), spread(1.0)
+
+
+def poisson(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+    factor = select(f > 1e-300, w / sqrt(f), 0.0)
+    excess = (y - f) / f
+    logarithm = log1p(select(excess > -0.5, excess, (f - y) / y)) * select(excess > -0.5, 1.0, -1.0)
+    deviance = 2.0 * w * w * (select(y > 0.0, y * logarithm, 0.0) - (y - f))
+    return factor, factor * (y - f), select(f < 0.0, NAN, deviance), spread(1.0)
+
+
+_TABLE = (squares, huber, cauchy, relative, poisson)
+LOSSES = {loss.__name__: code for code, loss in enumerate(_TABLE)}
+SQUARES, HUBER, CAUCHY, RELATIVE, POISSON = LOSSES.values()
+apply_loss = choice([inline(loss) for loss in _TABLE])
+
+
+@inline
+def is_robust(loss: int) -> bool:
+    return HUBER <= loss <= CAUCHY

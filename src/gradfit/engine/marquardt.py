@@ -1,0 +1,229 @@
+"""Levenberg–Marquardt, written once as state + summary → next point.
+
+`advance` reads the summary in `trial` and either asks for a sweep at a new `point` or sets `status`.
+Whoever calls it supplies the sweeps: a compiled loop, threads, a file or a cluster.
+"""
+
+import math
+
+from gradfit.engine.elementary import INF
+from gradfit.engine.losses import SCALE_WIDTH, SQUARES, is_robust
+from gradfit.engine.native import at, copy, inline, kernel
+from gradfit.engine.state import BUDGET_SPENT, CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, STALLED, VALUES, Solver
+from gradfit.engine.step import (
+    PINNED,
+    downhill,
+    fit_step_to_radius,
+    is_blocked,
+    measure,
+    solve_step,
+    squares_after_step,
+)
+from gradfit.engine.sweep import COUNT, INSIDE, LOSS, OUTSIDE, RSS, SUMS, Y_SIZE
+from gradfit.engine.triangle import length
+
+FIRST, TRIAL, LAST = range(3)
+EPSILON = 2.0**-52
+TOLERANCE = 1e-10
+UNKNOWN_SCALE = 1e100
+
+
+@kernel
+def begin(s: Solver, scale: float) -> None:
+    """Set out from `point`. A robust loss keeps a positive `scale`, and otherwise estimates one."""
+    s.status, s.phase, s.radius = RUNNING, FIRST, 0.0
+    s.sweeps = s.steps = s.corrections = s.crawls = 0
+    s.available = s.promised = s.kept[LOSS] = INF
+    s.job.plain, s.job.scale = 0, scale if scale > 0.0 else UNKNOWN_SCALE
+    s.rescales = 1000 if scale > 0.0 else 0
+    for j in range(s.size):
+        s.point[j] = s.best[j] = min(max(s.point[j], s.lower[j]), s.upper[j])
+        s.metric[j] = 0.0
+
+
+@kernel
+def _record(s: Solver) -> None:
+    """Add `best` to the history. Past its length, the last entry is the one that changes."""
+    row = min(s.steps, HISTORY_LENGTH - 1)
+    entry = at(s.result, VALUES + s.size * (3 + s.size) + row * (s.size + 2))
+    entry[0], entry[1] = s.steps, s.kept[LOSS] / s.kept[COUNT]
+    copy(at(entry, 2), s.best, s.size)
+    s.steps += 1
+
+
+@inline
+def _trial_loss(s: Solver) -> float:
+    probe = s.trial[LOSS] * 0.0
+    for j in range(s.size + 1):  # a NaN anywhere in the Jacobian reaches the diagonal
+        probe += s.trial[SUMS + j * (s.size + 2)] * 0.0
+    return s.trial[LOSS] if probe == 0.0 else INF
+
+
+@inline
+def _correct(s: Solver, loss: float) -> bool:
+    """Where a step disappoints, solving for the linear parameters at its end often saves it."""
+    gain, wild = s.kept[LOSS] - loss, loss > 1e8 * abs(s.kept[LOSS])
+    if not 0 < s.linear < s.size or loss == INF or gain > 0.75 * s.promised or s.promised < 100.0 * s.noise:
+        return False
+    if s.corrections >= (3 if wild else 1):
+        return False
+    measure(s, s.trial, s.size + 1, s.linear)
+    fall = solve_step(s, s.trial, s.size + 1, s.linear, s.point, 0.0)
+    if gain + fall * (1.0 + 1e-8 * wild) < max(gain, 0.0) + 0.1 * s.promised:
+        return False
+    copy(s.point, s.proposal, s.linear)
+    s.corrections += 1
+    return True
+
+
+@inline
+def _judge(s: Solver, loss: float) -> bool:
+    """Whether to take the step, and how far to trust the next one."""
+    gain = s.kept[LOSS] - loss
+    if s.promised <= s.noise:  # too small for losses to tell apart: follow the step while it shrinks
+        return gain >= -4.0 * s.noise
+    ratio = gain / s.promised
+    if ratio < 0.25:
+        s.radius = min(s.radius, s.step_length) * (0.5 if ratio > 0.0 else max(0.1, 1.0 / (2.0 - ratio)))
+    elif ratio > 0.75:
+        s.radius = max(s.radius, s.step_length * (4.0 if abs(ratio - 1.0) < 0.02 else 2.0))
+    if ratio > 1e-4:
+        s.crawls = s.crawls + 1 if s.damping > 0.0 and gain <= max(s.enough, 1e-11) * abs(loss) else 0
+    return ratio > 1e-4
+
+
+@kernel
+def _survey_best(s: Solver) -> None:
+    """Set the metric of the steps and the rounding noise, both in the data's own units."""
+    side, loss = s.size + 1, abs(s.kept[LOSS])
+    project = s.projected and s.job.loss == SQUARES
+    reach = math.sqrt(s.kept[Y_SIZE])
+    for j in range(s.size):
+        weight = s.norms[j]
+        if project:
+            weight = length(at(s.kept, SUMS + s.linear * side + j), side, j + 1 - s.linear)
+        # The memory of a larger effect keeps a parameter from running off where the curve goes flat.
+        s.metric[j] = weight if j < s.linear else max(weight, 0.8 * s.metric[j])
+        s.spare[j] = s.metric[j] * s.best[j]
+        reach += abs(s.best[j]) * s.norms[j]
+    rounding = EPSILON * reach
+    s.noise = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
+    if s.radius == 0.0:
+        s.radius = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
+
+
+@inline
+def _is_negligible(s: Solver, previous: float) -> bool:
+    """Whether the full step in hand leaves an error below the tolerance, judged by how fast steps shrink."""
+    loss, tolerance = abs(s.kept[LOSS]), max(TOLERANCE, s.precision)
+    if s.available <= s.enough * loss:
+        return True
+    if s.available > 1e-10 * loss + s.noise:
+        return False
+    shrink = 1.0
+    if s.damping == 0.0 and s.available < previous < INF:
+        shrink = min(1.0, max(3.0 * math.sqrt(abs(s.available) / previous), 1e-3))
+    for j in range(s.size):
+        if abs(s.step[j]) * shrink > tolerance * max(abs(s.best[j]), 0.1 * math.sqrt(loss) / s.norms[j]):
+            return False
+    return True
+
+
+@inline
+def _is_solved(s: Solver) -> bool:
+    """A linear model needs one step, unless a bound is in the way or the start has cost digits."""
+    for j in range(s.size):
+        if s.held[j] == PINNED:
+            return False
+    return s.linear == s.size and s.job.loss == SQUARES and s.kept[LOSS] <= 100.0 * s.kept[Y_SIZE]
+
+
+@inline
+def _rescale(s: Solver) -> bool:
+    """Move a robust loss's scale by Newton's method, once the curve has nearly settled on the old one."""
+    job, rows = s.job, s.kept[COUNT]
+    if not is_robust(job.loss) or s.rescales > 100:
+        return False
+    if job.scale == UNKNOWN_SCALE:
+        scale = math.sqrt(s.kept[RSS] / rows)
+    elif s.available > 0.01 * s.kept[LOSS] and s.crawls == 0:
+        return False
+    else:
+        room = 0.5 * max(rows - s.size, 1.0) - s.kept[OUTSIDE]
+        scale = math.sqrt(s.kept[INSIDE] / room) / SCALE_WIDTH if room > 0.0 else 1.5 * job.scale
+        scale = max(scale, 0.01 * job.scale)
+        if s.rescales > 15:  # calms a scale and a curve that chase each other
+            scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 7)
+    scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), 1e-150)
+    if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.enough), math.sqrt(abs(s.available) / s.kept[LOSS])):
+        return False
+    copy(s.point, s.proposal if s.available < 1e-4 * s.kept[LOSS] else s.best, s.size)
+    job.scale, s.phase, s.available = scale, FIRST, INF
+    s.rescales += 1
+    return True
+
+
+@kernel
+def _finish(s: Solver, with_step: int) -> None:
+    if s.job.loss != SQUARES:  # the statistics need sums from the very last point
+        copy(s.point, s.proposal if with_step else s.best, s.size)
+        s.job.plain, s.phase = 1, LAST
+        return
+    if with_step:
+        s.kept[LOSS] = s.kept[RSS] = squares_after_step(s, s.kept, s.size + 1)
+        copy(s.best, s.proposal, s.size)
+        _record(s)
+    s.status = CONVERGED
+
+
+@kernel
+def _give_verdict(s: Solver) -> None:
+    """No step helps any more. That is a minimum only if the slope vanishes too."""
+    loss, steepest = abs(s.kept[LOSS]), 0.0
+    for j in range(s.size):
+        if not is_blocked(s, s.kept, s.size + 1, s.best, j):
+            slope = abs(downhill(s, s.kept, s.size + 1, j))
+            steepest = max(steepest, slope * s.norms[j] / max(s.norms[j], s.metric[j]))
+    if min(s.available, steepest**2) <= max(1e-8, s.enough, 1e2 * s.precision) * loss + 10.0 * s.noise:
+        _finish(s, 0)
+    else:
+        s.status = STALLED
+
+
+@kernel
+def advance(s: Solver) -> None:
+    size, loss, previous = s.size, _trial_loss(s), s.available
+    s.sweeps += 1
+    if s.phase != TRIAL and loss == INF:
+        s.status = CONVERGED if s.phase == LAST else DIVERGED
+        return
+    if s.phase == TRIAL and _correct(s, loss):
+        return
+    taken = s.phase != TRIAL or _judge(s, loss)
+    unmeasured = s.phase == TRIAL and s.promised <= s.noise
+    if taken:
+        copy(s.kept, s.trial, SUMS + (size + 1) ** 2)
+        copy(s.best, s.point, size)
+        if s.job.scale != UNKNOWN_SCALE or not is_robust(s.job.loss):
+            _record(s)
+    if s.phase == LAST:
+        s.status = CONVERGED
+        return
+    measure(s, s.kept, size + 1, size)
+    s.available = solve_step(s, s.kept, size + 1, size, s.best, 0.0)
+    if taken:
+        _survey_best(s)
+        if _rescale(s):
+            return
+    if taken and (_is_solved(s) or _is_negligible(s, previous)):
+        _finish(s, 1 if s.enough == 0.0 or s.linear == size else 0)
+    elif s.crawls >= 4 or (unmeasured and not s.available < 0.9 * previous):
+        _give_verdict(s)
+    elif s.sweeps >= s.budget:
+        s.status = BUDGET_SPENT
+    else:
+        if s.linear == size and s.job.loss == SQUARES:
+            s.radius = INF
+        fit_step_to_radius(s)
+        copy(s.point, s.proposal, size)
+        s.phase, s.corrections = TRIAL, 0

@@ -1,0 +1,127 @@
+"""A sweep reduces rows to a summary: a few sums, then the triangle of [Jacobian | residual].
+
+Summaries merge, so threads, pieces of a file and partitions on a cluster are one mechanism.
+"""
+
+import numpy as np
+
+from gradfit.engine.elementary import times
+from gradfit.engine.interpreter import Job, gather, output, padded, run, set_point
+from gradfit.engine.lanes import WIDTH, count_from, fabs, fma, load, select, spread, store, total
+from gradfit.engine.losses import SCALE_WIDTH, apply_loss, is_robust
+from gradfit.engine.native import Doubles, address, at, clear, inline, kernel
+from gradfit.engine.triangle import dot, fold
+
+(
+    LOSS,
+    RSS,
+    COUNT,
+    Y_SIZE,  # the sum of squares of the scaled y, which sets the rounding noise
+    WEIGHT,
+    Y_SUM,  # of y - level, weighted
+    Y_SQUARES,
+    SERIAL,  # the sum of products of neighbouring residuals
+    INSIDE,  # the squares of the residuals within the scale's width
+    OUTSIDE,  # the count of the others
+    PULL,  # the squares of a robust loss's slope
+    CURVATURE,
+    CURVATURE_SQUARES,
+    SUMS,
+) = range(14)
+
+
+def summary_size(width: int) -> int:
+    return SUMS + (width + 1) ** 2
+
+
+@inline
+def read_targets(job: Job, first: int, count: int, y: Doubles, w: Doubles) -> None:
+    """A block of y and of the weights' roots. The lanes past the last row get no weight."""
+    gather(job, job.target, first, count, y)
+    if job.weighted:
+        gather(job, job.target + 1, first, count, w)
+    for i in range(0, count, WIDTH):
+        store(w, i, select(count_from(i) < count, load(w, i) if job.weighted else spread(1.0), 0.0))
+
+
+@kernel
+def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -> None:
+    """Apply the loss to a block: the rows' factors go to the head of `job.matrix`."""
+    factors, (values, moving) = job.matrix, output(job, 0)
+    read_targets(job, first, count, residuals, factors)
+    kind, scale, level, plain = job.loss, job.scale, job.level, job.plain
+    loss = rss = size = weight = y_sum = y_squares = spread(0.0)
+    inside = outside = pull = curvature = curvature_squares = spread(0.0)
+    for i in range(0, count, WIDTH):
+        y, f, w = load(residuals, i), load(values, i & moving), load(factors, i)
+        factor, residual, row_loss, bend = apply_loss(kind, (y, f, w, scale))
+        r, centred = w * (y - f), w * (y - level)
+        if is_robust(kind):
+            slope, bend = select(w > 0.0, factor * residual / w, 0.0), select(w > 0.0, bend, 0.0)
+            within = fabs(r) <= SCALE_WIDTH * scale
+            inside += select(within, r * r, 0.0)
+            outside += select(within, 0.0, 1.0)
+            pull, curvature = fma(slope, slope, pull), curvature + bend
+            curvature_squares = fma(bend, bend, curvature_squares)
+            if plain:
+                factor, residual = w, r
+        store(factors, i, factor)
+        store(residuals, i, residual)
+        loss, rss, size = loss + row_loss, fma(r, r, rss), fma(factor * y, factor * y, size)
+        weight, y_sum, y_squares = fma(w, w, weight), fma(w, centred, y_sum), fma(centred, centred, y_squares)
+    sums[LOSS] += total(loss)
+    sums[RSS] += total(rss)
+    sums[COUNT] += count
+    sums[Y_SIZE] += total(size)
+    sums[WEIGHT] += total(weight)
+    sums[Y_SUM] += total(y_sum)
+    sums[Y_SQUARES] += total(y_squares)
+    if is_robust(kind):
+        sums[INSIDE] += total(inside)
+        sums[OUTSIDE] += total(outside)
+        sums[PULL] += total(pull)
+        sums[CURVATURE] += total(curvature)
+        sums[CURVATURE_SQUARES] += total(curvature_squares)
+
+
+@kernel
+def sweep(job: Job, point: Doubles, begin: int, end: int, width: int, summary: Doubles) -> None:
+    """Summarise rows `begin` to `end`, with the derivatives by the first `width` parameters."""
+    clear(summary, SUMS + (width + 1) ** 2)
+    set_point(job, point)
+    stride = job.block + WIDTH
+    factors, block = job.matrix, at(job.matrix, stride)
+    residuals = at(block, width * stride)
+    for first in range(begin, end, job.block):
+        count = min(job.block, end - first)
+        run(job, job.once, job.stops[width], first, count)
+        weigh(job, first, count, residuals, summary)
+        for k in range(width):
+            column, (slopes, moving) = at(block, k * stride), output(job, k + 1)
+            for i in range(0, count, WIDTH):
+                store(column, i, times(load(factors, i), load(slopes, i & moving)))
+        store(residuals, padded(count), 0.0)
+        summary[SERIAL] += dot(residuals, at(residuals, 1), padded(count))
+        fold(at(summary, SUMS), width + 1, block, stride, padded(count), job.dots)
+
+
+def merge(summaries: list[np.ndarray], width: int) -> np.ndarray:
+    """The summary of all the rows. The order is fixed, so the bits do not depend on who made each part."""
+    if len(summaries) == 1:
+        return summaries[0]
+    parts, side = np.array(summaries), width + 1
+    merged = np.zeros(summary_size(width))
+    with np.errstate(all="ignore"):
+        merged[:SUMS] = parts[:, :SUMS].sum(axis=0)
+    merged[SUMS:] = triangle_of(parts[:, SUMS:].reshape(-1, side)).ravel()
+    return merged
+
+
+def triangle_of(rows: np.ndarray) -> np.ndarray:
+    count, side = rows.shape
+    triangle, dots = np.zeros((side, side)), np.empty(side)
+    for first in range(0, count, 256):
+        block = np.zeros((side, -(-min(256, count - first) // WIDTH) * WIDTH))
+        block[:, : count - first] = rows[first : first + 256].T
+        fold(address(triangle), side, address(block), block.shape[1], block.shape[1], address(dots))
+    return triangle

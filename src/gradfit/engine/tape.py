@@ -1,0 +1,129 @@
+"""Graph to tape: a flat list of instructions on slots of memory, which the interpreter runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradfit.engine.lanes import WIDTH
+from gradfit.formula.graph import Node, walk
+from gradfit.formula.operations import OPERATIONS
+
+OPCODES = {name: code for code, name in enumerate(OPERATIONS)}
+LOAD = len(OPCODES)
+INSTRUCTION = 5  # opcode, result, three operands
+CACHE_DOUBLES = 5_000  # a block's slots should stay in the first-level cache
+
+
+@dataclass(frozen=True)
+class Tape:
+    """Operands are offsets into one workspace: first the scalars, one `Lanes` each, then a block a slot.
+
+    Instructions before `once` use no column. Those before `stops[k]` give the value and k derivatives.
+    """
+
+    code: np.ndarray
+    once: int
+    stops: np.ndarray
+    outputs: np.ndarray
+    constants: np.ndarray
+    inputs: int
+    scalar_space: int
+    space: int
+    block: int
+
+
+def build_tape(outputs: Sequence[Node], inputs: Sequence[str], columns: Sequence[str]) -> Tape:
+    """`inputs` are the names whose values a sweep is given, and `columns` those that it reads from rows."""
+    outputs = _with_cheap_powers(outputs)
+    graph = outputs[0].graph
+    by_row = graph.bits(columns)
+    order, stops = _schedule(outputs, by_row)
+    scalars = [node for node in walk(*outputs) if not node.uses & by_row]
+    numbers = [node for node in scalars if node.op == "number"]
+    once = [node for node in scalars if node.args]
+    offsets = {node: WIDTH * i for i, node in enumerate([*map(graph.name, inputs), *numbers, *once])}
+    scalar_space = WIDTH * len(offsets)
+
+    slots, count = _assign_slots(order, outputs)
+    block = next((size for size in (256, 128) if size * (count + len(outputs)) <= CACHE_DOUBLES), 64)
+    offsets |= {node: scalar_space + slot * (block + WIDTH) for node, slot in slots.items()}
+    places = {name: i for i, name in enumerate(columns)}
+    code: list[int] = []
+    for node in (*once, *order):
+        if node.args:
+            code += [OPCODES[node.op], offsets[node], *[offsets[a] for a in node.args], 0, 0][:INSTRUCTION]
+        else:
+            code += [LOAD, offsets[node], places[node.value], 0, 0]
+    return Tape(
+        code=np.array(code, np.int64),
+        once=len(once),
+        stops=np.array([len(once) + stop for stop in stops], np.int64),
+        outputs=np.array([offsets[node] for node in outputs], np.int64),
+        constants=np.array([node.value for node in numbers], np.float64),
+        inputs=len(inputs),
+        scalar_space=scalar_space,
+        space=scalar_space + count * (block + WIDTH),
+        block=block,
+    )
+
+
+def _with_cheap_powers(outputs: Sequence[Node]) -> list[Node]:
+    """Small whole and half powers become products and square roots."""
+    nodes = walk(*outputs)
+    new = {node: node for node in nodes}
+    for node in nodes:
+        args = tuple([new[a] for a in node.args])
+        if node.op == "pow" and args[1].op == "number" and abs(args[1].value) <= 64 and args[1].value % 0.5 == 0:
+            new[node] = _by_products(args[0], args[1].value)
+        elif args != node.args:
+            new[node] = node.graph.apply(node.op, *args)
+    return [new[node] for node in outputs]
+
+
+def _by_products(base: Node, exponent: float) -> Node:
+    if exponent < 0:
+        return 1 / _by_products(base, -exponent)
+    if exponent % 1:
+        return _by_products(base, exponent - 0.5) * base.apply("sqrt")
+    if exponent < 2:
+        return base**exponent
+    return _by_products(base, exponent // 2) * _by_products(base, exponent - exponent // 2)
+
+
+def _schedule(outputs: Sequence[Node], by_row: int) -> tuple[list[Node], list[int]]:
+    """The nodes that use a column, each as late as it can be, and how many each output needs."""
+    order: list[Node] = []
+    done: set[Node] = set()
+    stops = []
+    for output in outputs:
+        waiting = [(output, False)]
+        while waiting:
+            node, ready = waiting.pop()
+            if ready:
+                order.append(node)
+            elif node.uses & by_row and node not in done:
+                done.add(node)
+                waiting.append((node, True))
+                waiting += [(arg, False) for arg in reversed(node.args)]
+        stops.append(len(order))
+    return order, stops
+
+
+def _assign_slots(order: Sequence[Node], outputs: Sequence[Node]) -> tuple[dict[Node, int], int]:
+    """A slot is used again once its value has been read for the last time."""
+    last_reader: dict[Node, Node | None] = {arg: node for node in order for arg in node.args}
+    last_reader |= dict.fromkeys(outputs)
+    slots: dict[Node, int] = {}
+    free: list[int] = []
+    count = 0
+    for node in order:
+        for arg in node.args:
+            if last_reader[arg] is node and arg in slots:
+                last_reader[arg] = None
+                free.append(slots[arg])
+        if free:
+            slots[node] = free.pop()
+        else:
+            slots[node], count = count, count + 1
+    return slots, count

@@ -1,0 +1,75 @@
+"""Folding rows into an upper triangle R by Householder reflections, and small dense helpers."""
+
+import math
+
+from gradfit.engine.lanes import WIDTH, fma, load, spread, store, total
+from gradfit.engine.native import Doubles, at, inline, kernel
+
+
+@kernel
+def dot(a: Doubles, b: Doubles, count: int) -> float:
+    even = odd = spread(0.0)
+    whole = count & -WIDTH
+    for i in range(0, whole, WIDTH):
+        even, odd = odd, fma(load(a, i), load(b, i), even)
+    result = total(even + odd)
+    for i in range(whole, count):
+        result += a[i] * b[i]
+    return result
+
+
+@kernel
+def length(values: Doubles, stride: int, count: int) -> float:
+    """The Euclidean norm, also where the squares would overflow or underflow."""
+    squares = largest = 0.0
+    for i in range(count):
+        squares += values[i * stride] ** 2
+        largest = max(largest, abs(values[i * stride]))
+    if 1e-100 < largest < 1e100 or largest == 0.0:
+        return math.sqrt(squares)
+    squares = 0.0
+    for i in range(count):
+        squares += (values[i * stride] / largest) ** 2
+    return largest * math.sqrt(squares)
+
+
+@inline
+def _reflect(column: Doubles, amount: float, pivot: Doubles, next_pivot: Doubles, rows: int) -> float:
+    """Subtract a multiple of the pivot column, and return the product that the next reflection needs."""
+    even = odd = spread(0.0)
+    for i in range(0, rows, WIDTH):
+        value = fma(load(pivot, i), -amount, load(column, i))
+        store(column, i, value)
+        even, odd = odd, fma(value, load(next_pivot, i), even)
+    return total(even + odd)
+
+
+@kernel
+def fold(triangle: Doubles, side: int, block: Doubles, stride: int, rows: int, dots: Doubles) -> None:
+    """Update R so that RᵀR grows by BᵀB. The block B holds one column after another, and is destroyed."""
+    known = False
+    for k in range(side):
+        pivot, row = at(block, k * stride), at(triangle, k * side)
+        if not known:
+            for j in range(k, side):
+                dots[j] = dot(pivot, at(block, j * stride), rows)
+        corner, unit = row[k], 1.0
+        if not 1e-60 < corner * corner + dots[k] < 1e60:
+            # A reflection does not depend on its vector's length, so bring that near 1.
+            unit = max(length(pivot, 1, rows), corner)
+            if unit < 1e-305:
+                known = False
+                continue
+            corner /= unit
+            for i in range(rows):
+                pivot[i] /= unit
+            for j in range(k, side):
+                dots[j] = dot(pivot, at(block, j * stride), rows)
+        norm = math.sqrt(corner * corner + dots[k])
+        row[k] = norm * unit
+        by_norm, by_sum = 1.0 / norm, 1.0 / (corner + norm)
+        for j in range(k + 1, side):
+            old = row[j]
+            row[j] = (corner * old + dots[j]) * by_norm
+            dots[j] = _reflect(at(block, j * stride), (old + row[j]) * by_sum, pivot, at(pivot, stride), rows)
+        known = True

@@ -1,0 +1,1 @@
+"""Formulas: text to an expression graph, and what can be read off that graph."""

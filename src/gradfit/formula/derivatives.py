@@ -1,0 +1,20 @@
+"""Exact derivatives by the chain rule, from the result backwards, so that one pass gives them all."""
+
+from collections.abc import Sequence
+
+from gradfit.formula.graph import Node, walk
+from gradfit.formula.operations import OPERATIONS
+
+
+def differentiate(root: Node, names: Sequence[str]) -> list[Node]:
+    graph = root.graph
+    wanted = graph.bits(names)
+    slopes = {root: graph.one}
+    for node in reversed(walk(root)):
+        if not node.args or node not in slopes:
+            continue
+        for arg, partial in zip(node.args, OPERATIONS[node.op].partials(node, *node.args)):
+            if arg.uses & wanted:
+                term = slopes[node].times(partial)
+                slopes[arg] = slopes[arg] + term if arg in slopes else term
+    return [slopes.get(graph.name(name), graph.zero) for name in names]

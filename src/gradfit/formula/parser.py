@@ -1,0 +1,185 @@
+"""Text to graph, by precedence climbing. Nothing here runs the user's text."""
+
+import difflib
+import functools
+import math
+from dataclasses import dataclass
+
+from gradfit import limits
+from gradfit.errors import InputError
+from gradfit.formula.graph import Graph, Node
+from gradfit.formula.operations import ALIASES, OPERATIONS, OPERATORS
+from gradfit.formula.tokens import CONSTANT_NAMES, Token, error_at, tokenize
+
+FUNCTIONS = {name: name for name in OPERATIONS if name not in OPERATORS} | ALIASES
+_MODULES = ("np", "numpy", "math", "scipy.special", "special")
+_COMPARISON, _UNARY = 4, 7
+_STRENGTH = {"|": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
+_STRENGTH |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), _COMPARISON)
+_BINARY = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow", "&": "min", "|": "max"}
+_BINARY |= {"<": "less", "<=": "less_equal", "==": "equal"}
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """`names` are those of the right side in order of first appearance; `mentions` says where each stands."""
+
+    text: str
+    left: Node | None
+    right: Node
+    left_text: str
+    right_begin: int
+    names: tuple[str, ...]
+    mentions: tuple[Token, ...]
+
+
+@functools.lru_cache(maxsize=256)
+def parse(text: str, with_text: bool = False) -> Formula:
+    """`with_text` admits quoted words, for a condition on rows. Each becomes a name that starts with `"`."""
+    return _Parser(text, with_text).formula()
+
+
+def parse_expression(text: object, with_text: bool = False) -> Formula:
+    if not isinstance(text, str):
+        raise InputError(f"Expected a formula as text, not {type(text).__name__}.")
+    formula = parse(text, with_text)
+    if formula.left is not None:
+        raise error_at(text, formula.right_begin - 1, "No left side belongs here. To compare, write ==.")
+    return formula
+
+
+class _Parser:
+    def __init__(self, text: str, with_text: bool) -> None:
+        self.text, self.with_text = text, with_text
+        self.tokens = tokenize(text)
+        self.place = self.depth = 0
+        self.graph = Graph()
+        self.mentions: list[Token] = []
+
+    def formula(self) -> Formula:
+        left, left_text, begin = None, "", 0
+        right = self.expression()
+        if self.take("="):
+            equals = self.tokens[self.place - 1]
+            left, left_text, begin = right, self.text[: equals.begin].strip(), equals.end
+            self.mentions.clear()
+            right = self.expression()
+        if self.tokens[self.place].kind != "end":
+            raise self.unexpected()
+        names = tuple(dict.fromkeys(token.text for token in self.mentions))
+        return Formula(self.text, left, right, left_text, begin, names, tuple(self.mentions))
+
+    def sign(self) -> str:
+        token = self.tokens[self.place]
+        return token.text if token.kind == "sign" else ""
+
+    def take(self, sign: str) -> bool:
+        found = self.sign() == sign
+        self.place += found
+        return found
+
+    def fail(self, token: Token, message: str) -> InputError:
+        return error_at(self.text, token.begin, message)
+
+    def unexpected(self) -> InputError:
+        token = self.tokens[self.place]
+        if token.kind == "end":
+            return self.fail(token, "A bracket is not closed. Add ).")
+        if token.kind != "sign" or token.text == "(":
+            return self.fail(
+                token, "An operator is missing. Write * to multiply, or quote a column's name in backticks."
+            )
+        remedies = {",": "Write decimals with a point.", "=": "To compare, write ==."}
+        return self.fail(token, f"Unexpected {token.text!r}. {remedies.get(token.text, 'Remove it.')}")
+
+    def expression(self, weakest: int = 0) -> Node:
+        self.depth += 1
+        first = self.tokens[self.place]
+        if self.depth > limits.NESTING:
+            raise self.fail(first, f"The formula nests deeper than the limit of {limits.NESTING}. Flatten it.")
+        node, compared = self.operand(), None
+        while _STRENGTH.get(sign := self.sign(), 0) > weakest:
+            self.place += 1
+            # A power groups to the right, and its exponent may carry a sign.
+            other = self.expression(_UNARY if sign == "^" else _STRENGTH[sign])
+            if _STRENGTH[sign] == _COMPARISON:
+                test = self.binary(sign, compared or node, other)
+                node, compared = node.apply("min", test) if compared else test, other
+            else:
+                node, compared = self.binary(sign, node, other), None
+            self.check_finite(node, first)
+        self.depth -= 1
+        return node
+
+    def check_finite(self, node: Node, token: Token) -> Node:
+        if node.op == "number" and not math.isfinite(node.value):
+            raise self.fail(token, "This constant is not a finite number. Correct it.")
+        return node
+
+    def binary(self, sign: str, a: Node, b: Node) -> Node:
+        if sign in (">", ">="):
+            return self.binary(sign.replace(">", "<"), b, a)
+        if sign == "!=":
+            return 1 - a.apply("equal", b)
+        if sign == "^" and a.value == math.e:
+            return b.apply("exp")
+        return a.apply(_BINARY[sign], b)
+
+    def operand(self) -> Node:
+        if self.take("-"):
+            return -self.expression(_UNARY)
+        if self.take("+"):
+            return self.expression(_UNARY)
+        if self.take("not"):
+            return self.expression(_COMPARISON - 1).apply("equal", 0)
+        token = self.tokens[self.place]
+        node = self.atom(token)
+        if self.tokens[self.place].kind == "raised":
+            node = node ** float(self.tokens[self.place].text)
+            self.place += 1
+        return self.check_finite(node, token)
+
+    def atom(self, token: Token) -> Node:
+        if self.take("("):
+            node = self.expression()
+            if not self.take(")"):
+                raise self.unexpected()
+            return node
+        if token.kind in ("sign", "end", "raised"):
+            raise self.fail(token, "A number, a name or a bracket is missing here.")
+        self.place += 1
+        if token.kind == "number":
+            return self.graph.number(float(token.text))
+        if token.kind == "text":
+            if not self.with_text:
+                raise self.fail(token, "Text cannot stand in a formula. Quote a column's name in backticks.")
+            return self.graph.name('"' + token.text[1:-1])
+        if token.kind == "name":
+            if self.take("("):
+                return self.call(token)
+            if token.text in CONSTANT_NAMES:
+                return self.graph.number(math.pi)
+            module, _, name = token.text.rpartition(".")
+            if name == "e" and (module in _MODULES or (not module and self.sign() == "^")):
+                return self.graph.number(math.e)
+        self.mentions.append(token)
+        return self.graph.name(token.text)
+
+    def call(self, token: Token) -> Node:
+        module, _, name = token.text.rpartition(".")
+        op = FUNCTIONS.get(name.lower()) if module in ("", *_MODULES) else None
+        if op is None:
+            near = difflib.get_close_matches(name.lower(), FUNCTIONS, 1, 0.75) if len(name) > 2 else []
+            remedy = f"Did you mean {near[0]}?" if near else f"To multiply, write {token.text}*(…)."
+            raise self.fail(self.tokens[self.place - 1], f"{token.text} is not a known function. {remedy}")
+        args = [self.expression()]
+        while self.take(","):
+            args.append(self.expression())
+        if not self.take(")"):
+            raise self.unexpected()
+        if op in ("min", "max") and len(args) > 2:
+            return functools.reduce(lambda a, b: a.apply(op, b), args)
+        arity = OPERATIONS[op].arity
+        if len(args) != arity:
+            raise self.fail(token, f"{name} takes {arity} argument{'s' * (arity > 1)}, not {len(args)}.")
+        return self.graph.apply(op, *args)

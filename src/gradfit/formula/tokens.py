@@ -1,0 +1,67 @@
+"""Cutting a formula's text into tokens, and pointing at a place in it."""
+
+import re
+from typing import NamedTuple
+
+from gradfit import limits
+from gradfit.errors import InputError
+
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_WORD = rf"[^\W\d{_RAISED}][^\W{_RAISED}]*"
+_TOKEN = re.compile(
+    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
+       |(?P<name>{_WORD}(?:\.{_WORD})*)
+       |(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>=&|−×·÷≤≥≠])
+       |(?P<quoted>`(?:[^`]|``)+`)
+       |(?P<text>"[^"]*"|'[^']*')
+       |(?P<raised>⁻?[{_RAISED}]+)
+       |(?P<stray>\S)""",
+    re.VERBOSE,
+)
+_PLAIN_NAME = re.compile(_WORD)
+_SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!="}
+_SPELLINGS |= {"and": "&", "or": "|", "not": "not"}
+_PLAIN_DIGITS = str.maketrans(_RAISED + "⁻−", "0123456789--")
+CONSTANT_NAMES = frozenset({"pi", "π", "np.pi", "numpy.pi", "math.pi"})
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    begin: int
+    end: int
+
+
+def tokenize(text: str) -> list[Token]:
+    if len(text) > limits.FORMULA_LENGTH:
+        raise InputError(
+            f"The formula has {len(text):,} characters, and the limit is {limits.FORMULA_LENGTH:,}. Shorten it."
+        )
+    tokens = []
+    for match in _TOKEN.finditer(text):
+        kind, word = match.lastgroup or "", match.group()
+        if word in _SPELLINGS:
+            kind, word = "sign", _SPELLINGS[word]
+        elif kind == "quoted":
+            word = word[1:-1].replace("``", "`")
+        elif kind in ("number", "raised"):
+            word = word.translate(_PLAIN_DIGITS)
+        elif kind == "stray":
+            remedy = "Close the quote." if word in "`'\"" else "Quote an odd column name in backticks."
+            remedy = "Use round brackets." if word in "[]{}" else remedy
+            raise error_at(text, match.start(), f"The character {word!r} has no meaning here. {remedy}")
+        tokens.append(Token(kind, word, *match.span()))
+    tokens.append(Token("end", "", len(text), len(text)))
+    return tokens
+
+
+def error_at(text: str, place: int, message: str) -> InputError:
+    begin = max(0, place - 60)
+    excerpt = "".join(c if c.isprintable() else " " for c in text[begin : place + 40])
+    return InputError(f"{message}\n  {excerpt}\n  {' ' * (place - begin)}^")
+
+
+def quote(name: str) -> str:
+    """A column's name as a formula must spell it."""
+    plain = _PLAIN_NAME.fullmatch(name) and name not in CONSTANT_NAMES and name not in _SPELLINGS
+    return name if plain else "`" + name.replace("`", "``") + "`"
