@@ -8,8 +8,8 @@ import polars as pl
 
 from gradfit.errors import InputError
 from gradfit.tables.cells import PADDING, CellTable
-from gradfit.tables.layout import Layout, is_blank
-from gradfit.tables.spelling import COMMENT_MARKS, MISSING, Conventions, is_value, shape
+from gradfit.tables.layout import Layout
+from gradfit.tables.spelling import COMMENT_MARKS, MISSING, RULED_LINE, Conventions, is_value, shape
 
 FOOTER_ROWS = 50
 _TOTAL = re.compile(
@@ -82,7 +82,7 @@ class Body:
         numeric = self._layout.numeric
         words = [i for i, cell in enumerate(row) if shape(cell) == "word"]
         if not words:
-            return "note" if is_blank(row) and any(len(cell) > 3 for cell in row) else None
+            return None
         for position in words:
             label = row[position]
             if _TOTAL.fullmatch(label) and (position in numeric or self._occurs_once(position, label)):
@@ -145,4 +145,4 @@ class Body:
 def _is_empty(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
-    return (column.str.strip_chars(PADDING) == "").fill_null(True)
+    return column.str.strip_chars(PADDING).str.contains(f"^(?:{RULED_LINE})?$").fill_null(True)

@@ -65,8 +65,8 @@ class CellTable(Table):
             return as_labels(column, name)
         if self.is_numeric(name):
             cells = _trimmed(column)
-            # A leading zero marks an id, and so do more digits than a float holds.
-            if not cells.str.contains(r"^0\d+$").any():
+            # An id has a leading zero, a letter as in 1A, or more digits than a float holds.
+            if not cells.str.contains(r"^0\d+$|^\d+[A-Za-z]$").any():
                 integers = cells.cast(pl.Int64, strict=False)
                 if integers.count() == len(cells):
                     return integers.to_numpy()
@@ -150,8 +150,8 @@ class CellTable(Table):
 def _trimmed(column: pl.Series) -> pl.Series:
     """The cells without padding, and null where they spell a missing value."""
     cells = column.str.strip_chars(PADDING)
-    odd = cells.filter(~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False))
-    spellings = odd.filter(odd.str.to_lowercase().is_in(MISSING)).unique()
+    odd = cells.filter(~cells.str.contains("[1-9]")).unique()  # few, so changing their case costs little
+    spellings = odd.filter(odd.str.to_lowercase().is_in(MISSING))
     return cells.set(cells.is_in(spellings.to_list()).fill_null(False), None) if len(spellings) else cells
 
 

@@ -16,13 +16,14 @@ from gradfit.tables.body import Body
 from gradfit.tables.decoding import decode, detect_encoding, wrong_encoding
 from gradfit.tables.layout import HEAD_ROWS, find_layout, is_blank
 from gradfit.tables.numerals import EITHER_WAY
-from gradfit.tables.spelling import Conventions
+from gradfit.tables.spelling import MISSING, Conventions, is_comment
 from gradfit.tables.splitting import GAPS, NO_SEPARATOR, SPACES, find_separator, split, split_head
 from gradfit.tables.table import Table, rows_per_piece
 
 HEAD_BYTES = 1 << 20
 HEAD_CHARACTERS = 1 << 15
 BLOCK_BYTES = 16 << 20
+_MISSING = frozenset(MISSING)
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})")
 _FLOAT = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})?(?:\.\d+|(?<=\d)\.)?(?:[eE][-+]?\d+)?")
 
@@ -56,7 +57,10 @@ class TextFile:
         self._row_bytes = len(self._head.encode(self._encoding, "replace")) / len(self._head_rows)
         # Text is at least twice the size of its numbers, unless they are short.
         self.decoded_bytes = self._size * max(0.5, 8 * len(self.names) / self._row_bytes)
-        self._types = {} if self._is_all_head else self._plain_types()
+        self._types: dict[int, Any] = {}
+        self._missing: dict[str, str] = {}
+        if not self._is_all_head:
+            self._note_plain_columns()
 
     def whole(self) -> Table:
         start = self._layout.start
@@ -99,22 +103,26 @@ class TextFile:
         )
         return text.rstrip("\x1a")  # old instruments end a file with Ctrl-Z
 
-    def _plain_types(self) -> dict[int, Any]:
-        """The fields whose first cells are such plain numbers that Polars can parse them as it reads."""
+    def _note_plain_columns(self) -> None:
+        """Find the fields whose first cells are such plain numbers that Polars can parse them as it reads."""
         rows = [row for row in self._head_rows[self._layout.start :] if len(row) == self._layout.width]
-        types: dict[int, Any] = {}
+        commas_possible = self._separator == ";" or any("," in cell for row in rows for cell in row)
         for position, column in enumerate(zip(*rows)):
-            cells = [cell for cell in column if cell]
-            if cells and all(map(_INTEGER.fullmatch, cells)):
-                types[position] = pl.Int64
-            elif (
-                self._conventions.decimal != ","
-                and all(map(_FLOAT.fullmatch, cells))
-                and any("." in cell and not re.match(EITHER_WAY, cell) for cell in cells)
-            ):
-                types[position] = pl.Float64
-                self._conventions.has_decimal_points = True
-        return types
+            gaps = {cell for cell in column if cell.lower() in _MISSING}
+            cells = [cell for cell in column if cell not in gaps]
+            if not cells or position not in self._layout.names:
+                continue
+            if all(map(_INTEGER.fullmatch, cells)):
+                self._types[position] = pl.Int64
+            elif self._conventions.decimal != "," and all(map(_FLOAT.fullmatch, cells)):
+                if any("." in cell and not re.match(EITHER_WAY, cell) for cell in cells):
+                    self._conventions.has_decimal_points = True
+                    self._conventions.decimals.setdefault(self._layout.names[position], ".")
+                elif commas_possible:
+                    continue
+                self._types[position] = pl.Float64
+            if position in self._types and any(gaps):
+                self._missing[str(position)] = max(gaps)
 
     def _blocks(self) -> Iterator[tuple[bytes, bool]]:
         """Whole rows as UTF-8, and whether they are the last."""
@@ -162,12 +170,13 @@ class TextFile:
                 return _split_at_spaces(lines, width) if self._separator == SPACES else None
             return None
         for types in (self._types, {}) if self._types else ({},):
-            with suppress(pl.exceptions.PolarsError):
+            # Polars panics at a lone quotation mark in a column of numbers.
+            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 schema = {str(position): types.get(position, pl.String) for position in range(width)}
-                cells = read(separator=self._separator, schema=schema)
-                # Polars does not see a quotation that begins after a space, nor a lone carriage return.
-                texts = [column for column in cells if column.dtype == pl.String]
-                return None if any(text.str.contains('^ +"|\r.').any() for text in texts) else cells
+                cells = read(separator=self._separator, schema=schema, null_values=self._missing or None)
+                # Polars does not see a quotation that begins after a space.
+                padded = [c for c in cells if c.dtype == pl.String and c.str.starts_with(" ").any()]
+                return None if any(column.str.contains('^ +"').any() for column in padded) else cells
         return None
 
     def _from_rows(self, rows: list[list[str]], first_row: int, last: bool) -> Table:
@@ -210,13 +219,14 @@ class TextFile:
 def _first_lines(text: str) -> str:
     """Enough lines to show the layout, ending outside quotation marks if they can."""
     lines: list[str] = []
-    length = quotes = 0
+    rows = length = quotes = 0
     for line in io.StringIO(text, newline=""):
-        enough = len(lines) >= HEAD_ROWS or (length > HEAD_CHARACTERS and len(lines) >= 20)
-        if enough and (quotes % 2 == 0 or len(lines) >= 2 * HEAD_ROWS):
+        enough = rows >= HEAD_ROWS or (length > HEAD_CHARACTERS and rows >= 20)
+        if enough and (quotes % 2 == 0 or rows >= 2 * HEAD_ROWS):
             break
         lines.append(line)
-        length, quotes = length + len(line), quotes + line.count('"')
+        if rows or not is_comment(line):  # the comments on top may be of any length
+            rows, length, quotes = rows + 1, length + len(line), quotes + line.count('"')
     return "".join(lines)
 
 

@@ -7,12 +7,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gradfit.tables.spelling import CURRENCY, UNIT, is_comment, shape
+from gradfit.tables.spelling import CURRENCY, RULED_LINE, UNIT, is_comment, shape
 from gradfit.tables.table import distinct
 
 HEAD_ROWS = 1000
 _UNIT_CELL = re.compile(rf"[(\[].*[)\]]|(?:1/)?{UNIT}|{CURRENCY}(?:/{UNIT})?|%|(?i:[ymdhs]{{2,4}}[-/:.].*)")
-_RULE = re.compile(r"[-=_*+:~#]{3,}")
+_LEAD_IN = re.compile(r"|(?i:columns?|fields?):")  # before the names in a comment
+_RULE = re.compile(RULED_LINE)
 
 Row = Sequence[str]
 
@@ -51,6 +52,9 @@ def find_layout(rows: Sequence[Row], wanted: Collection[str], spaced: bool = Fal
     ]
     if header is not None and head.values[header] & head.numeric:
         remarks.append(f"Row {header + 1} is read as the header, though it holds numbers.")
+    above = [i for i in head.content if i < start and i != header]
+    if passed_over := [i for i in above if len(head.values[i]) > max(1, len(head.words[i]))]:
+        remarks.append(f"Left out the numbers above the table, from row {passed_over[0] + 1} on.")
     unit_cells = [] if units is None else [cell.strip("()[] ") for cell in head.cells(units)]
     unit_of = {names[i]: unit for i, unit in enumerate(unit_cells) if i in names and unit.strip("-")}
     return Layout(start, width, names, unit_of, head.numeric, header is not None, tuple(remarks))
@@ -77,7 +81,7 @@ class _Head:
             # Then the mark belongs to the data, as in the ids #1, #2, #3.
             self.content += [i for i in filled if re.match(r"#\w", rows[i][0]) and self.values[i]]
             self.content = sorted(set(self.content))
-        self.comments = sorted(set(filled) - set(self.content))
+        self.comments = set(filled) - set(self.content)
         self.numeric = self._numeric_positions()
         self.typical = [i for i in self.content if self.values[i] >= self.numeric]
         self.width = Counter(len(rows[i]) for i in self.typical).most_common(1)[0][0] if self.typical else 0
@@ -93,10 +97,14 @@ class _Head:
     def cells(self, index: int) -> Row:
         """A row as a header would have it: without a comment mark."""
         row = self.rows[index]
-        if index not in self.comments or (row[0] in ("#", "%") and len(row) == self.width):
+        if index not in self.comments or row[0].casefold() in self.wanted:
             return row
-        first = row[0].lstrip("#%!/ ")
-        return row[1:] if self.spaced and not first else [first, *row[1:]]
+        if row[0] in ("#", "%") and len(row) == self.width and not self.spaced:  # a column named #
+            return row
+        cells = [row[0].lstrip("#%!/ "), *row[1:]]
+        while cells and (self.spaced or len(cells) > self.width) and _LEAD_IN.fullmatch(cells[0]):
+            del cells[0]
+        return cells
 
     def header_units_start(self) -> tuple[int | None, int | None, int]:
         if not self.numeric:  # all text, or a header alone
@@ -111,13 +119,13 @@ class _Head:
             below = [i for i in sorted({*candidates, *above}) if i > header]
             units = next((i for i in below[:2] if self._is_units(i)), None)
             return header, units, max(start, (units or 0) + 1)
-        if self._names_wanted(first) or self._counts_columns(first):
-            return first, None, first + 1
         for index in reversed(above):  # rows with gaps may come before the first full one
             if not self.values[index] or len(self.rows[index]) != self.width:
                 break
             first = index
-        return None, None, first
+        # A lone letter among numbers is more likely a label that matches a parameter by chance.
+        named = any(len(cell) > 1 and cell.casefold() in self.wanted for cell in self.rows[first])
+        return (first, None, first + 1) if named or self._counts_columns(first) else (None, None, first)
 
     def _header_rows(self, above: list[int]) -> list[int]:
         """The rows of names that stand together just above the data."""
@@ -141,7 +149,7 @@ class _Head:
 
     def _commented_header_rows(self, first: int) -> list[int]:
         block: list[int] = []
-        for index in reversed([i for i in self.comments if i < first]):
+        for index in sorted((i for i in self.comments if i < first), reverse=True):
             cells = self.cells(index)
             if is_blank(cells) and not block:
                 continue

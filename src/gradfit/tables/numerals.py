@@ -26,11 +26,15 @@ def parse_numbers(
     values = cells.cast(pl.Float64, strict=False)
     unit = None
     plain = values.null_count() == cells.null_count()
-    if not plain:
+    if not plain and cells.str.contains(r"[^-+0-9.,eE]|-$").any():
         cells, unit = _without_unit(_with_plain_signs(cells))
     mark = conventions.decimal or _decimal_mark(cells, conventions, marks_nearby)
     if plain and mark == ".":
         return values, None
+    if mark == "," and unit is None and not cells.str.contains(".", literal=True).any():
+        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if values.null_count() == cells.null_count():
+            return values, None
     other = "," if mark == "." else "."
     invalid = ~cells.str.contains(VALID[mark])
     if invalid.any():
@@ -74,8 +78,6 @@ def _decimal_mark(cells: pl.Series, conventions: Conventions, marks_nearby: Call
 
 
 def _with_plain_signs(cells: pl.Series) -> pl.Series:
-    if not cells.str.contains(r"[^0-9.,eE+]").any():
-        return cells
     return (
         cells.str.normalize("NFKC")
         .str.replace_all("[−–]", "-")

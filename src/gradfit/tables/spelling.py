@@ -16,6 +16,7 @@ MISSING = [
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#wert!", "#zahl!"),
 ]
 COMMENT_MARKS = ("#", "%", "!", "//")
+RULED_LINE = r"[-=_*+:~#]{3,}"
 
 CURRENCY = r"(?:(?:US|R|A|C|HK)?\$|[€£¥₹₩₽元]|USD|EUR|GBP|CHF|CNY|JPY|RMB)"
 _ONE_UNIT = (
@@ -53,12 +54,13 @@ def _any_of(*patterns: str) -> str:
     return "(?:" + re.sub(r"\(\?P<\w+>", "(?:", "|".join(patterns)) + ")"
 
 
-_SHAPES = {
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+_SHAPES = {  # dates first, since 15.03.2024 would pass for a number with thousands
+    "date": re.compile(_any_of(*DATES) + _any_of(TIME_OF_DAY)),
     "number": re.compile(
         rf"[-+−–(]?(?:{CURRENCY} ?)?[-+−–]?[.,]?\d+(?:[.,'’]\d+| \d{{3}})*\.?(?:[eEdD][-+−]?\d+)?"
         rf"(?: ?(?:%|{CURRENCY}|{UNIT}))?[-)]?|[-+]?(?i:inf|infinity|∞)"
     ),
-    "date": re.compile(_any_of(*DATES) + _any_of(TIME_OF_DAY)),
     "duration": re.compile(_any_of(DURATION, STOPWATCH)),
 }
 _MISSING = frozenset(MISSING)
@@ -66,6 +68,8 @@ _MISSING = frozenset(MISSING)
 
 def shape(cell: str) -> str:
     """What a cell looks like: "missing", "number", "date", "duration" or "word"."""
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return "number"
     cell = unicodedata.normalize("NFKC", cell).strip()
     if cell.lower() in _MISSING:
         return "missing"

@@ -20,7 +20,7 @@ _GAP = re.compile(r"\s{2,}|\t")
 
 def split(text: str, separator: str, first_row: int = 1, suffix: str = "") -> list[list[str]]:
     """A list of trimmed cells for each row, blank ones included."""
-    if separator.isspace() and separator != "\t":
+    if separator in (SPACES, GAPS):
         return [_split_spaced(line, separator) for line in io.StringIO(text, newline=None)]
     if '"' in text:
         text = re.sub(r"(?m)^[#%!] .*", lambda comment: comment[0].replace('"', ""), text)
