@@ -1,1 +1,49 @@
-"""Fit curves to data by gradient descent."""
+"""Fit curves to data by gradient descent, with no start values and honest error bars.
+
+    result = gradfit.fit("a*exp(-x/tau) + c", x, y)
+
+Each name is imported when it is first used, so that importing gradfit, or asking for help, is quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gradfit.errors import FitWarning, InputError
+
+if TYPE_CHECKING:
+    from gradfit.api.calculus import directional_derivative, gradient, minimize, taylor
+    from gradfit.api.curve_fit import curve_fit
+    from gradfit.api.fitting import fit
+    from gradfit.api.many import fit_many
+    from gradfit.api.result import Fit, compare, load
+    from gradfit.descent.methods import GD, SGD, Adagrad, Adam, Momentum, Nesterov, RMSprop
+    from gradfit.tables.reading import read
+
+__version__ = "0.1.0"
+__all__ = [
+    "GD", "SGD", "Adagrad", "Adam", "Fit", "FitWarning", "InputError", "Momentum", "Nesterov", "RMSprop", "compare",
+    "curve_fit", "directional_derivative", "fit", "fit_many", "gradient", "load", "minimize", "read", "taylor",
+]  # fmt: skip
+
+_HOMES = {
+    "api.calculus": ("directional_derivative", "gradient", "minimize", "taylor"),
+    "api.curve_fit": ("curve_fit",),
+    "api.fitting": ("fit",),
+    "api.many": ("fit_many",),
+    "api.result": ("Fit", "compare", "load"),
+    "descent.methods": ("GD", "SGD", "Adagrad", "Adam", "Momentum", "Nesterov", "RMSprop"),
+    "tables.reading": ("read",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "sklearn":
+        return importlib.import_module("gradfit.sklearn")
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(importlib.import_module(f"gradfit.{home}"), name))
+    raise AttributeError(f"module 'gradfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,8 @@
-"""The compiled path: tapes, sweeps and the steps of each solver."""
+"""The compiled path: tapes, sweeps and the steps of each solver.
+
+Importing any part loads every kernel, so that there is one compile after installing and never another.
+"""
+
+from gradfit.engine import epochs, loops, polynomials, survey
+
+__all__ = ["epochs", "loops", "polynomials", "survey"]

@@ -12,13 +12,23 @@ from gradfit.engine.state import (
     RANK,
     ROBUST_SCALE,
     STATUS,
-    STEPS,
-    SWEEPS,
+    PEARSON,
+    SETBACKS,
     VALUES,
     Solver,
 )
 from gradfit.engine.step import FREE, back_substitute, measure, reduce
-from gradfit.engine.sweep import COUNT, CURVATURE, CURVATURE_SQUARES, PULL, RSS, SUMS, WEIGHT, Y_SQUARES, Y_SUM
+from gradfit.engine.sweep import (
+    COUNT,
+    CURVATURE,
+    CURVATURE_SQUARES,
+    PULL,
+    RSS,
+    SUMS,
+    WEIGHT,
+    Y_SQUARES,
+    Y_SUM,
+)
 from gradfit.engine.triangle import length
 
 
@@ -32,7 +42,7 @@ def _error_scale(s: Solver, rank: int) -> float:
     if rows <= rank:
         return INF
     if loss == RELATIVE:
-        return length(at(sums, SUMS + s.size), s.size + 1, s.size + 1) / math.sqrt(rows - rank)
+        return math.sqrt(s.result[PEARSON] / (rows - rank))
     if is_robust(loss):  # Huber's estimate, with his correction for few rows
         bend = sums[CURVATURE] / rows
         correction = 1.0 + rank / rows * (sums[CURVATURE_SQUARES] / rows / bend**2 - 1.0)
@@ -74,6 +84,7 @@ def conclude(s: Solver) -> None:
     for j in range(size):
         errors[size + j] = s.held[j]
         rank += s.held[j] == FREE
+    result[PEARSON] = length(at(sums, SUMS + size), size + 1, size + 1) ** 2
     scale = _error_scale(s, rank)
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
     doubtful = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))
@@ -82,6 +93,6 @@ def conclude(s: Solver) -> None:
         doubtful |= s.is_scale[j] != 0 and errors[j] > abs(s.best[j])
     result[STATUS], result[RANK], result[DOUBTFUL] = s.status, rank, doubtful
     result[ERROR_SCALE], result[ROBUST_SCALE] = scale, s.job.scale
-    result[STEPS], result[SWEEPS] = s.steps, s.sweeps
+    result[SETBACKS] = s.setbacks
     copy(at(result, HEADER), sums, SUMS)
     copy(at(result, VALUES), s.best, size)

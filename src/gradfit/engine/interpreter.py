@@ -11,7 +11,18 @@ from numba.extending import intrinsic
 
 from gradfit.engine.elementary import VECTORISED
 from gradfit.engine.lanes import WIDTH, emit_each_lane, emit_load, emit_store, lanes, load, store
-from gradfit.engine.native import Doubles, Integers, Packed, Struct, address, at, doubles, inline, kernel, struct
+from gradfit.engine.native import (
+    Doubles,
+    Integers,
+    Packed,
+    Struct,
+    address,
+    at,
+    doubles,
+    inline,
+    kernel,
+    struct,
+)
 from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
 from gradfit.formula.operations import OPERATIONS, Operation
 
@@ -122,7 +133,10 @@ def _execute(_: Any, instruction: Any, slots: Any, scalar_space: Any, count: Any
             switch.add_case(integer(OPCODES[name]), case)
             builder.position_at_end(case)
             with cgutils.for_range_slice(builder, integer(0), count, integer(WIDTH)) as (i, _):
-                values = [emit_load(builder, operands[k], builder.and_(i, moving[k])) for k in range(operation.arity)]
+                values = [
+                    emit_load(builder, operands[k], builder.and_(i, moving[k]))
+                    for k in range(operation.arity)
+                ]
                 emit_store(builder, result, i, _emit_operation(context, builder, operation, values))
             builder.branch(done)
         builder.position_at_end(done)

@@ -39,7 +39,9 @@ register_model(MaskType)(lambda manager, kind: models.PrimitiveModel(manager, ki
 
 @lower_cast(types.Number, LanesType)
 def _broadcast(context: Any, builder: Any, given: Any, _: Any, value: Any) -> Any:
-    first = builder.insert_element(_DOUBLES(None), context.cast(builder, value, given, types.float64), _INDEX(0))
+    first = builder.insert_element(
+        _DOUBLES(None), context.cast(builder, value, given, types.float64), _INDEX(0)
+    )
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
 
 
@@ -105,7 +107,9 @@ def _any_set(builder: Any, bits: Any) -> Any:
 
 
 def _sum(builder: Any, value: Any) -> Any:
-    return _llvm("vector.reduce.fadd", ir.DoubleType(), fastmath=("reassoc",))(builder, ir.DoubleType()(-0.0), value)
+    return _llvm("vector.reduce.fadd", ir.DoubleType(), fastmath=("reassoc",))(
+        builder, ir.DoubleType()(-0.0), value
+    )
 
 
 def _mix(builder: Any, state: Any, bits: Any) -> Any:
@@ -117,7 +121,9 @@ _pointer = types.CPointer(types.float64)
 load = _primitive(lanes(_pointer, types.int64), emit_load)
 store = _primitive(types.void(_pointer, types.int64, lanes), emit_store)
 spread = _primitive(lanes(lanes), lambda _, value: value)
-count_from = _primitive(lanes(lanes), lambda b, first: b.fadd(first, _DOUBLES([float(i) for i in range(WIDTH)])))
+count_from = _primitive(
+    lanes(lanes), lambda b, first: b.fadd(first, _DOUBLES([float(i) for i in range(WIDTH)]))
+)
 lane = _primitive(types.float64(lanes, types.int64), ir.IRBuilder.extract_element)
 with_lane = _primitive(lanes(lanes, types.float64, types.int64), ir.IRBuilder.insert_element)
 select = _primitive(lanes(mask, lanes, lanes), ir.IRBuilder.select)

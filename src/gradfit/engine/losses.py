@@ -57,9 +57,16 @@ def poisson(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
     return factor, factor * (y - f), select(f < 0.0, NAN, deviance), spread(1.0)
 
 
-_TABLE = (squares, huber, cauchy, relative, poisson)
-LOSSES = {loss.__name__: code for code, loss in enumerate(_TABLE)}
-SQUARES, HUBER, CAUCHY, RELATIVE, POISSON = LOSSES.values()
+def height(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+    """The formula's own value, for `minimize`."""
+    return w, -0.5 * w, f * w, spread(0.0)
+
+
+_TABLE = (squares, huber, cauchy, relative, poisson, height)
+LOSSES = {loss.__name__: code for code, loss in enumerate(_TABLE) if loss is not height}
+SQUARES, HUBER, CAUCHY, RELATIVE, POISSON, HEIGHT = map(
+    _TABLE.index, (squares, huber, cauchy, relative, poisson, height)
+)
 apply_loss = choice([inline(loss) for loss in _TABLE])
 
 

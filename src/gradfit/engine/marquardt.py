@@ -9,7 +9,16 @@ import math
 from gradfit.engine.elementary import INF
 from gradfit.engine.losses import SCALE_WIDTH, SQUARES, is_robust
 from gradfit.engine.native import at, copy, inline, kernel
-from gradfit.engine.state import BUDGET_SPENT, CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, STALLED, VALUES, Solver
+from gradfit.engine.state import (
+    BUDGET_SPENT,
+    CONVERGED,
+    DIVERGED,
+    HISTORY_LENGTH,
+    RUNNING,
+    STALLED,
+    VALUES,
+    Solver,
+)
 from gradfit.engine.step import (
     PINNED,
     downhill,
@@ -32,7 +41,7 @@ UNKNOWN_SCALE = 1e100
 def begin(s: Solver, scale: float) -> None:
     """Set out from `point`. A robust loss keeps a positive `scale`, and otherwise estimates one."""
     s.status, s.phase, s.radius = RUNNING, FIRST, 0.0
-    s.sweeps = s.steps = s.corrections = s.crawls = 0
+    s.sweeps = s.steps = s.corrections = s.crawls = s.setbacks = 0
     s.available = s.promised = s.kept[LOSS] = INF
     s.job.plain, s.job.scale = 0, scale if scale > 0.0 else UNKNOWN_SCALE
     s.rescales = 1000 if scale > 0.0 else 0
@@ -83,6 +92,7 @@ def _judge(s: Solver, loss: float) -> bool:
     if s.promised <= s.noise:  # too small for losses to tell apart: follow the step while it shrinks
         return gain >= -4.0 * s.noise
     ratio = gain / s.promised
+    s.setbacks += ratio < 0.0 and s.promised > 1e-3 * s.kept[LOSS]
     if ratio < 0.25:
         s.radius = min(s.radius, s.step_length) * (0.5 if ratio > 0.0 else max(0.1, 1.0 / (2.0 - ratio)))
     elif ratio > 0.75:
@@ -103,13 +113,14 @@ def _survey_best(s: Solver) -> None:
         if project:
             weight = length(at(s.kept, SUMS + s.linear * side + j), side, j + 1 - s.linear)
         # The memory of a larger effect keeps a parameter from running off where the curve goes flat.
-        s.metric[j] = weight if j < s.linear else max(weight, 0.8 * s.metric[j])
+        s.metric[j] = weight if j < s.linear else max(weight, 0.95 * s.metric[j])
         s.spare[j] = s.metric[j] * s.best[j]
         reach += abs(s.best[j]) * s.norms[j]
     rounding = EPSILON * reach
     s.noise = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
     if s.radius == 0.0:
-        s.radius = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
+        reach = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
+        s.radius = s.boldness * reach
 
 
 @inline
@@ -155,7 +166,9 @@ def _rescale(s: Solver) -> bool:
         if s.rescales > 15:  # calms a scale and a curve that chase each other
             scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 7)
     scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), 1e-150)
-    if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.enough), math.sqrt(abs(s.available) / s.kept[LOSS])):
+    if abs(scale / job.scale - 1.0) <= max(
+        1e-8, math.sqrt(s.enough), math.sqrt(abs(s.available) / s.kept[LOSS])
+    ):
         return False
     copy(s.point, s.proposal if s.available < 1e-4 * s.kept[LOSS] else s.best, s.size)
     job.scale, s.phase, s.available = scale, FIRST, INF

@@ -130,7 +130,9 @@ class _Announcer(event.Listener):
 
     def on_start(self, _: Any) -> None:
         if not _Announcer.announced and sys.stderr and sys.stderr.isatty():
-            print("gradfit: compiling the engine. This happens once, and takes some seconds.", file=sys.stderr)
+            print(
+                "gradfit: compiling the engine. This happens once, and takes some seconds.", file=sys.stderr
+            )
         _Announcer.announced = True
 
     def on_end(self, _: Any) -> None:
@@ -148,7 +150,9 @@ def kernel(function: Function) -> Function:
             compiled = numba.cfunc(signature, error_model="numpy")(function)
     symbol = f"{function.__module__}.{function.__name__}"
     llvmlite.binding.add_symbol(symbol, compiled.address)
-    call: Any = functools.partial(ctypes.CFUNCTYPE(result[1], *[kind for _, kind in arguments])(compiled.address))
+    call: Any = functools.partial(
+        ctypes.CFUNCTYPE(result[1], *[kind for _, kind in arguments])(compiled.address)
+    )
     call.compiled, call.__doc__ = compiled, function.__doc__
     call._numba_type_ = types.ExternalFunction(symbol, signature)
     return call
@@ -191,7 +195,9 @@ def at(_: Any, pointer: Any, offset: Any) -> Any:
 def doubles(_: Any, place: Any) -> Any:
     """The float64 values at an address."""
     pointer = ir.DoubleType().as_pointer()
-    return _TYPES[Doubles][0](types.int64), lambda context, builder, _, args: builder.inttoptr(args[0], pointer)
+    return _TYPES[Doubles][0](types.int64), lambda context, builder, _, args: builder.inttoptr(
+        args[0], pointer
+    )
 
 
 @inline

@@ -11,7 +11,7 @@ RUNNING, CONVERGED, EPOCHS_DONE, STOPPED, BUDGET_SPENT, STALLED, DIVERGED = rang
 
 # A result is this header, a sweep's sums, then the values, their errors, which of them depend on the
 # others, the rows of a root of their covariance, and the history.
-STATUS, RANK, DOUBTFUL, ERROR_SCALE, ROBUST_SCALE, STEPS, SWEEPS, HEADER = range(8)
+STATUS, RANK, DOUBTFUL, ERROR_SCALE, ROBUST_SCALE, PEARSON, SETBACKS, HEADER = range(8)
 VALUES = HEADER + SUMS
 HISTORY_LENGTH = 256
 
@@ -25,9 +25,11 @@ class Solver(Struct):
     linear: int
     lower: Doubles
     upper: Doubles
+    bounded: int  # whether `lower` and `upper` may hold anything but infinities
     is_scale: Integers  # which parameters mean nothing once their error passes their value
     sigma_known: int
     projected: int  # whether the linear parameters go undamped: variable projection
+    boldness: float  # the first trust radius, as a share of the usual one
     enough: float  # a relative fall of the loss at which to stop short, for a search
     precision: float  # of the derivatives
     budget: int
@@ -44,6 +46,7 @@ class Solver(Struct):
     corrections: int
     rescales: int
     crawls: int
+    setbacks: int  # large steps that raised the loss
     radius: float
     noise: float  # a change of the loss that rounding alone could make
     promised: float  # the fall of the loss that the step under trial should bring
@@ -62,9 +65,21 @@ class Solver(Struct):
 
     @classmethod
     def of(cls, job: Job, size: int, linear: int, is_scale: np.ndarray) -> "Solver":
-        names = ("point", "best", "lower", "upper", "norms", "metric", "step", "proposal", "feasible", "spare")
-        return cls(
+        names = (
+            "point",
+            "best",
+            "lower",
+            "upper",
+            "norms",
+            "metric",
+            "step",
+            "proposal",
+            "feasible",
+            "spare",
+        )
+        solver = cls(
             job=job,
+            bounded=1,
             size=size,
             linear=linear,
             is_scale=is_scale,
@@ -76,6 +91,8 @@ class Solver(Struct):
             work=np.zeros((size + 1) ** 2),
             **dict(zip(names, np.zeros((len(names), max(job.inputs, size) + 1)))),
         )
+        solver.linked_job = job  # as Python sees it; the field is a pointer
+        return solver
 
 
 def history_offset(size: int) -> int:

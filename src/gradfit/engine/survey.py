@@ -36,7 +36,9 @@ def survey(columns: Packed, count: int, begin: int, end: int, out: Doubles) -> i
 
 
 @kernel
-def bin_residuals(job: Job, point: Doubles, begin: int, end: int, low: float, high: float, out: Doubles) -> None:
+def bin_residuals(
+    job: Job, point: Doubles, begin: int, end: int, low: float, high: float, out: Doubles
+) -> None:
     """Add each working residual to its bin along the first column: count, sum and squares, then the sums."""
     set_point(job, point)
     x, residuals = job.matrix, at(job.matrix, job.block + WIDTH)

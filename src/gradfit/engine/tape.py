@@ -74,7 +74,12 @@ def _with_cheap_powers(outputs: Sequence[Node]) -> list[Node]:
     new = {node: node for node in nodes}
     for node in nodes:
         args = tuple([new[a] for a in node.args])
-        if node.op == "pow" and args[1].op == "number" and abs(args[1].value) <= 64 and args[1].value % 0.5 == 0:
+        if (
+            node.op == "pow"
+            and args[1].op == "number"
+            and abs(args[1].value) <= 64
+            and args[1].value % 0.5 == 0
+        ):
             new[node] = _by_products(args[0], args[1].value)
         elif args != node.args:
             new[node] = node.graph.apply(node.op, *args)

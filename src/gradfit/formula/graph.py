@@ -70,7 +70,9 @@ class Graph:
         self.zero, self.one, self.minus_one = self.number(0.0), self.number(1.0), self.number(-1.0)
 
     def number(self, value: float) -> Node:
-        return self._nodes.get(value) or self._nodes.setdefault(value, Node(self, "number", (), float(value), 0))
+        return self._nodes.get(value) or self._nodes.setdefault(
+            value, Node(self, "number", (), float(value), 0)
+        )
 
     def name(self, name: str) -> Node:
         known = self._nodes.get(name)

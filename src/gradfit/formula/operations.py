@@ -31,7 +31,9 @@ def _power_partials(f: Any, a: Any, b: Any) -> tuple[Any, Any]:
     if b.op == "number":
         return b * a ** (b - 1), 0
     # b*f/a saves a second power, but is 0/0 where the base is zero.
-    return a.apply("equal", 0).apply("where", b.apply("times", 0 ** (b - 1)), b * f / a), f.times(a.apply("log"))
+    return a.apply("equal", 0).apply("where", b.apply("times", 0 ** (b - 1)), b * f / a), f.times(
+        a.apply("log")
+    )
 
 
 def _times(a: Any, b: Any) -> Any:

@@ -96,7 +96,9 @@ class _Parser:
         self.depth += 1
         first = self.tokens[self.place]
         if self.depth > limits.NESTING:
-            raise self.fail(first, f"The formula nests deeper than the limit of {limits.NESTING}. Flatten it.")
+            raise self.fail(
+                first, f"The formula nests deeper than the limit of {limits.NESTING}. Flatten it."
+            )
         node, compared = self.operand(), None
         while _STRENGTH.get(sign := self.sign(), 0) > weakest:
             self.place += 1

@@ -45,7 +45,11 @@ def node_text(root: Node) -> str:
         elif node.op in _INFIX:
             sign, strength = _INFIX[node.op]
             groups_left = strength in (_SUM, _PRODUCT)
-            text = operand(node.args[0], strength + (not groups_left)) + sign + operand(node.args[1], strength + 1)
+            text = (
+                operand(node.args[0], strength + (not groups_left))
+                + sign
+                + operand(node.args[1], strength + 1)
+            )
         else:
             text, strength = f"{node.op}({', '.join(written[a][0] for a in node.args)})", _ATOM
         written[node] = text[: limits.FORMULA_LENGTH + 1], strength

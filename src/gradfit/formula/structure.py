@@ -7,26 +7,30 @@ from gradfit.formula.graph import Node, walk
 
 def linear_parameters(root: Node, parameters: Sequence[str]) -> list[str]:
     """A set of parameters in which the formula is linear when the others are held."""
-    graph = root.graph
-    curved, products = 0, []
-    for node in walk(root):
+    graph, nodes = root.graph, walk(root)
+    linear = graph.bits(parameters) & ~curved_names(nodes)
+    # Where two candidates multiply, keep the side that has more of them: `a` and `b` in (a*x + b)*c.
+    for node in reversed(nodes):
         if node.op == "mul":
-            products.append((node.args[0].uses, node.args[1].uses))
+            left, right = node.args[0].uses & linear, node.args[1].uses & linear
+            if left and right:
+                linear &= ~(left if left.bit_count() < right.bit_count() else right)
+    return [name for name in parameters if graph.name(name).uses & linear]
+
+
+def curved_names(nodes: Sequence[Node]) -> int:
+    """The bits of the names in which the formula is not linear, even with all others held."""
+    curved = 0
+    for node in nodes:
+        if node.op == "mul":
+            curved |= node.args[0].uses & node.args[1].uses
         elif node.op == "div":
             curved |= node.args[1].uses
         elif node.op == "where":
             curved |= node.args[0].uses
         elif node.args and node.op not in ("add", "sub", "neg"):
             curved |= node.uses
-    for left, right in products:
-        curved |= left & right
-    linear = graph.bits(parameters) & ~curved
-    # Where two candidates multiply, keep the side that has more of them: `a` and `b` in (a*x + b)*c.
-    for left, right in reversed(products):
-        left, right = left & linear, right & linear
-        if left and right:
-            linear &= ~(left if left.bit_count() < right.bit_count() else right)
-    return [name for name in parameters if graph.name(name).uses & linear]
+    return curved
 
 
 def terms(root: Node) -> list[tuple[int, Node]]:

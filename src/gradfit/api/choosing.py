@@ -1,0 +1,115 @@
+"""The models `poly` and `auto`, which choose a degree or a formula."""
+
+import copy
+import dataclasses
+import math
+
+import numpy as np
+
+from gradfit import progress
+from gradfit.api.options import Options
+from gradfit.api.solving import Callback, check_enough_rows, solve
+from gradfit.data.recipe import Recipe
+from gradfit.data.rows import Rows, Source
+from gradfit.errors import InputError, Note
+from gradfit.formula.catalogue import CATALOGUE
+from gradfit.formula.naming import named_model_of, split_sides
+from gradfit.results import quality
+from gradfit.results.findings import Candidate, Findings
+from gradfit.search.stand_ins import as_squares
+from gradfit.tables.table import listing
+
+HIGHEST_DEGREE = 20
+_AUTO_DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
+_SAME_AS_OTHERS = ("constant", "hill_log")
+_VALIDATED_ROWS = 20_000
+_RANKED_ROWS = 2_000
+
+
+def choose_degree(recipe: Recipe, source: Source, options: Options, callback: Callback) -> Findings:
+    """The lowest degree whose leave-one-out error is within one standard error of the best."""
+    _check(source, options, "poly")
+    rows = as_squares(options.problem(recipe.binding.model, source), source.sample(_VALIDATED_ROWS)).source
+    assert isinstance(rows, Rows)
+    x, y = rows.columns[0], rows.y * rows.weights
+    highest = max(0, min(HIGHEST_DEGREE, np.count_nonzero(np.diff(x)), rows.count - 3, rows.count // 2))
+    t = (2 * x - x[0] - x[-1]) / (x[-1] - x[0] or 1.0)
+    basis = np.linalg.qr(np.polynomial.chebyshev.chebvander(t, highest) * rows.weights[:, None])[0].T
+    residuals = y - np.cumsum(basis * (basis @ y)[:, None], axis=0)
+    misses = (residuals / np.maximum(1 - np.cumsum(basis**2, axis=0), 1e-9)) ** 2
+    scores = misses.mean(axis=1)
+    doubts = (misses - misses[scores.argmin()]).std(axis=1) / math.sqrt(rows.count)
+    # One row with a large miss inflates the doubt as much as the score, so the doubt is capped.
+    slack = np.minimum(doubts, 8 * scores.min() / math.sqrt(rows.count)) + 1e-26 * np.mean(y**2)
+    chosen = int((scores <= scores.min() + slack).argmax())
+    found = solve(_with_model(recipe, f"poly{chosen}"), source, options, callback)
+    order = sorted(range(highest + 1), key=lambda degree: (degree != chosen, scores[degree]))
+    squares = np.sum(residuals**2, axis=1) * source.count / rows.count
+    found.ranking = tuple(Candidate(f"poly{k}", float(scores[k]), k + 1, float(squares[k])) for k in order)
+    return found
+
+
+def choose_model(recipe: Recipe, source: Source, options: Options, callback: Callback) -> Findings:
+    """The named model or polynomial with the least BIC, corrected for few rows."""
+    _check(source, options, "auto")
+    plain = copy.copy(options)
+    plain.method = None
+    rows = (
+        source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
+    )
+    names = [name for name in CATALOGUE if name not in _SAME_AS_OTHERS] + [f"poly{k}" for k in _AUTO_DEGREES]
+    fits: dict[str, Findings] = {}
+    for done, name in enumerate(names):
+        progress.tick(done, len(names))
+        try:
+            found = solve(_with_model(recipe, name), rows, plain, patience=1)
+        except InputError:  # too few rows for it, or data outside its domain
+            continue
+        if (
+            found.estimate.converged
+            and found.spread.rank == found.plan.size
+            and (found.dof > 1 or not found.plan.size > 1)
+        ):
+            fits[name] = found
+    if rows is not source:
+        for name, found in fits.items():
+            plain.start = found.params()
+            fits[name] = solve(found.recipe, source, plain, patience=0)
+    scores = {
+        name: quality.bic(found) + min(quality.small_sample_term(found), 1e9) for name, found in fits.items()
+    }
+    order = sorted(scores, key=lambda name: round(scores[name], 4))
+    if not order:
+        raise InputError("No model could be fitted to these rows. Write a formula, or try another loss.")
+    best = fits[order[0]]
+    if options.method or callback:
+        best = solve(best.recipe, source, options, callback)
+    best.started = False
+    best.ranking = tuple(
+        Candidate(name, scores[name], fits[name].plan.size, fits[name].estimate.rss) for name in order
+    )
+    limits = {name: 4 if fits[name].plan.size <= best.plan.size else 2 for name in order}
+    if rivals := [name for name in order[1:] if scores[name] - scores[order[0]] < limits[name]]:
+        text = (
+            f"The data cannot tell {order[0]} from {listing(rivals)}. Choose by what you know of the subject."
+        )
+        best.remarks = [*best.remarks, Note("close_call", text)]
+    return best
+
+
+def _check(source: Source, options: Options, name: str) -> None:
+    if options.names:
+        raise InputError(
+            f"{name} chooses the parameters, so it takes no start, bounds or fixed values. Name a model."
+        )
+    check_enough_rows(source, 1)
+
+
+def _with_model(recipe: Recipe, name: str) -> Recipe:
+    other = copy.copy(recipe)
+    left, _ = split_sides(recipe.binding.model.text)
+    other.binding = dataclasses.replace(recipe.binding, model=named_model_of(left + name))
+    return other
+
+
+CHOOSERS = {"poly": choose_degree, "auto": choose_model}

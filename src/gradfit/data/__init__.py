@@ -1,0 +1,1 @@
+"""From tables and arrays to the float64 rows that a sweep reads."""

@@ -1,0 +1,169 @@
+"""Deciding which of a formula's names are columns of the table, and which column is to be explained."""
+
+import difflib
+import functools
+from dataclasses import dataclass
+
+from gradfit import limits
+from gradfit.data.matching import Columns, near_misses
+from gradfit.errors import InputError, Note
+from gradfit.formula.catalogue import CATALOGUE
+from gradfit.formula.graph import names_in
+from gradfit.formula.model import Model
+from gradfit.formula.naming import named_model
+from gradfit.formula.parser import Formula, parse
+from gradfit.formula.structure import terms
+from gradfit.formula.tokens import quote
+from gradfit.tables.table import listing
+
+Names = tuple[str, ...]
+
+
+class NeedsNumericNames(Exception):
+    """Binding must know which columns are numeric. Finding that out costs time, so it is asked for late."""
+
+
+@dataclass(frozen=True)
+class Binding:
+    """`columns` are the table's names for `model.columns`.
+
+    Each of `targets` maps the names of the left side to columns; several targets are replicates.
+    """
+
+    model: Model
+    columns: Names
+    targets: tuple[dict[str, str], ...]
+    notes: tuple[Note, ...] = ()
+
+
+@functools.lru_cache(maxsize=256)
+def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, parameters: Names) -> Binding:
+    """`x` and `y` are the columns that the caller named, and `parameters` the names given values or bounds."""
+    entry = named_model(text, len(x))
+    formula = parse(entry.formula if entry else text)
+    columns = Columns(names)
+    x, y = tuple(map(columns.require, x)), tuple(map(columns.require, y))
+    left, unplaced = _left_side(formula, columns, y)
+    explained = {*left.values(), *y}
+    candidates = [name for name in formula.names if name not in parameters]
+    if entry:
+        candidates = [f"x{k}" for k in range(1, len(x) + 1)] if "w1*x1" in entry.formula else ["x"]
+    right = _named_inputs(candidates, x) if x else _found_inputs(candidates, columns, explained)
+    lacks_x = not x and "x" in candidates and "x" not in right and (not right or bool(entry))
+
+    if not explained and (y_column := columns.find(unplaced[0])) and y_column not in right.values():
+        explained, y = {y_column}, (y_column,)
+    if lacks_x or not explained:
+        if numeric is None:
+            raise NeedsNumericNames
+        spare = [name for name in numeric if name not in explained and name not in right.values()]
+        if len(spare) != lacks_x + (not explained) and (right or lacks_x):
+            raise _cannot_tell(lacks_x, not explained, numeric)
+        if lacks_x:
+            right["x"] = spare.pop(0)
+        y = y or tuple(spare[:1] * (not explained))
+
+    found = tuple(name for name in formula.names if name not in right)
+    if not entry:
+        unused = [] if x else [name for name in names if name not in {*right.values(), *y, *explained}]
+        _check_formula(formula, right, [name for name in found if name not in parameters], unused, names)
+    _check_parameters(found, parameters, right)
+    for name, column in right.items():
+        if column in explained or column in y:
+            raise InputError(
+                f"{name} is the column to be explained, so it cannot stand on the right side too. "
+                "If it is a parameter, rename it or name the input column with x= (--x)."
+            )
+    inputs = tuple(name for name in candidates if name in right)
+    targets = tuple({**left, unplaced[0]: column} for column in y) if unplaced else (left,)
+    model = Model(formula.text, inputs, found, entry)
+    return Binding(model, tuple(right[name] for name in inputs), targets, _bare_columns(formula, right))
+
+
+def _left_side(formula: Formula, columns: Columns, y: Names) -> tuple[dict[str, str], list[str]]:
+    """The left side's names that are columns, and the one that stands for `y`, if any."""
+    if formula.left is None:
+        return {}, ["y"]
+    names = names_in(formula.left)
+    if not names:
+        raise InputError("The left side has no column. Write the column to be explained there.")
+    if y and len(names) == 1:
+        return {}, names
+    found = {name: column for name in names if (column := columns.find(name))}
+    unplaced = [name for name in names if name not in found]
+    if unplaced and not (unplaced == ["y"] and (y or not found)):
+        raise InputError(
+            f"{unplaced[0]} on the left side is not a column. Use one of: {listing(columns.names)}; "
+            "parameters belong on the right side."
+        )
+    return found, unplaced
+
+
+def _named_inputs(candidates: list[str], x: Names) -> dict[str, str]:
+    """A named column answers to its own name, and to x, or to x1, x2, … if there are several."""
+    named = Columns(x)
+    found = {name: column for name in candidates if (column := named.find(name, len(name) > 1))}
+    stand_ins = {"x": x[0]} if len(x) == 1 else {f"x{k}": column for k, column in enumerate(x, 1)}
+    if len(x) == 1 and "x" in candidates:
+        return stand_ins
+    found = {name: stand_ins[name] for name in candidates if name in stand_ins} | found
+    return found or {name: column for name in candidates if (column := named.find(name))}
+
+
+def _found_inputs(candidates: list[str], columns: Columns, explained: set[str]) -> dict[str, str]:
+    def matches(any_case: bool) -> dict[str, str]:
+        found = {name: columns.find(name, any_case or len(name) > 1) for name in candidates}
+        return {name: c for name, c in found.items() if c and (c == name or c not in explained)}
+
+    found = matches(False)
+    if not found and "x" in candidates:
+        return {"x": column} if (column := columns.find("x")) else {}
+    return found or matches(True)
+
+
+def _cannot_tell(lacks_x: bool, lacks_y: bool, numeric: Names) -> InputError:
+    which = " and ".join(["x"] * lacks_x + ["y"] * lacks_y)
+    options = " and ".join(["x= (--x)"] * lacks_x + ["y= (--y)"] * lacks_y)
+    return InputError(
+        f"Cannot tell which column is {which}; the numeric columns are: {listing(numeric) or 'none'}. "
+        f"Say so with {options}, or write the columns' names in the formula."
+    )
+
+
+def _check_formula(
+    formula: Formula, right: dict[str, str], loose: list[str], unused: list[str], names: Names
+) -> None:
+    if slip := near_misses(loose, unused):
+        raise InputError(
+            f"{slip[0]} is not a column. Did you mean {quote(slip[1])}? "
+            "If it is a parameter, give it a start, or name the input column with x= (--x)."
+        )
+    for token in formula.mentions:
+        if token.kind == "quoted" and token.text in loose:
+            raise InputError(f"There is no column {token.text!r}. Use one of: {listing(names)}.")
+    if not right:
+        near = difflib.get_close_matches(formula.text[-50:].lower(), [*CATALOGUE, "poly", "auto"], 1, 0.7)
+        remedy = f"Did you mean the model {near[0]}?" if near else f"Write it in x, or in: {listing(names)}."
+        raise InputError(f"The formula uses no column, so it draws no curve. {remedy}")
+
+
+def _check_parameters(found: Names, given: Names, right: dict[str, str]) -> None:
+    if len(found) > limits.PARAMETERS:
+        raise InputError(
+            f"The model has {len(found):,} parameters, and the limit is {limits.PARAMETERS:,}. Use fewer."
+        )
+    for name in set(given).difference(found):
+        raise InputError(f"{name!r} is not a parameter of the model. Use one of: {listing(found)}.")
+
+
+def _bare_columns(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:
+    bare = [node.value for _, node in terms(formula.right) if node.op == "name" and node.value in right]
+    return tuple(
+        Note(
+            "bare_column",
+            f"{name} is a column of the data, so it is added as it stands and not fitted. "
+            "If you meant a parameter, rename it.",
+        )
+        for name in bare
+        if len(right) > 1
+    )

@@ -1,0 +1,41 @@
+"""Dates, times and durations as numbers: so many units since an origin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`origin` is a date in ISO form, or empty for durations."""
+
+    origin: str
+    unit: str
+
+    @classmethod
+    def spanning(cls, first: np.generic, last: np.generic) -> "Clock":
+        span = _exact(np.array(last)) - _exact(np.array(first))
+        seconds = span / np.timedelta64(1, "s")
+        unit = next((unit for unit, size in _SECONDS.items() if seconds >= 3 * size), "seconds")
+        if not isinstance(first, np.datetime64):
+            return cls("", unit)
+        return cls(str(first.astype("datetime64[D]" if unit == "days" else "datetime64[s]")), unit)
+
+    def numbers(self, values: np.ndarray) -> np.ndarray:
+        elapsed = _exact(values) - np.datetime64(self.origin) if self.origin else _exact(values)
+        return elapsed / np.timedelta64(_SECONDS[self.unit], "s")
+
+    def moments(self, numbers: np.ndarray) -> np.ndarray:
+        elapsed = np.round(np.asarray(numbers) * _SECONDS[self.unit] * 1e6).astype("timedelta64[us]")
+        return np.datetime64(self.origin) + elapsed if self.origin else elapsed
+
+    def __str__(self) -> str:
+        return f"{self.unit} since {self.origin.replace('T', ' ')}" if self.origin else self.unit
+
+
+def _exact(values: np.ndarray) -> np.ndarray:
+    """Months and years differ in length, so NumPy will not divide them by seconds."""
+    coarse = np.datetime_data(values.dtype)[0] in ("Y", "M")
+    return values.astype(f"{values.dtype.kind}8[s]") if coarse else values

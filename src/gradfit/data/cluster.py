@@ -1,0 +1,103 @@
+"""Dask frames and arrays: each partition is swept where it lies, and only its triangle travels."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gradfit.data.pieces import Pieces, Visit
+from gradfit.errors import InputError
+from gradfit.tables.memory import MemoryTable
+from gradfit.tables.sources import as_table
+from gradfit.tables.table import Table
+
+
+def is_dask(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(is_dask, value.values()))
+    return hasattr(type(value), "__dask_graph__")
+
+
+class DaskTable(Table):
+    """`data` is a Dask data frame, or a dict of Dask arrays with the same chunks."""
+
+    large = True
+
+    def __init__(self, data: Any, empty: Table) -> None:
+        self.data, self.empty, self.names, self.units = data, empty, empty.names, {}
+
+    @classmethod
+    def of(cls, data: Any) -> "DaskTable":
+        if isinstance(data, dict):
+            return cls.of_arrays(data)
+        if not hasattr(data, "columns"):
+            raise InputError("Pass a Dask array as x and y, not as data.")
+        return cls(data, as_table(data._meta))
+
+    @classmethod
+    def of_arrays(cls, columns: dict[str, Any]) -> "DaskTable":
+        import dask.array
+
+        arrays = {
+            name: dask.array.asarray(
+                c.to_dask_array(lengths=True) if hasattr(c, "index") and is_dask(c) else c
+            )
+            for name, c in columns.items()
+        }
+        arrays = {
+            name: a.compute_chunk_sizes() if a.shape != a.shape or a.size != a.size else a
+            for name, a in arrays.items()
+        }
+        if len({array.shape for array in arrays.values()}) > 1 or any(
+            array.ndim != 1 for array in arrays.values()
+        ):
+            raise InputError("The arrays differ in shape. Give one value of each for every row.")
+        chunks = max((array.chunks for array in arrays.values()), key=lambda chunks: len(chunks[0]))
+        arrays = {name: array.rechunk(chunks) for name, array in arrays.items()}
+        return cls(arrays, as_table({name: array._meta for name, array in arrays.items()}))
+
+    def is_numeric(self, name: str) -> bool:
+        return self.empty.is_numeric(name)
+
+    def partitions(self, names: Iterable[str]) -> list[Any]:
+        """A delayed frame or dict for each partition."""
+        wanted = set(names)
+        if not isinstance(self.data, dict):
+            return list(
+                self.data[[label for label in self.data.columns if str(label) in wanted]].to_delayed()
+            )
+        import dask
+
+        blocks = {name: array.to_delayed() for name, array in self.data.items() if name in wanted}
+        return [dask.delayed(dict(zip(blocks, parts))) for parts in zip(*blocks.values())]
+
+    def pieces(self, names: Iterable[str]) -> Iterator[Table]:
+        return (as_table(partition.compute()) for partition in self.partitions(names))
+
+
+class Partitions(Pieces):
+    table: DaskTable
+
+    def visit_all(self, visit: Visit) -> list[Any]:
+        import dask
+
+        for given in (self.recipe.spread, self.recipe.where):
+            if not isinstance(given, str | int | float | None):
+                raise InputError(
+                    "With Dask, give sigma, weights and where as the name of a column or as a formula."
+                )
+        # Wrapped, so that Dask neither looks inside the visit nor sends a copy with each task.
+        sent = dask.delayed(_Sealed(visit), traverse=False)
+        partitions = self.table.partitions(self.recipe.needed)
+        return list(dask.compute(*[dask.delayed(_visit)(sent, part, k) for k, part in enumerate(partitions)]))
+
+
+class _Sealed:
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+
+
+def _visit(sealed: _Sealed, partition: Any, number: int) -> Any:
+    table = MemoryTable(partition, list(partition)) if isinstance(partition, dict) else as_table(partition)
+    try:
+        return sealed.visit(table, number, None)
+    except InputError as error:
+        raise InputError(f"In partition {number}: {error}") from None

@@ -1,0 +1,62 @@
+"""Finding the column that a name means."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from gradfit.errors import InputError
+from gradfit.tables.table import listing
+
+_UNIT = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）)\s*$")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"\W+", "_", _UNIT.sub("", name) or name).strip("_")
+
+
+class Columns:
+    """The exact name wins, then the name without its unit and spaces, then another letter case."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names, self._exact = names, set(names)
+
+    @cached_property
+    def _loose(self) -> dict[tuple[bool, str], list[str]]:
+        loose: dict[tuple[bool, str], list[str]] = {}
+        for name in self.names:
+            for key in {(False, _bare(name)), (True, _bare(name).casefold()), (True, name.casefold())}:
+                loose.setdefault(key, []).append(name)
+        return loose
+
+    def find(self, name: str, any_case: bool = True) -> str | None:
+        if name in self._exact:
+            return name
+        found = self._loose.get((False, name)) or (
+            self._loose.get((True, name.casefold())) if any_case else None
+        )
+        if found and len(found) > 1:
+            raise InputError(f"{name} could mean any of the columns {listing(found)}. Write one in full.")
+        return found[0] if found else None
+
+    def require(self, name: str) -> str:
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"There is no column {name!r}. Use one of: {listing(self.names)}.")
+        return found
+
+
+def near_misses(names: Sequence[str], columns: Sequence[str]) -> tuple[str, str] | None:
+    """A name of four or more letters, and a column that is one slip of the hand away from it."""
+
+    def shortened(word: str) -> set[str]:
+        return {word[:i] + word[i + 1 :] for i in range(len(word) + 1)} if len(word) < 100 else set()
+
+    long_names = [name for name in names if sum(map(str.isalpha, name)) >= 4]
+    by_remainder = {key: c for c in columns for key in shortened(_bare(c).casefold())} if long_names else {}
+    for name in long_names:
+        for key in sorted(shortened(name.casefold())):
+            column = by_remainder.get(key)
+            # Names that differ only in a number (dose1, dose2) are meant to differ.
+            if column and re.sub(r"\d", "", _bare(column)).casefold() != re.sub(r"\d", "", name).casefold():
+                return name, column
+    return None

@@ -1,0 +1,111 @@
+"""Rows that are never all in memory: a large table read in pieces, or the partitions of a Dask frame."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gradfit import progress
+from gradfit.data.clock import Clock
+from gradfit.data.recipe import Recipe
+from gradfit.data.rows import Merge, Result, Rows, Source, Task
+from gradfit.errors import InputError
+from gradfit.tables.table import Table
+
+Visit = Callable[[Table, int, int | None], Any]  # gets a piece, its number and the position of its first row
+_KEPT_SAMPLE = 8_192
+
+
+class Pieces(Source):
+    """Each pass reads the pieces again. `visit_all` is all that differs between a file and a cluster."""
+
+    def __init__(self, table: Table, recipe: Recipe) -> None:
+        self.table, self.recipe, self.inputs = table, recipe, len(recipe.binding.columns)
+        self.weighted = recipe.spread is not None
+        self._set_clocks()
+        parts = self.visit_all(partial(_census, recipe))
+        self.counts = [part[0] for part in parts]
+        self.count, self.read, self.excluded, self.missing = np.sum(
+            [part[:4] for part in parts], axis=0
+        ).tolist()
+        self.offsets = [0, *itertools.accumulate(self.counts)]
+        self._kept_sample: Rows | None = None
+        if self.count:
+            self.level = next(part[4] for part in parts if part[0])
+            extents = np.array([part[5] for part in parts if part[0]])
+            self._extent = np.array([extents[:, :, 0].min(axis=0), extents[:, :, 1].max(axis=0)]).T
+        self._fingerprints = [part[6] for part in parts]
+
+    def visit_all(self, visit: Visit) -> list[Any]:
+        results, first = [], 0
+        for number, piece in enumerate(self.table.pieces(self.recipe.needed)):
+            results.append(visit(piece, number, first))
+            first += len(piece.numbers(self.recipe.needed[0]))
+            progress.tick()
+        return results
+
+    def first_piece(self) -> Table:
+        return next(self.table.pieces(self.recipe.needed))
+
+    def _set_clocks(self) -> None:
+        """Dates need one origin for all of the pieces."""
+        first = self.first_piece()
+        dated = [name for name in self.recipe.binding.columns if first.numbers(name).dtype.kind != "f"]
+        if dated:
+            ends = self.visit_all(partial(_date_ends, dated))
+            for name, *parts in zip(dated, *ends):
+                if len(moments := np.concatenate(parts)):
+                    self.recipe.clocks[name] = Clock.spanning(moments.min(), moments.max())
+
+    @property
+    def extent(self) -> np.ndarray:
+        return self._extent
+
+    def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
+        parts = self.visit_all(partial(_run, self.recipe, self.offsets, self._fingerprints, task, merge))
+        return [result for part in parts for result in part]
+
+    def sample(self, size: int) -> Rows:
+        if size > _KEPT_SAMPLE:
+            return super().sample(size)
+        self._kept_sample = self._kept_sample or super().sample(_KEPT_SAMPLE)
+        return self._kept_sample.sample(size)
+
+
+def _fingerprint(rows: Rows) -> bytes:
+    if not rows.count:
+        return b""
+    if "surveyed" not in rows.__dict__:
+        rows.all_finite()
+    return np.bitwise_xor.reduce(np.array(rows.surveyed).view(np.int64)).tobytes()
+
+
+def _census(recipe: Recipe, piece: Table, number: int, first: int | None) -> tuple[Any, ...]:
+    rows = recipe.rows(piece, first)
+    details = (rows.level, rows.extent) if rows.count else (None, None)
+    return rows.count, rows.read, rows.excluded, rows.missing, *details, _fingerprint(rows)
+
+
+def _date_ends(names: list[str], piece: Table, number: int, first: int | None) -> list[np.ndarray]:
+    known = [column[column == column] for column in map(piece.numbers, names)]
+    return [np.array([column.min(), column.max()]) if len(column) else column for column in known]
+
+
+def _run(
+    recipe: Recipe,
+    offsets: list[int],
+    prints: list[bytes],
+    task: Task[Result],
+    merge: Merge[Result] | None,
+    piece: Table,
+    number: int,
+    first: int | None,
+) -> list[Result]:
+    rows = recipe.rows(piece, first)
+    if number >= len(prints) or _fingerprint(rows) != prints[number]:
+        raise InputError("The data have changed since the fit began. Fit again.")
+    rows.offset = offsets[number]
+    results = rows.map(task)
+    return [merge(results)] if merge and results else results

@@ -1,0 +1,166 @@
+"""Rows in memory, and what every source of rows offers."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from struct import pack
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gradfit.engine.lanes import WIDTH
+from gradfit.engine.native import address
+from gradfit.engine.survey import survey
+from gradfit.errors import InputError
+from gradfit.threads import in_parallel
+
+Result = TypeVar("Result")
+Task = Callable[["Rows", int, int], Result]
+Merge = Callable[[list[Result]], Result]
+
+CHUNK_ROWS = 32_768
+CHUNK_CELLS = 1 << 20
+COPY_CELLS = 400_000  # up to here a fit keeps its own copy of the data
+
+
+class Source:
+    """Rows of the formula's columns, then y, then the roots of the weights if there are any."""
+
+    count: int
+    inputs: int
+    weighted: bool
+    level: float  # the first y
+    read: int  # rows in the table
+    excluded: int  # by `where`, or by a weight of zero
+    missing: int
+
+    def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
+        """Run `task(rows, begin, end)` on fixed chunks, and return its results in their order.
+
+        `merge` may be used to make one result of several on the way.
+        """
+        raise NotImplementedError
+
+    @property
+    def extent(self) -> np.ndarray:
+        """The least and the greatest value of each column."""
+        raise NotImplementedError
+
+    def place(self, index: int) -> str:
+        return f"used row {index + 1:,}"
+
+    def check_unchanged(self) -> None:
+        pass
+
+    def take(self, indices: np.ndarray) -> "Rows":
+        """The rows at those sorted positions."""
+        return Rows.joined(self.map(partial(_take, indices)), self.inputs)
+
+    def sample(self, size: int) -> "Rows":
+        """One row drawn from each of `size` equal stretches: always the same rows, and no even grid."""
+        size = min(size, self.count)
+        edges = np.arange(size + 1) * self.count // size
+        return self.take(edges[:-1] + (np.random.default_rng(0).random(size) * np.diff(edges)).astype(int))
+
+
+def _take(indices: np.ndarray, rows: "Rows", begin: int, end: int) -> np.ndarray:
+    first, last = indices.searchsorted([rows.offset + begin, rows.offset + end])
+    return np.array([column[indices[first:last] - rows.offset] for column in rows.columns])
+
+
+class Rows(Source):
+    """`columns` is a matrix that the rows own, or a list of arrays that may be the caller's."""
+
+    offset = 0  # of the first row, within a source that comes in pieces
+    excluded = missing = 0
+    kept: np.ndarray | None = None  # where the rows were in the table, if some were left out
+    locate: Callable[[int], str] | None = None
+
+    def __init__(self, columns: np.ndarray | Sequence[np.ndarray], inputs: int) -> None:
+        self.columns, self.inputs, self.weighted = columns, inputs, len(columns) > inputs + 1
+        self.read = self.count = len(columns[0])
+        self.packed = pack_columns(columns)
+
+    @classmethod
+    def joined(cls, matrices: Sequence[np.ndarray], inputs: int) -> "Rows":
+        return cls(np.ascontiguousarray(np.concatenate(matrices, axis=1)), inputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "packed": None, "locate": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, packed=pack_columns(state["columns"]))
+
+    @property
+    def is_own(self) -> bool:
+        return isinstance(self.columns, np.ndarray)
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.columns[self.inputs]
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Their roots."""
+        return self.columns[-1] if self.weighted else np.ones(self.count)
+
+    @property
+    def level(self) -> float:  # type: ignore[override]
+        return float(self.y[0])
+
+    @property
+    def chunk(self) -> int:
+        # Wide rows come in shorter chunks, but never so short that merging their triangles costs much.
+        return min(CHUNK_ROWS, max(CHUNK_CELLS // len(self.columns), 5 * len(self.columns)) & -256)
+
+    def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
+        size, count = self.chunk, self.count
+        return in_parallel(lambda begin: task(self, begin, min(begin + size, count)), range(0, count, size))
+
+    def take(self, indices: np.ndarray) -> "Rows":
+        return Rows(np.array([column[indices] for column in self.columns]), self.inputs)
+
+    def sorted(self) -> "Rows":
+        return self.take(self.columns[0].argsort(kind="stable"))
+
+    def place(self, index: int) -> str:
+        index = index if self.kept is None else int(self.kept[index])
+        return self.locate(index) if self.locate else f"row {index} (counting from 0)"
+
+    def all_finite(self) -> bool:
+        """Also notes the extent and the fingerprint of the columns."""
+        parts = [_survey(self, 0, self.count)] if self.count <= 256 else self.map(_survey)
+        self.surveyed = [state for _, state in parts]
+        return all(finite for finite, _ in parts)
+
+    @cached_property
+    def extent(self) -> np.ndarray:  # type: ignore[override]
+        if "surveyed" not in self.__dict__:
+            self.all_finite()
+        states = np.array(self.surveyed)
+        return np.array([states[:, :, 0].min(axis=(0, 2)), states[:, :, 1].max(axis=(0, 2))]).T
+
+    def check_unchanged(self) -> None:
+        if self.is_own:
+            return
+        if any(old.tobytes() != new.tobytes() for old, (_, new) in zip(self.surveyed, self.map(_survey))):
+            raise InputError(
+                "The arrays have changed since the fit, and were too large for it to keep a copy. "
+                "Fit again, or pass a copy of any array that you mean to reuse."
+            )
+
+
+def _survey(rows: Rows, begin: int, end: int) -> tuple[int, np.ndarray]:
+    state = np.empty((len(rows.columns), 3, WIDTH))
+    return survey(rows.packed, len(rows.columns), begin, end, address(state)), state
+
+
+def pack_columns(columns: np.ndarray | Sequence[np.ndarray]) -> bytes:
+    """Each column's address and stride, as kernels read them."""
+    table = [1] * (2 * len(columns))
+    if isinstance(columns, np.ndarray) and columns.flags.c_contiguous and columns.size:
+        first = address(columns)
+        table[::2] = range(first, first + columns.nbytes, 8 * columns.shape[1])
+    else:
+        table[::2] = [address(column) for column in columns]
+        table[1::2] = [column.strides[0] // 8 for column in columns]
+    return pack(f"{len(table)}q", *table)

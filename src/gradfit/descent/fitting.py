@@ -1,0 +1,87 @@
+"""A fit by a descent method: its start, its run, and what can be said of its learning rate."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gradfit.data.rows import Rows
+from gradfit.descent.methods import Descent
+from gradfit.descent.runner import new_run, position, run_textbook, with_ridge
+from gradfit.descent.tuning import run_tuned
+from gradfit.engine.state import DIVERGED
+from gradfit.engine.sweep import SUMS
+from gradfit.errors import InputError
+from gradfit.search.automatic import Automatic
+from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.problem import Problem, Watcher
+
+_MOST_CELLS = 500_000_000
+
+
+def in_memory(problem: Problem) -> Problem:
+    source = problem.source
+    if problem.plan.model.function:
+        raise InputError(
+            "A descent method needs a formula, or a function that can be traced. Use method='auto'."
+        )
+    if isinstance(source, Rows):
+        return problem
+    if source.count * (source.inputs + 2) > _MOST_CELLS:
+        raise InputError(
+            "A descent method holds all rows in memory, and these are too many. Use method='auto'."
+        )
+    return problem.but(source=source.take(np.arange(source.count)))
+
+
+def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.ndarray:
+    plan = problem.plan
+    if len(start) == plan.size:
+        return problem.point([start[name] for name in plan.free])
+    drawn = dict(zip(plan.model.parameters, np.random.default_rng(seed).random(len(plan.model.parameters))))
+    point = problem.point([drawn[name] for name in plan.free])
+    if plan.linear < plan.size or problem.loss_at(point) == math.inf:
+        origin = Automatic(problem, start).origin()
+        point = point if origin is None else origin
+    point[[plan.places[name] for name in start]] = list(start.values())
+    return point
+
+
+def descend_by(
+    problem: Problem, method: Descent, start: np.ndarray, scale: float, watcher: Watcher | None
+) -> Estimate:
+    """The run's end, or its best point if it diverged. The errors are left for when they are wanted."""
+    run = new_run(problem, method, start, scale)
+    if method.learning_rate is None:
+        run_tuned(with_ridge(problem, method.ridge), method, run, watcher)
+    else:
+        run_textbook(problem, method, run, watcher)
+    point = (
+        problem.point(run.arrays.best[2:])
+        if run.status == DIVERGED and run.entries
+        else position(problem, run)
+    )
+    estimate = Estimate.without_errors(point, run.size, run.status, problem.summarise(point, 0, scale), scale)
+    estimate.history = run.arrays.history[: run.entries].copy()
+    if run.entries and run.status != DIVERGED:
+        estimate.history[-1, 1] = estimate.loss / run.rows + run.arrays.ridge @ run.arrays.point**2
+    return estimate
+
+
+def stable_rate(problem: Problem, method: Descent, point: np.ndarray, scale: float) -> float | None:
+    """The largest rate at which the rule shrinks every error near `point`; None if it scales its own steps."""
+    beta, _, guard = method.memory
+    plan, rows, size = problem.plan, problem.source, problem.plan.size
+    assert isinstance(rows, Rows)
+    triangle = problem.summarise(point, size, scale)[SUMS:].reshape(size + 1, size + 1)[:size, :size]
+    if guard or not np.isfinite(triangle).all():
+        return None
+    curvature = np.linalg.norm(triangle, 2) ** 2 / rows.count + method.ridge
+    batch = min(method.batch_size or rows.count, rows.count)
+    if batch < rows.count:
+        sample = rows.sample(max(1000, 2_000_000 // size))
+        slopes = plan.program.evaluate(sample.columns[: sample.inputs], point, size)[1:] * sample.weights
+        steepest = np.sum(slopes**2, axis=0).max()
+        curvature += (steepest - curvature) / batch * (rows.count - batch) / (rows.count - 1)
+    damping = (1 + beta) / (1 + 2 * beta * method.looks_ahead) if batch == rows.count else 1 - beta
+    return float(damping / curvature) if curvature > 0 else None

@@ -1,0 +1,137 @@
+"""Setting up the compiled driver, and leading a run at a given learning rate."""
+
+import math
+
+import numpy as np
+
+from gradfit import progress
+from gradfit.data.rows import Rows
+from gradfit.descent.methods import Descent
+from gradfit.engine.epochs import EPOCHS_KEPT, record_epoch, run_epochs
+from gradfit.engine.interpreter import Job, aligned
+from gradfit.engine.lanes import WIDTH
+from gradfit.engine.losses import SQUARES
+from gradfit.engine.rules import RULES, Run
+from gradfit.engine.state import DIVERGED, EPOCHS_DONE, RUNNING, STOPPED
+from gradfit.engine.sweep import LOSS, SUMS, Y_SIZE
+from gradfit.formula.structure import terms
+from gradfit.solvers.problem import SLICE, Problem, Watcher
+from gradfit.solvers.program import Program, point_at
+
+DEFAULT_EPOCHS = 1_000
+EXACT_ROWS = 20_000  # on longer data, an epoch's loss is the mean of those met during it
+_CACHED_CELLS = 250_000
+_RUN_LENGTH = 16
+_BLOW_UP = 1e8
+
+
+def ridge_weights(problem: Problem, ridge: float) -> np.ndarray:
+    plan = problem.plan
+    bare = {node.value for _, node in terms(plan.root)} if ridge else set()
+    return np.array([0.0 if name in bare else ridge for name in plan.free])
+
+
+def with_ridge(problem: Problem, ridge: float) -> Problem:
+    """The problem whose loss, summed over the rows, includes the penalty."""
+    if not ridge:
+        return problem
+    roots = np.sqrt(ridge_weights(problem, ridge) * problem.source.count)
+    return problem.but(penalty=_Ridge(roots))
+
+
+class _Ridge:
+    def __init__(self, roots: np.ndarray) -> None:
+        self.roots = roots
+
+    def __call__(self, point: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.diag(self.roots), -self.roots * point[: len(self.roots)]])
+
+
+def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) -> Run:
+    plan, rows, size = problem.plan, problem.source, problem.plan.size
+    assert isinstance(rows, Rows) and isinstance(plan.program, Program)
+    batch = min(method.batch_size or rows.count, rows.count)
+    by_rows = plan.linear == size and batch < 2 * WIDTH
+    job, scorer = Job.of((plan.basis_program if by_rows else plan.program).tape), Job.of(plan.program.tape)
+    for each in (job, scorer):
+        point_at(each, rows, (problem.loss, scale, 0, 0.0))
+    shuffle = method.shuffle and batch < rows.count
+    run_length = 1 if rows.count * len(rows.columns) <= _CACHED_CELLS else _RUN_LENGTH
+    job.shuffled = shuffle
+    job.attach("order", np.empty(rows.count * shuffle + 1, np.int64))
+    width = -(-size // WIDTH) * WIDTH
+    vectors = ("point", "probe", "gradient", "step", "m", "v", "ridge", "lower", "upper")
+    beta1, beta2, epsilon = method.memory
+    run = Run(
+        job=job,
+        scorer=scorer,
+        size=size,
+        rows=rows.count,
+        batch=batch,
+        by_rows=by_rows,
+        rule=RULES[method.rule],
+        base_rate=method.learning_rate or 0.0,
+        decay=method.decay,
+        beta1=beta1,
+        beta2=beta2,
+        beta1_power=1.0,
+        beta2_power=1.0,
+        epsilon=epsilon,
+        lookahead=beta1 * method.looks_ahead,
+        constrained=method.looks_ahead or method.ridge > 0 or problem.bounds is not None,
+        inputs=start.copy(),
+        block=aligned(width * job.block * by_rows),
+        summary=aligned(max(SUMS + 1, width)),
+        shuffle=shuffle,
+        runs=np.arange(-(-rows.count // run_length) * shuffle + 1),
+        run_length=run_length,
+        random=method.seed * 2_654_435_761 % 2**62 + 1,
+        exact_loss=rows.count <= EXACT_ROWS or batch == rows.count,
+        ceiling=math.inf,
+        best=np.zeros(size + 2),
+        history=np.empty((EPOCHS_KEPT, size + 2)),
+        spacing=1,
+        **dict(zip(vectors, aligned(len(vectors) * width).reshape(-1, width))),
+    )
+    run.jobs = job, scorer
+    arrays = run.arrays
+    arrays.lower[:size], arrays.upper[:size] = problem.limits
+    arrays.ridge[:size] = ridge_weights(problem, method.ridge)
+    arrays.point[:size] = arrays.probe[:size] = start[:size].clip(*problem.limits)
+    return run
+
+
+def position(problem: Problem, run: Run) -> np.ndarray:
+    return problem.point(run.arrays.point[: run.size])
+
+
+def rows_per_slice(problem: Problem, run: Run) -> int:
+    return 1 + SLICE // (
+        20 + run.size * (1 + run.size * run.whitened // 8) + problem.plan.cost * (not run.by_rows)
+    )
+
+
+def tell(watcher: Watcher | None, run: Run) -> None:
+    if watcher and run.status == RUNNING and watcher(run.arrays.history[run.entries - 1]):
+        run.status = STOPPED
+
+
+def run_textbook(problem: Problem, method: Descent, run: Run, watcher: Watcher | None) -> None:
+    epochs, rows = method.epochs or DEFAULT_EPOCHS, run.rows
+    summary = problem.summarise(position(problem, run), 0, run.jobs[0].scale)
+    first = summary[LOSS] / rows
+    record_epoch(run, first)
+    # Rules that divide by the gradient's size may leap far at first, and yet come back.
+    patience = _BLOW_UP if not run.epsilon and problem.loss == SQUARES else _BLOW_UP**3
+    run.ceiling = patience * (abs(first) + summary[Y_SIZE] / rows) or math.inf
+    tell(watcher, run)
+    while run.status == RUNNING and run.epoch < epochs:
+        epoch = run.epoch
+        run_epochs(run, epoch + 1 if watcher else epochs, rows_per_slice(problem, run))
+        progress.tick(run.epoch * rows + run.position, epochs * rows)
+        if run.epoch > epoch:
+            tell(watcher, run)
+    if run.status == RUNNING:
+        losses = run.arrays.history[: run.entries, 1][-20:]
+        swelling = len(losses) > 5 and (np.diff(losses) > 0).all() and losses[-1] - first > 10 * abs(first)
+        run.status = DIVERGED if swelling and losses[-1] - losses[-2] > losses[1] - losses[0] else EPOCHS_DONE

@@ -1,0 +1,107 @@
+"""What each nonlinear parameter does, read from where it stands in the graph."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from gradfit.formula.derivatives import differentiate
+from gradfit.formula.graph import Node, walk
+from gradfit.formula.operations import JUMPS, KINKS, PERIODIC
+from gradfit.formula.structure import curved_names, terms
+
+MEETINGS = frozenset({"add", "sub", "min", "max", "less", "less_equal", "equal"})
+_SPINE = frozenset({"add", "sub", "neg", "mul", "div", "where"})
+
+
+class Roles:
+    def __init__(self, root: Node, columns: Sequence[str], nonlinear: Sequence[str]) -> None:
+        self.root, self.graph, self.nonlinear = root, root.graph, tuple(nonlinear)
+        self.by_row = self.graph.bits(columns)
+        self.nodes = walk(root)
+        self.users: dict[Node, list[tuple[Node, int]]] = {node: [] for node in self.nodes}
+        for node in self.nodes:
+            for place, arg in enumerate(node.args):
+                self.users[arg].append((node, place))
+        curved = self.among(curved_names(self.nodes))
+        self.scales = [name for name in curved if self._is_scale(self.graph.name(name))]
+
+    def _is_scale(self, leaf: Node) -> bool:
+        """A width, rate or exponent, as against a position or a phase, for which zero is nothing special."""
+        reached = [leaf]
+        for node in reached:
+            for user, place in self.users.get(node, ()):
+                if user.uses & self.by_row:
+                    if user.op in MEETINGS:
+                        return False
+                elif user.op in ("mul", "div", "neg", "add", "sub"):
+                    reached += [user] * (user not in reached)
+                elif user.op not in ("sqrt", "abs") and (user.op, place) != ("pow", 0):
+                    return False
+        return True
+
+    def among(self, bits: int) -> tuple[str, ...]:
+        return tuple(name for name in self.nonlinear if self.graph.name(name).uses & bits)
+
+    @cached_property
+    def breaks(self) -> tuple[str, ...]:
+        """Parameters that place a jump or a kink among the rows."""
+        bits = 0
+        for node in self.nodes:
+            if (node.op in JUMPS or node.op in KINKS) and node.uses & self.by_row:
+                bits |= node.uses
+        return self.among(bits)
+
+    @cached_property
+    def has_exponential(self) -> bool:
+        return any(node.op in ("exp", "pow") and node.args[-1].uses & self.by_row for node in self.nodes)
+
+    @cached_property
+    def has_jumps(self) -> bool:
+        return any(node.op in JUMPS for node in self.nodes)
+
+    @cached_property
+    def angles(self) -> list[Node]:
+        periodic = [node.args[0] for node in self.nodes if node.op in PERIODIC]
+        return [angle for angle in dict.fromkeys(periodic) if self.among(angle.uses)]
+
+    @cached_property
+    def phases(self) -> dict[str, Node]:
+        """Parameters that shift an angle, each with the angle's change for a unit of it."""
+        found = {}
+        for angle in self.angles:
+            names = self.among(angle.uses)
+            for name, slope in zip(names, differentiate(angle, names)):
+                if slope is not self.graph.zero and not slope.uses & (
+                    self.by_row | self.graph.name(name).uses
+                ):
+                    found.setdefault(name, slope)
+        return found
+
+    @cached_property
+    def components(self) -> list[tuple[str, ...]]:
+        """The nonlinear parameters of each term and factor outside all functions, from left to right."""
+        found: dict[tuple[str, ...], None] = {}
+        seen, waiting = set(), [self.root]
+        while waiting:
+            node = waiting.pop()
+            if node in seen:
+                continue
+            seen.add(node)
+            if node.op not in ("add", "sub"):
+                found[self.among(node.uses)] = None
+            if node.op in _SPINE:
+                parts = [term for _, term in terms(node)] if node.op in ("add", "sub") else node.args
+                waiting += reversed(parts[:1] if node.op == "div" else parts)
+                found |= {self.among(node.args[1].uses): None} if node.op == "div" else {}
+        return [names for names in found if 0 < len(names) < len(self.nonlinear)]
+
+    @cached_property
+    def twins(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+        """Pairs of components that may be able to trade places, by the parameters that are theirs alone."""
+        pairs = {}
+        for k, one in enumerate(self.components):
+            for other in self.components[k + 1 :]:
+                own = tuple(n for n in one if n not in other), tuple(n for n in other if n not in one)
+                kinds = [[name in self.scales for name in names] for names in own]
+                if own[0] and kinds[0] == kinds[1] and own[::-1] not in pairs:
+                    pairs[own] = None
+        return list(pairs)

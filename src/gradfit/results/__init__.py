@@ -1,0 +1,1 @@
+"""What a fit found, and all that follows from it: statistics, notes, text and files."""

@@ -1,0 +1,237 @@
+"""Everything known about one fit. What costs time is worked out when it is first wanted."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gradfit.data.clock import Clock
+from gradfit.data.recipe import Recipe
+from gradfit.data.rows import Rows, Source
+from gradfit.descent.methods import Descent
+from gradfit.descent.runner import with_ridge
+from gradfit.engine.losses import LOSSES
+from gradfit.errors import InputError, Note
+from gradfit.search.automatic import Automatic
+from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.plan import Plan
+from gradfit.solvers.problem import Problem
+from gradfit.solvers.residuals import has_structure
+
+_LOSS_NAMES = {code: name for name, code in LOSSES.items()}
+
+
+class Step(NamedTuple):
+    """An entry of the history. `loss` is the mean over the rows."""
+
+    step: int
+    loss: float
+    params: dict[str, float]
+
+
+class Candidate(NamedTuple):
+    """A model that `poly` or `auto` compared. A lower score is better."""
+
+    model: str
+    score: float
+    parameters: int
+    rss: float
+
+
+class Counts(NamedTuple):
+    read: int
+    used: int
+    excluded: int
+    missing: int
+
+
+class Findings:
+    """A loaded fit has no `problem` and no `recipe`; its cached properties are filled from the file."""
+
+    method: Descent | None = None
+    started = False  # whether the caller gave a start
+    ranking: tuple[Candidate, ...] = ()
+    paths: tuple[Path, ...] = ()
+    recipe: Recipe
+
+    def __init__(
+        self, plan: Plan, estimate: Estimate, problem: Problem | None, remarks: Sequence[Note]
+    ) -> None:
+        self.plan, self.estimate, self.problem, self.remarks = plan, estimate, problem, remarks
+
+    def with_rows(self, purpose: str) -> Problem:
+        if self.problem is None:
+            raise InputError(f"A saved fit holds no rows, which {purpose} needs. Fit the data again.")
+        self.problem.source.check_unchanged()
+        return self.problem
+
+    def rows(self, purpose: str, most: int | None = None) -> Rows:
+        """The rows used, or a sample of `most` of them."""
+        source = self.with_rows(purpose).source
+        if isinstance(source, Rows) and source.count <= (most or source.count):
+            return source
+        return source.sample(most or source.count)
+
+    @property
+    def _source(self) -> Source:
+        assert self.problem
+        return self.problem.source
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The table's names for the formula's columns."""
+        return self.recipe.binding.columns
+
+    @cached_property
+    def target(self) -> str:
+        return self.recipe.target_label
+
+    @cached_property
+    def clocks(self) -> dict[str, Clock]:
+        return self.recipe.clocks
+
+    @cached_property
+    def loss(self) -> str:
+        assert self.problem
+        return _LOSS_NAMES[self.problem.loss]
+
+    @cached_property
+    def weighting(self) -> str:
+        return "" if self.recipe.spread is None else "sigma" if self.recipe.sigma_known else "weights"
+
+    @cached_property
+    def common_weight(self) -> float | None:
+        """The root of the rows' weight, if they all have the same."""
+        low, high = self._source.extent[-1] if self.weighting else (1.0, 1.0)
+        return float(low) if low == high else None
+
+    @cached_property
+    def extent(self) -> np.ndarray:
+        """The least and the greatest value of each of the formula's columns."""
+        return self._source.extent[: len(self.columns)]
+
+    @cached_property
+    def counts(self) -> Counts:
+        source = self._source
+        return Counts(source.read, source.count, source.excluded, source.missing)
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        assert self.problem
+        return self.problem.limits
+
+    @property
+    def noise_is_known(self) -> bool:
+        return self.weighting == "sigma" or self.loss == "poisson"
+
+    @property
+    def spread(self) -> Estimate:
+        """The estimate with its errors."""
+        return self.estimate if self.estimate.has_errors else self._assessed
+
+    @cached_property
+    def _assessed(self) -> Estimate:
+        return self.with_rows("the errors").assess(self.estimate.point, self.estimate.robust_scale)
+
+    @property
+    def dof(self) -> int:
+        return self.estimate.rows - self.spread.rank
+
+    def params(self) -> dict[str, float]:
+        return self.plan.named(self.estimate.point, self.estimate.user_values)
+
+    def errors(self) -> dict[str, float]:
+        plan, spread = self.plan, self.spread
+        errors = spread.errors
+        if plan.orthogonal:
+            errors = self.error_of(plan.to_user(spread.point))
+        values = errors.tolist() + [0.0] * len(plan.fixed)
+        return {name: values[k] for name, k in zip(plan.model.parameters, plan.order)}
+
+    def error_of(self, gradients: np.ndarray) -> np.ndarray:
+        """The standard errors of quantities whose gradients, in the solver's basis, are the columns."""
+        spread = self.spread
+        parts = spread.root @ gradients
+        if spread.rank == spread.size and spread.error_scale < math.inf:
+            return spread.error_scale * np.hypot.reduce(parts, axis=0, initial=0.0)
+        free = spread.dependent != 0
+        sizes = np.hypot.reduce(parts[~free], axis=0, initial=0.0)
+        undetermined = (np.abs(parts[free]) > 1e-6 * (np.abs(spread.root[free]) @ np.abs(gradients))).any(
+            axis=0
+        )
+        return np.where(
+            undetermined, np.inf, np.multiply(sizes, spread.error_scale, where=sizes > 0, out=sizes)
+        )
+
+    @cached_property
+    def correlation(self) -> np.ndarray:
+        """In the order of the user's parameters. It is NaN for those that are fixed or undetermined."""
+        plan, spread = self.plan, self.spread
+        root = spread.root[spread.dependent == 0]
+        root = (
+            root @ plan.to_user(spread.point)
+            if plan.orthogonal
+            else np.pad(root, ((0, 0), (0, len(plan.fixed))))
+        )
+        with np.errstate(all="ignore"):
+            root = (root / np.hypot.reduce(root, axis=0, initial=0.0))[:, plan.order]
+        root[:, np.isinf(list(self.errors().values()))] = np.nan
+        return (root.T @ root).clip(-1, 1)
+
+    @cached_property
+    def minimum(self) -> Estimate:
+        """Where the default solver gets to from a descent method's end."""
+        if self.method is None:
+            return self.estimate
+        problem = with_ridge(self.with_rows("the distance to the minimum"), self.method.ridge)
+        if problem.plan.linear == problem.plan.size or problem.robust or problem.penalty:
+            return problem.descend(self.estimate.point, self.estimate.robust_scale * problem.robust)
+        return Automatic(problem, dict(zip(self.plan.free, self.estimate.point.tolist()))).solve()
+
+    @cached_property
+    def misfit(self) -> bool:
+        if self.method is None:
+            assert self.problem
+            return has_structure(self.problem, self.estimate)
+        judged = self.estimate if self.estimate.converged else self.minimum
+        return not self.method.ridge and has_structure(self.with_rows("the notes"), judged)
+
+    @cached_property
+    def likelihood_constant(self) -> float:
+        """The part of -2 log-likelihood that depends on the data alone."""
+        if not self.weighting and self.loss not in ("poisson", "relative"):
+            return 0.0
+        return float(
+            sum(self.with_rows("the likelihood").source.map(partial(_likelihood_constant, self.loss)))
+        )
+
+    @property
+    def deviance(self) -> float:
+        """-2 log-likelihood. For a robust loss, that of the normal law with the same scale and loss."""
+        estimate, rows = self.estimate, self.estimate.rows
+        if self.noise_is_known:
+            fixed = 0.0 if self.loss == "poisson" else rows * math.log(2 * math.pi)
+            return estimate.loss + fixed + self.likelihood_constant
+        variance, misses = max(estimate.loss, estimate.rounding, 1e-300) / rows, float(rows)
+        if self.loss in ("huber", "cauchy"):
+            variance, misses = estimate.robust_scale**2, estimate.loss / estimate.robust_scale**2
+        return rows * math.log(2 * math.pi * variance) + misses + self.likelihood_constant
+
+    def step(self, entry: np.ndarray) -> Step:
+        point = self.estimate.point.copy()
+        point[: self.plan.size] = entry[2:]
+        return Step(int(entry[0]), float(entry[1]), self.plan.named(point))
+
+
+def _likelihood_constant(loss: str, rows: Rows, begin: int, end: int) -> float:
+    y = rows.y[begin:end]
+    roots = rows.columns[-1][begin:end] if rows.weighted else np.ones(len(y))
+    if loss == "poisson":
+        from scipy.special import gammaln, xlogy
+
+        return float(-2 * roots**2 @ (xlogy(y, y) - y - gammaln(y + 1)))
+    sizes = np.log(np.abs(y[y != 0])).sum() if loss == "relative" else 0.0
+    return float(2 * (sizes - np.log(roots).sum()))

@@ -1,0 +1,129 @@
+"""Diagnoses in plain words. A good fit has none."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
+from gradfit.errors import Note
+from gradfit.results.findings import Findings
+from gradfit.solvers.residuals import f_score, is_exact
+from gradfit.tables.table import listing
+
+ENDINGS = {
+    BUDGET_SPENT: "The descent used up its steps before it reached a minimum. Try a start or bounds, or a simpler model.",
+    STALLED: "The descent could not go lower, yet its end is not a minimum. Try a start or bounds, or a simpler model.",
+    DIVERGED: "The loss grew without limit, so the best point before that is reported.",
+}
+
+
+def diagnose(found: Findings) -> tuple[Note, ...]:
+    notes = [*found.remarks]
+    if missing := found.counts.missing:
+        rows = (
+            "1 row has a missing value and was"
+            if missing == 1
+            else f"{missing:,} rows have a missing value and were"
+        )
+        notes.append(Note("rows_dropped", f"{rows} dropped."))
+    if found.estimate.status != DIVERGED:
+        notes += [*_misfit(found), *_undetermined(found), *_at_bounds(found), *_scatter(found)]
+    return tuple(notes)
+
+
+def _misfit(found: Findings) -> Iterator[Note]:
+    plan, estimate = found.plan, found.estimate
+    if found.misfit:
+        started = ", or leave out the start" * found.started
+        yield Note(
+            "misfit",
+            "The residuals have structure, so the model does not describe the data and the errors are not to be "
+            f"trusted. Look at the plot, then add a term or try the model 'auto'{started}.",
+        )
+    elif plan.linear < plan.size and estimate.converged and found.loss == "squares" and found.dof > 4:
+        explained, terms = estimate.variation - estimate.rss, max(found.spread.rank - 1, 1)
+        if (
+            not is_exact(estimate)
+            and f_score(explained / terms / (estimate.rss / found.dof), terms, found.dof) < 2.5
+        ):
+            yield Note(
+                "misfit",
+                "The curve fits little better than a constant, so its parameters may describe noise. "
+                "Look at the plot, then try another model or more data.",
+            )
+
+
+def _undetermined(found: Findings) -> Iterator[Note]:
+    plan, params, errors = found.plan, found.params(), found.errors()
+    if found.dof <= 0 and not found.noise_is_known:
+        yield Note(
+            "no_errors",
+            "There are as many parameters as rows, so the curve passes through them and nothing is left to "
+            "estimate errors from. Add rows, fix a parameter, or give sigma.",
+        )
+        return
+    if names := [name for name, error in errors.items() if error == math.inf]:
+        cause = (
+            "the curve hardly changes with it"
+            if len(names) == 1
+            else "they trade off, or do not change the curve"
+        )
+        yield Note(
+            "undetermined",
+            f"The data do not determine {listing(names)}: {cause}. The curve itself is unaffected. "
+            f"Fix {'it' if len(names) == 1 else 'one of them'}, or remove it from the formula.",
+        )
+    elif plan.linear < plan.size and (names := _barely_determined(found, params, errors)):
+        yield Note(
+            "undetermined",
+            f"The data barely determine {listing(names)}: very different values fit about as well. "
+            "Measure over a wider range, fix or bound one, or use a simpler model.",
+        )
+
+
+def _barely_determined(found: Findings, params: dict[str, float], errors: dict[str, float]) -> list[str]:
+    """Scales that could as well be zero, and parameters that large errors tie to a nonlinear one."""
+    plan, names = found.plan, list(params)
+    low, high = found.bounds
+    inside = {name for k, name in enumerate(plan.free) if low[k] < found.estimate.point[k] < high[k]}
+    vague = [name for name in names if errors[name] > abs(params[name]) and name in inside]
+    weak = {name for name in vague if name in plan.roles.scales}
+    nonlinear, phases = set(plan.free[plan.linear :]), plan.roles.phases
+    for name in vague:
+        tied = {names[k] for k in np.flatnonzero(np.abs(found.correlation[names.index(name)]) > 0.998)}
+        if len(tied) > 1 and tied & nonlinear and name not in phases:
+            weak |= tied
+    return [name for name in names if name in weak]
+
+
+def _at_bounds(found: Findings) -> Iterator[Note]:
+    for name, value, *limits in zip(found.plan.free, found.estimate.point, *found.bounds):
+        if value in limits:
+            yield Note(
+                "at_bound",
+                f"{name} ended on its {'lower' if value == limits[0] else 'upper'} bound, {value:g}, so its error "
+                "holds on one side only: use its profile interval, or widen the bound.",
+            )
+
+
+def _scatter(found: Findings) -> Iterator[Note]:
+    if not found.noise_is_known or found.dof <= 0 or not found.estimate.converged:
+        return
+    robust = found.loss in ("huber", "cauchy")
+    ratio = found.spread.robust_scale**2 if robust else found.spread.pearson / found.dof
+    if abs(f_score(ratio, found.dof * (0.35 if robust else 1.0))) < 3.3 or 0.8 < ratio < 1.25:
+        return
+    size = f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {max(ratio, 1 / max(ratio, 1e-300)) ** 0.5:.2g}"
+    if found.loss != "poisson":
+        yield Note(
+            "chi2",
+            f"Reduced χ² is {ratio:.3g}, far from 1: the model misses, or sigma and with it the errors are {size}. "
+            "If sigma is only relative, give 1/sigma² as weights instead.",
+        )
+    elif ratio > 1:
+        yield Note(
+            "overdispersed",
+            f"The counts scatter more than Poisson noise allows (dispersion {ratio:.3g}), so the errors are {size}. "
+            "Scale them by that, or use the relative loss.",
+        )

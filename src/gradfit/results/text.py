@@ -1,0 +1,133 @@
+"""The report in words and numbers. The terminal, the notebook and the page all show these parts."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+
+from gradfit.errors import Note
+from gradfit.results import quality
+from gradfit.results.findings import Findings
+from gradfit.results.profile import derive
+from gradfit.tables.table import listing
+
+_MINIMISED = {
+    "squares": "the sum of squared residuals",
+    "huber": "Huber's loss",
+    "cauchy": "Cauchy's loss",
+    "relative": "squared residuals relative to the curve",
+    "poisson": "the Poisson deviance",
+}
+_RANKED = 8
+
+
+def with_error(value: float, error: float) -> tuple[str, str]:
+    """Both rounded to the error's second digit."""
+    if not 0 < error < math.inf or not math.isfinite(value):
+        return f"{value:.6g}", f"{error:g}"
+    last = int(f"{error:.1e}".partition("e")[2]) - 1
+    first = math.floor(math.log10(max(abs(value), error)))
+    if first - last > 12:
+        return f"{value:.12g}", f"{error:.1e}"
+    if -5 < first < 9:
+        return tuple(f"{round(number, -last) + 0.0:.{max(0, -last)}f}" for number in (value, error))  # type: ignore[return-value]
+    return f"{value:.{max(0, first - last)}e}", f"{error:.1e}"
+
+
+def parameter_rows(found: Findings) -> list[tuple[str, str, str]]:
+    """Name, value, and the error or the word "fixed"."""
+    errors, fixed = found.errors(), found.plan.fixed
+    return [
+        (name, f"{value:.10g}", "fixed") if name in fixed else (name, *with_error(value, errors[name]))
+        for name, value in found.params().items()
+    ]
+
+
+def derived_rows(found: Findings) -> list[tuple[str, str, str]]:
+    entry = found.plan.model.entry
+    return [(name, *with_error(*derive(found, name))) for name in (entry.derived if entry else ())]
+
+
+def facts(found: Findings) -> list[tuple[str, str]]:
+    model, counts, estimate = found.plan.model, found.counts, found.estimate
+    columns = [name + (f" ({found.clocks[name]})" if name in found.clocks else "") for name in found.columns]
+    rows = f"{counts.read:,} read, {counts.used:,} used, {counts.missing:,} dropped"
+    minimised = (
+        _MINIMISED[found.loss]
+        + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[found.weighting]
+    )
+    if found.loss in ("huber", "cauchy"):
+        minimised += f", with the scale {estimate.robust_scale:.3g} from the data"
+    if found.method and found.method.ridge:
+        minimised += f", plus a ridge penalty of {found.method.ridge:g}"
+    scatter = f"residual SD {quality.residual_sd(found):.4g}"
+    if found.noise_is_known or found.loss == "relative":
+        scatter = f"reduced χ² {quality.reduced_chi2(found):.4g}"
+    r2 = quality.r2(found)
+    digits = (
+        min(10, max(4, 2 - math.floor(math.log10(max(abs(1 - r2), 1e-10))) - 1)) if math.isfinite(r2) else 4
+    )
+    formula = model.text if len(model.text) < 300 else model.text[:300] + " …"
+    lines = [
+        ("model", f"{model.entry.about}: {formula}" if model.entry else formula),
+        ("columns", f"{found.target} from {listing(columns)}"),
+        ("rows", rows + f", {counts.excluded:,} left out" * bool(counts.excluded)),
+        ("minimised", minimised),
+        (
+            "quality",
+            f"R² {r2:.{digits}g}, {scatter}, AICc {quality.aicc(found):.1f}, BIC {quality.bic(found):.1f}",
+        ),
+        ("status", _status(found)),
+    ]
+    if found.method and found.problem:
+        ended, least = quality.excess_loss(found)
+        above = f"{100 * (ended / least - 1):.3g}%" if least > 1e-9 * ended else f"{ended - least:.3g}"
+        lines.append(("loss", f"{ended:.6g}, which is {above} above the minimum of {least:.6g}"))
+    return lines
+
+
+def _status(found: Findings) -> str:
+    method, history = found.method, found.estimate.history
+    steps = int(history[-1, 0]) if len(history) else 0
+    if method is None:
+        return f"{found.estimate.status_name} after {steps} Levenberg–Marquardt step{'s' * (steps != 1)}"
+    rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
+    return f"{found.estimate.status_name} after {steps:,} epoch{'s' * (steps != 1)} of {method.name} ({rate})"
+
+
+def ranking_rows(found: Findings) -> list[tuple[str, str, str]]:
+    """A heading, then the leaders: model, parameters, score."""
+    if not found.ranking:
+        return []
+    if all(candidate.model.startswith("poly") for candidate in found.ranking):
+        heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in found.ranking]
+    else:
+        heading, scores = "ΔBIC", [f"{c.score - found.ranking[0].score:.1f}" for c in found.ranking]
+    rows = [
+        (candidate.model, str(candidate.parameters), score) for candidate, score in zip(found.ranking, scores)
+    ]
+    return [("ranking", "parameters", heading), *rows[:_RANKED]]
+
+
+def report(found: Findings, equation: str, notes: Sequence[Note]) -> str:
+    parameters, derived = parameter_rows(found), derived_rows(found)
+    table = _value_lines(parameters + derived)
+    blocks = [[equation], table[: len(parameters)], table[len(parameters) :]]
+    blocks.append([f"{label:<10} {text}" for label, text in facts(found)])
+    blocks.append([f"{model:<18} {count:>10}  {score:>8}" for model, count, score in ranking_rows(found)])
+    blocks.append(
+        [textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ") for note in notes]
+    )
+    return printable("\n\n".join("\n".join(block) for block in blocks if block))
+
+
+def _value_lines(rows: Sequence[tuple[str, str, str]]) -> list[str]:
+    names, values = (max((len(row[k]) for row in rows), default=0) for k in (0, 1))
+    return [
+        f"  {name:<{names}}  {value:>{values}} {'(fixed)' if error == 'fixed' else '± ' + error}"
+        for name, value, error in rows
+    ]
+
+
+def printable(text: str) -> str:
+    """A column's name must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)

@@ -1,0 +1,1 @@
+"""Finding a start from the formula's structure and the data alone."""

@@ -1,0 +1,258 @@
+"""Drawing candidates: each parameter gets a value at which its term matters somewhere among the rows."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.rows import Rows
+from gradfit.formula.graph import Node, evaluate_all, walk
+from gradfit.search.frequencies import most_cycles, strongest_cycles
+from gradfit.search.sites import Site, drawing_order
+from gradfit.solvers.problem import Problem
+
+# Each candidate looks at the data through five rows. A term is measured between the first two.
+FOCUS, OTHER, NEXT, FIRST, LAST = range(5)
+
+
+class Drawer:
+    """`rows` are sorted by their first column, and stand for `rows_in_all`."""
+
+    def __init__(self, problem: Problem, rows: Rows, rows_in_all: int, cycle_limit: float) -> None:
+        self.plan, self.rows, self.limits = problem.plan, rows, problem.limits
+        self.rows_in_all, self.cycle_limit = rows_in_all, cycle_limit
+        self.random = np.random.default_rng(0)
+        self.columns = {name: k for k, name in enumerate(self.plan.model.columns)}
+        self.attend(rows.y - np.median(rows.y))
+
+    def attend(self, residuals: np.ndarray) -> None:
+        """Aim the next draws at what the best curve so far leaves unexplained."""
+        self.signal = np.nan_to_num(residuals * self.rows.weights, posinf=0.0, neginf=0.0)
+        self.signal /= np.abs(self.signal).max() or 1.0
+        window = np.ones(1 + 2 * (self.rows.count // 100))
+        self.interest = np.cumsum(np.convolve(self.signal, window, "same") ** 2 + 1e-30)
+        self.cycles: dict[Any, tuple[np.ndarray, float]] = {}
+
+    def draw(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
+        """`count` copies of the point `base`, with new values for `names`."""
+        plan = self.plan
+        self.points, self.count = np.tile(base, (count, 1)), count
+        self.foci: dict[int, np.ndarray] = {}
+        key = ("sites", plan.fixed, names)
+        if key not in plan.model.plans:
+            blind = [(name, []) for name in names]
+            linear = plan.free[: plan.linear]
+            plan.model.plans[key] = blind if plan.model.function else drawing_order(plan.roles, names, linear)
+        with np.errstate(all="ignore"):
+            for name, sites in plan.model.plans[key]:
+                self.points[:, plan.places[name]] = self._bounded(
+                    self._values(name, sites), plan.places[name]
+                )
+        return self.points
+
+    def _values(self, name: str, sites: Sequence[Site]) -> np.ndarray:
+        values = np.full(self.count, np.nan)
+        if sites:
+            shares = np.cumsum([0.4**site.rank for site in sites])
+            chosen = shares.searchsorted(self.random.random(self.count) * shares[-1])
+            self._choose_rows(name, sites)
+            for k, site in enumerate(sites):
+                values = np.where(chosen == k, self._from_site(name, site), values)
+        lost = ~np.isfinite(values)
+        return np.where(lost, self._blind(), values) if lost.any() else values
+
+    def _choose_rows(self, name: str, sites: Sequence[Site]) -> None:
+        """A width is measured from the row at which its position was drawn."""
+        rows, count, last = self.rows.count, self.count, self.rows.count - 1
+        near = 0
+        for site in sites:
+            for node in (site.partner, *[link[2] for link in site.links]):
+                near |= node.uses if node else 0
+        focus = next((focus for bit, focus in self.foci.items() if bit & near), None)
+        if focus is None:
+            anywhere = self.random.integers(rows, size=count)
+            if sites[0].kind == "position":
+                telling = self.interest.searchsorted(self.random.random(count) * self.interest[-1])
+                focus = self.foci[self.plan.root.graph.name(name).uses] = self._mix((0.6, telling), anywhere)
+            else:
+                focus = self._mix((0.5, 0), (0.15, last), anywhere)
+        distance = self._mix((0.5, self._log_uniform(1, rows)), 1 + last * self.random.random(count) ** 1.5)
+        distance = distance.astype(int) * np.where(self.random.random(count) * last < focus, -1, 1)
+        other = (focus + distance).clip(0, last)
+        anchors = np.array([focus, other, np.minimum(focus + 1, last), 0 * focus, 0 * focus + last])
+        self.anchored = np.asarray(self.rows.columns)[:, anchors]
+
+    def _from_site(self, name: str, site: Site) -> np.ndarray:
+        nodes = [node for node in (site.partner, *[link[2] for link in site.links]) if node]
+        values = evaluate_all(walk(*nodes), self._lookup)
+        partner = np.broadcast_to(values[site.partner], (5, self.count)) if site.partner else None
+        if site.kind == "top":
+            return _invert(site, values, self.anchored[self.rows.inputs, OTHER], OTHER, True)
+        if site.kind == "position":
+            return self._position(site, values, partner)
+        if site.kind == "balance":
+            assert partner is not None
+            size = (
+                self._log_uniform(0.1, 10)
+                if site.by_row
+                else self._mix((0.6, self._uniform(0, 1)), self._log_uniform(0.02, 50))
+            )
+            return self._signed(_invert(site, values, partner[OTHER] * size, OTHER), 0.75)
+        size = self._mix((0.15, self._log_uniform(0.02, 0.3)), self._log_uniform(0.3, 5))
+        if site.kind == "exponent":
+            return self._exponent(site, values, partner, size)
+        if not site.by_row:
+            reach = self._uniform(-math.pi, math.pi) if site.kind == "angle" else self._signed(size, 0.5)
+            return _invert(site, values, reach, FOCUS, site.kind != "angle")
+        unit = _forward(site, values, (5, self.count))
+        if site.kind == "angle":
+            turn = self._turns(name, site) / np.abs(unit[LAST] - unit[FIRST])
+            return self._signed(_invert(site, values, turn * unit[OTHER], OTHER), 0.85)
+        spread = size * unit[OTHER] / np.abs(unit[OTHER] - unit[FOCUS])
+        return self._signed(
+            _invert(site, values, self._mix((0.7, spread), size * np.sign(spread)), OTHER), 0.7
+        )
+
+    def _position(self, site: Site, values: dict[Node, Any], partner: Any) -> np.ndarray:
+        """Among the rows, beyond either end, or of the partner's size and either sign."""
+        inside = partner[FOCUS] + self._uniform(0, 1) * (partner[NEXT] - partner[FOCUS])
+        low, high = partner.min(axis=0), partner.max(axis=0)
+        beyond = (high - low) * self._log_uniform(0.002, 20 if site.is_edge else 2)
+        outside = self._mix((0.6, low - beyond), high + beyond)
+        alike = partner[OTHER] * self._log_uniform(0.3, 3) * self._mix((0.75, -1.0), 1.0)
+        if any(link[:2] == ("pow", 0) for link in site.links):  # a square cannot cancel a square
+            target = self._mix((0.8, alike), inside)
+        else:
+            shares = (0.15, 0.4) if site.is_edge else (0.8, 0.14)
+            target = self._mix((shares[0], inside), (shares[1], outside), alike)
+        return _invert(site, values, site.cancels * target, FOCUS, True)
+
+    def _exponent(self, site: Site, values: dict[Node, Any], base: Any, size: np.ndarray) -> np.ndarray:
+        plain = _invert(site, values, self._signed(self._log_uniform(0.25, 5), 0.6), OTHER, not site.by_row)
+        if base is None:
+            return np.where(self.random.random(self.count) < 0.7, np.abs(plain), plain)
+        unit = _forward(site, values, (5, self.count))
+        growth = unit * np.log(np.abs(base))
+        spread = _invert(site, values, size * unit[OTHER] / np.abs(growth[OTHER] - growth[FOCUS]), OTHER)
+        keeps_plain = ~np.isfinite(spread) | (self.random.random(self.count) < (0.1 if site.by_row else 0.6))
+        return np.where(keeps_plain, plain, self._signed(spread, 0.6))
+
+    def _turns(self, name: str, site: Site) -> np.ndarray:
+        """The angle to turn between the first row and the last: a peak of the periodogram, or any."""
+        if (name, site) not in self.cycles:
+            first = {
+                **dict(zip(self.plan.inputs, self.points[0])),
+                **dict(zip(self.columns, self.rows.columns)),
+            }
+            nodes = walk(*[link[2] for link in site.links if link[2]])
+            clock = _forward(site, evaluate_all(nodes, first.__getitem__), (self.rows.count,))
+            if np.isfinite(clock).all() and np.ptp(clock) > 0:
+                most = min(most_cycles(clock, self.rows_in_all), self.cycle_limit)
+                ends = abs(clock[-1] - clock[0]) / np.ptp(clock)
+                self.cycles[name, site] = ends * strongest_cycles(clock, self.signal, most), ends * most
+            else:
+                self.cycles[name, site] = np.ones(1), self.rows.count / 2
+        peaks, most = self.cycles[name, site]
+        peak = peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] + self._uniform(
+            -0.15, 0.15
+        )
+        # A square or a modulus doubles a wave's frequency, and a harmonic may outweigh its fundamental.
+        peak *= self._mix((0.7, 1.0), (0.22, 0.5), (0.04, 1 / 3), 2.0)
+        return (
+            2
+            * math.pi
+            * self._mix((0.7, peak), (0.2, self._log_uniform(0.1, 6)), self._log_uniform(0.1, max(most, 1)))
+        )
+
+    def _blind(self) -> np.ndarray:
+        """For a parameter with no site: near 1, or near a scale of the data or its inverse."""
+        x, y = self.rows.columns[0], self.rows.y
+        span, height = np.ptp(x) or 1.0, np.ptp(y) or abs(y[0]) or 1.0
+        scales = np.array([1.0, 1.0, span, 1 / span, height, height / span, height * span])
+        scaled = scales[self.random.integers(len(scales), size=self.count)] * self._log_uniform(0.03, 30)
+        row = self.random.integers(len(x), size=self.count)
+        return self._mix((0.1, x[row]), (0.1, y[row]), self._signed(scaled, 0.8))
+
+    def _bounded(self, values: np.ndarray, place: int) -> np.ndarray:
+        low, high = self.limits[:, place]
+        if low == -math.inf and high == math.inf:
+            return values
+        if math.isfinite(high - low):
+            logarithmic = self._log_uniform(low, high) if low > 0 else self._uniform(low, high)
+            within = self._mix((0.5, logarithmic), self._uniform(low, high))
+        else:
+            edge, side = (low, 1) if math.isfinite(low) else (high, -1)
+            within = edge + side * np.abs(values - edge)
+        values = np.where((low <= values) & (values <= high), values, -values)
+        return np.where((low <= values) & (values <= high), values, within)
+
+    def _lookup(self, name: str) -> np.ndarray:
+        return (
+            self.anchored[self.columns[name]]
+            if name in self.columns
+            else self.points[:, self.plan.places[name]]
+        )
+
+    def _uniform(self, low: float, high: float) -> np.ndarray:
+        return low + (high - low) * self.random.random(self.count)
+
+    def _log_uniform(self, low: float, high: float) -> np.ndarray:
+        return np.exp(self._uniform(math.log(low), math.log(high)))
+
+    def _signed(self, values: np.ndarray, positive: float) -> np.ndarray:
+        return np.copysign(values, positive - self.random.random(self.count))
+
+    def _mix(self, *options: Any) -> np.ndarray:
+        """For each candidate, one of the (share, values) pairs, or else the last option."""
+        chance, mixed, below = self.random.random(self.count), options[-1], 0.0
+        for share, values in options[:-1]:
+            mixed = np.where((below <= chance) & (chance < below + share), values, mixed)
+            below += share
+        return mixed
+
+
+def _forward(site: Site, values: dict[Node, Any], shape: tuple[int, ...]) -> Any:
+    """The parameter's term at the site if the parameter were 1, without the terms added to it."""
+    term: Any = np.float64(1.0)
+    for op, place, other in site.links:
+        if op == "mul":
+            term = term * values[other]  # type: ignore[index]
+        elif op == "div":
+            term = values[other] / term if place else term / values[other]  # type: ignore[index]
+        elif (op, place) == ("pow", 0):
+            term = np.abs(term) ** values[other]  # type: ignore[index]
+        elif op in ("sqrt", "abs"):
+            term = np.abs(term) ** (0.5 if op == "sqrt" else 1.0)
+    return np.broadcast_to(term, shape)
+
+
+def _invert(site: Site, values: dict[Node, Any], target: Any, anchor: int, with_sums: bool = False) -> Any:
+    """The parameter's value at which its term at the site is `target`, at one of the five rows."""
+    for op, place, node in reversed(site.links):
+        other = values[node] if node else 0.0
+        other = other[anchor] if np.ndim(other) == 2 else other
+        if op in ("add", "sub") and not with_sums:
+            other = 0.0
+        if op == "add":
+            target = target - other
+        elif op == "sub":
+            target = other - target if place else target + other
+        elif op == "mul":
+            target = target / other
+        elif op == "div":
+            target = other / target if place else target * other
+        elif op == "pow":
+            target = np.log(np.abs(target)) / np.log(other) if place else np.abs(target) ** (1 / other)
+        elif op in _INVERSES:
+            target = _INVERSES[op](target)
+    return target
+
+
+_INVERSES = {
+    "neg": np.negative,
+    "sqrt": np.square,
+    "exp": lambda value: np.log(np.abs(value)),
+    "log": np.exp,
+    "log10": lambda value: 10.0**value,
+}

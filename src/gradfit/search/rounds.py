@@ -1,0 +1,167 @@
+"""The search itself: draw, screen, descend from the best, then redraw one component at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradfit import progress
+from gradfit.data.rows import Rows
+from gradfit.engine.state import HEADER, VALUES
+from gradfit.engine.sweep import LOSS
+from gradfit.formula.graph import evaluate
+from gradfit.search.draws import Drawer
+from gradfit.search.frequencies import grid_step
+from gradfit.solvers.batches import descend_all, screen
+from gradfit.solvers.problem import Problem
+from gradfit.solvers.residuals import is_structured
+
+WORK = 400_000_000  # rough nanoseconds after which no new cycle of rounds begins
+_KEPT = 6
+
+
+@dataclass(frozen=True)
+class Finalist:
+    loss: float
+    point: np.ndarray
+    origin: np.ndarray  # the candidate from which it set out
+
+
+class Search:
+    """`problem` has the squares loss on a few rows, sorted by their first column."""
+
+    def __init__(self, problem: Problem, rows_in_all: int, cycle_limit: float = 2048) -> None:
+        assert isinstance(problem.source, Rows)
+        self.problem, self.plan, self.rows = problem, problem.plan, problem.source
+        self.drawer = Drawer(problem, self.rows, rows_in_all, cycle_limit)
+        self.finalists: list[Finalist] = []
+        self.arrivals = 0  # descents from fresh draws that ended at the best point
+        self.work = 0.0
+        self.floor = 1e-24 * float(np.sum((self.rows.y * self.rows.weights) ** 2))
+        self.step = (
+            grid_step(self.rows.columns[0]) if self.plan.roles.angles and self.rows.inputs == 1 else 0.0
+        )
+
+    def run(
+        self, held: Mapping[str, float], patience: int, known: np.ndarray | None = None
+    ) -> list[Finalist]:
+        """The best distinct minima. Draws begin at the `held` values; `known` is a point worth keeping.
+
+        It goes on for up to `patience` idle cycles while the best curve fits badly or was seldom reached.
+        """
+        plan = self.plan
+        base = self.problem.point([held.get(name, 0.0) for name in plan.free])
+        names = tuple(name for name in plan.free[plan.linear :] if name not in held)
+        parts = [tuple(name for name in part if name in names) for part in plan.roles.components]
+        parts = [part for part in dict.fromkeys(parts) if 0 < len(part) < len(names)]
+        if known is not None:
+            self._try(known[None], 1)
+        if not names:
+            self._try(base[None], 1)
+            return self.finalists
+        idle = 0
+        while True:
+            before = self._best_loss()
+            size = min(len(names), 6) * (3 if plan.model.function else 1)
+            self._try(self.drawer.draw(base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
+            improved = self._improved(before)
+            for part in parts or [(name,) for name in names if len(names) > 1 and self.arrivals < 4]:
+                if self.finalists and self._best_loss() > self.floor and self.work < 3 * WORK:
+                    before = self._best_loss()
+                    self._attend()
+                    self._try(
+                        self.drawer.draw(self.finalists[0].point, part, 50 + 50 * len(part)),
+                        4 + 2 * len(part),
+                    )
+                    improved |= self._improved(before)
+            idle = 0 if improved else idle + 1
+            if self.work > WORK or idle >= patience or self._is_settled(idle):
+                return self.finalists
+            self.drawer.attend(self.rows.y - np.median(self.rows.y))
+
+    def _best_loss(self) -> float:
+        return self.finalists[0].loss if self.finalists else np.inf
+
+    def _improved(self, before: float) -> bool:
+        return self._best_loss() < before * (1 - 1e-4) - self.floor
+
+    def _residuals(self) -> np.ndarray:
+        return (
+            self.rows.y
+            - self.plan.program.evaluate(self.rows.columns[: self.rows.inputs], self.finalists[0].point)[0]
+        )
+
+    def _attend(self) -> None:
+        self.drawer.attend(self._residuals())
+
+    def _is_settled(self, idle: int) -> bool:
+        if self._best_loss() <= self.floor:
+            return True
+        if not self.finalists or is_structured(self._residuals() * self.rows.weights, self.plan.size):
+            return self.arrivals >= 30 and idle >= 1
+        return self.arrivals >= 5 or idle >= (1 if self.arrivals >= 3 else 2)
+
+    def _try(self, candidates: np.ndarray, descents: int, fresh: bool = False) -> None:
+        problem, size = self.problem, self.plan.size
+        screened = screen(problem, candidates)
+        order = screened[:, -1].argsort(kind="stable")[: np.isfinite(screened[:, -1]).sum()]
+        self.work += 300_000 + (self.rows.count + 50) * self.plan.cost * (
+            0.4 * len(candidates) + 25 * descents
+        )
+        progress.tick()
+        if not len(order):
+            return
+        # The very best candidates are often alike, so the later descents reach further down the list.
+        ranks = np.arange(descents) + (np.linspace(0, 1, descents) ** 4 * 0.4 * len(order)).astype(int)
+        origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))], :-1]
+        ends = origins.copy()
+        losses = self._descend(ends, enough=1e-4, budget=40 + 2 * size)
+        leading = np.flatnonzero(losses < 1.5 * min(losses.min(), self._best_loss()) + self.floor)
+        leading = leading[losses[leading].argsort(kind="stable")][:_KEPT]
+        finished = ends[leading]
+        losses[leading] = self._descend(finished, enough=1e-9, budget=300)
+        ends[leading] = finished
+
+        before = self._best_loss()
+        found = [Finalist(*entry) for entry in zip(losses.tolist(), ends, origins) if np.isfinite(entry[0])]
+        self.finalists = _distinct(self.finalists + found, self.floor)
+        self.arrivals *= not self._improved(before)
+        self.arrivals += fresh * int((losses <= self._best_loss() * (1 + 5e-4) + self.floor).sum())
+
+    def _descend(self, points: np.ndarray, **manner: float) -> np.ndarray:
+        """Move the points in place, and return their losses."""
+        results = descend_all(self.problem, points, projected=1, **manner)
+        points[:, : self.plan.size] = results[:, VALUES : VALUES + self.plan.size]
+        return np.where(self._is_alias(points), np.inf, results[:, HEADER + LOSS])
+
+    def _is_alias(self, points: np.ndarray) -> np.ndarray:
+        """On an even grid, a wave that turns more than half a cycle a step equals a slower one."""
+        alias = np.zeros(len(points), bool)
+        if self.step:
+            x = self.rows.columns[0]
+            values = {name: points[:, k] for k, name in enumerate(self.plan.inputs)}
+            values[self.plan.model.columns[0]] = np.array([x[0], x[0] + self.step, x[-1] - self.step, x[-1]])[
+                :, None
+            ]
+            for angle in self.plan.roles.angles:
+                turned = np.broadcast_to(evaluate(angle, values), (4, len(points)))
+                with np.errstate(all="ignore"):
+                    first, last = np.abs(turned[1] - turned[0]), np.abs(turned[3] - turned[2])
+                    alias |= (first > 1.0001 * np.pi) & (np.abs(first - last) < 1e-3 * first)
+        # Bounds or a start may leave nothing but aliases.
+        return alias if self.finalists or not alias.all() else ~alias
+
+
+def _distinct(finalists: list[Finalist], floor: float) -> list[Finalist]:
+    """The best of each minimum. Of equals the earlier stays, since it set out from a plainer candidate."""
+    kept: list[Finalist] = []
+    for finalist in finalists:
+        twin = next(
+            (k for k, old in enumerate(kept) if abs(old.loss - finalist.loss) <= 1e-4 * old.loss + floor),
+            None,
+        )
+        if twin is None:
+            kept.append(finalist)
+        elif finalist.loss < kept[twin].loss * (1 - 1e-7) - floor:
+            kept[twin] = finalist
+    return sorted(kept, key=lambda finalist: finalist.loss)[:_KEPT]

@@ -1,0 +1,80 @@
+"""Many screenings or descents at once, each on its own span of the rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradfit.engine.loops import descend_each, screen_each
+from gradfit.engine.native import address
+from gradfit.engine.state import VALUES
+from gradfit.solvers.problem import Problem
+from gradfit.threads import in_parallel
+
+_TASK = 2_000_000  # nanoseconds of work for one thread at a time
+
+
+def whole_spans(problem: Problem, count: int) -> np.ndarray:
+    return np.tile(np.array([0, problem.source.count], np.int64), (count, 1))
+
+
+def screen(problem: Problem, candidates: np.ndarray, spans: Any = None, picks: Any = None) -> np.ndarray:
+    """A row for each span: the best of its `picks` with the linear parameters solved, then its squares.
+
+    By default each candidate is tried on all rows. The loss must be squares.
+    """
+    candidates = np.ascontiguousarray(candidates)
+    spans = whole_spans(problem, len(candidates)) if spans is None else np.ascontiguousarray(spans)
+    picks = np.arange(len(spans))[:, None] if picks is None else np.ascontiguousarray(picks, np.int64)
+    out = np.empty((len(spans), candidates.shape[1] + 1))
+    if problem.plan.model.function:
+        for row, span, chosen in zip(out, spans, picks):
+            losses = [_on_span(problem, span).loss_at(point) for point in candidates[chosen]]
+            row[:] = *candidates[chosen[np.argmin(losses)]], min(losses)
+        return out
+
+    def work(solver: Any, first: int, count: int) -> None:
+        where = address(spans[first:]), address(candidates), address(picks[first:])
+        screen_each(solver, *where, picks.shape[1], count, address(out[first:]))
+
+    _share_out(problem, spans, 0.4 * picks.shape[1], work, {})
+    return out
+
+
+def descend_all(problem: Problem, starts: np.ndarray, spans: Any = None, **manner: Any) -> np.ndarray:
+    """A row for each start: the engine's result as far as the errors."""
+    starts = np.ascontiguousarray(starts)
+    spans = whole_spans(problem, len(starts)) if spans is None else np.ascontiguousarray(spans)
+    out = np.empty((len(spans), VALUES + 2 * problem.plan.size))
+    longest = int((spans[:, 1] - spans[:, 0]).max(initial=0))
+    if problem.plan.model.function or longest * problem.plan.cost > _TASK:
+        for row, span, start in zip(out, spans, starts):
+            row[:] = _on_span(problem, span).descend(start, **manner).numbers[: len(row)]
+        return out
+
+    def work(solver: Any, first: int, count: int) -> None:
+        descend_each(solver, address(spans[first:]), address(starts[first:]), count, address(out[first:]))
+
+    _share_out(problem, spans, 15, work, manner)
+    return out
+
+
+def _on_span(problem: Problem, span: np.ndarray) -> Problem:
+    whole = span[1] - span[0] == problem.source.count
+    return problem if whole else problem.but(source=problem.source.take(np.arange(*span)))
+
+
+def _share_out(
+    problem: Problem, spans: np.ndarray, sweeps: float, work: Callable[..., None], manner: Any
+) -> None:
+    if not len(spans):
+        return
+    rows = (spans[:, 1] - spans[:, 0]).sum() / len(spans) + 50
+    size = max(1, int(_TASK / (sweeps * rows * problem.plan.cost)))
+
+    def task(first: int) -> None:
+        solver = problem.solver(**manner)
+        work(solver, first, min(size, len(spans) - first))
+        problem.plan.idle_solvers.append(solver)
+
+    in_parallel(task, range(0, len(spans), size))

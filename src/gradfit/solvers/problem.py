@@ -1,0 +1,192 @@
+"""A plan, rows, a loss and bounds: all that a descent needs, and the two loops that drive the default solver."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradfit import progress
+from gradfit.data.rows import Rows, Source
+from gradfit.engine.covariance import conclude
+from gradfit.engine.loops import descend
+from gradfit.engine.losses import CAUCHY, HUBER, POISSON, RELATIVE
+from gradfit.engine.marquardt import advance, begin
+from gradfit.engine.state import CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, STOPPED, Solver, history_offset
+from gradfit.engine.sweep import LOSS, SUMS, merge, summary_size, triangle_of
+from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.plan import Plan
+from gradfit.solvers.program import Scoring, point_at
+
+Watcher = Callable[[np.ndarray], Any]  # gets each new entry of the history; a true result stops the run
+SLICE = 30_000_000  # nanoseconds of compiled work between looks for Ctrl-C
+
+
+class Problem:
+    """`bounds` holds the lower and the upper row, and `settings` the values that follow the free parameters."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        source: Source,
+        loss: int,
+        bounds: np.ndarray | None,
+        settings: Sequence[float],
+        known: bool,
+    ) -> None:
+        self.plan, self.source, self.loss, self.bounds = plan, source, loss, bounds
+        self.settings, self.sigma_known = settings, known
+        self.penalty: Callable[[np.ndarray], np.ndarray] | None = (
+            None  # further rows of [Jacobian | residual]
+        )
+
+    def but(self, **changes: Any) -> "Problem":
+        other = copy.copy(self)
+        other.__dict__.update(changes)
+        return other
+
+    @property
+    def robust(self) -> bool:
+        return self.loss in (HUBER, CAUCHY)
+
+    @property
+    def noise_power(self) -> float:
+        """The power of the prediction to which the loss takes the noise to be proportional."""
+        return {POISSON: 0.5, RELATIVE: 1.0}.get(self.loss, 0.0)
+
+    @property
+    def limits(self) -> np.ndarray:
+        """The bounds, open ones too, in an array of the caller's own."""
+        return (
+            np.repeat([[-np.inf], [np.inf]], self.plan.size, 1) if self.bounds is None else self.bounds.copy()
+        )
+
+    def pinned(self, places: Any, values: Any) -> "Problem":
+        bounds = self.limits
+        bounds[:, places] = values
+        return self.but(bounds=bounds)
+
+    def point(self, values: Any) -> np.ndarray:
+        return np.array([*values, *self.settings], np.float64)
+
+    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
+        scoring = Scoring(self.loss, scale, plain, self.source.level)
+        summary = self.plan.program.summarise(self.source, point, width, scoring)
+        if self.penalty:
+            rows = self.penalty(point)
+            extra = np.zeros(summary_size(width))
+            extra[LOSS], extra[SUMS:] = (
+                rows[:, -1] @ rows[:, -1],
+                triangle_of(rows[:, [*range(width), -1]]).ravel(),
+            )
+            summary = merge([summary, extra], width)
+        return summary
+
+    def loss_at(self, point: np.ndarray, scale: float = 1.0) -> float:
+        loss = float(self.summarise(point, 0, scale)[LOSS])
+        return loss if math.isfinite(loss) else math.inf
+
+    def solver(
+        self, projected: int = 0, boldness: float = 1.0, enough: float = 0.0, budget: int = 0
+    ) -> Solver:
+        """An idle solver, set up for this problem. Put it back in `plan.idle_solvers` after use."""
+        plan = self.plan
+        try:
+            solver = plan.idle_solvers.pop()
+        except IndexError:
+            solver = plan.new_solver()
+        solver.projected, solver.boldness, solver.enough = projected, boldness, enough
+        solver.budget, solver.sigma_known, solver.status = (
+            budget or 1000 + 20 * plan.size,
+            self.sigma_known,
+            -1,
+        )
+        if self.bounds is not None or solver.bounded:
+            solver.arrays.lower[: plan.size], solver.arrays.upper[: plan.size] = self.limits
+            solver.bounded = self.bounds is not None
+        if isinstance(self.source, Rows):
+            point_at(solver.linked_job, self.source, (self.loss, 1.0, 0, 0.0))
+        else:
+            solver.linked_job.loss = self.loss
+        return solver
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the whole descent can run in the compiled loop."""
+        source = self.source
+        return (
+            type(source) is Rows
+            and source.count <= source.chunk
+            and not (self.penalty or self.plan.model.function)
+        )
+
+    def descend(
+        self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **manner: Any
+    ) -> Estimate:
+        """Levenberg–Marquardt from the point `start`. A robust loss keeps a positive `scale`."""
+        plan, solver = self.plan, self.solver(**manner)
+        inputs = len(plan.inputs)
+        solver.arrays.point[:inputs] = start
+        if watcher is None and self.is_small:
+            count = self.source.count
+            while (
+                descend(solver, 0, count, scale, 1 + SLICE // (plan.cost * (count + 5 * plan.size)))
+                == RUNNING
+            ):
+                progress.tick()
+        else:
+            self._drive(solver, scale, watcher)
+        estimate = Estimate.of(solver, inputs)
+        plan.idle_solvers.append(solver)
+        return estimate
+
+    def _drive(self, solver: Solver, scale: float, watcher: Watcher | None) -> None:
+        size, arrays, job = self.plan.size, solver.arrays, solver.linked_job
+        point, seen = arrays.point[: len(self.plan.inputs)], 0
+        entries = arrays.result[history_offset(size) :].reshape(-1, size + 2)
+        begin(solver, scale)
+        while solver.status == RUNNING:
+            arrays.trial[:] = self.summarise(point, size, job.scale, job.plain)
+            advance(solver)
+            progress.tick()
+            while watcher and seen < solver.steps:
+                stop = watcher(entries[min(seen, HISTORY_LENGTH - 1)])
+                seen += 1
+                if stop and (solver.status == RUNNING or seen < solver.steps):
+                    solver.status, solver.steps, watcher = STOPPED, seen, None
+                    point[:size] = entries[min(seen, HISTORY_LENGTH) - 1, 2:]
+                    self._keep(solver, point)
+        conclude(solver)
+
+    def _keep(self, solver: Solver, point: np.ndarray) -> None:
+        solver.arrays.kept[:] = self.summarise(point, solver.size, solver.linked_job.scale, 1)
+        solver.arrays.best[: solver.size] = point[: solver.size]
+
+    def assess(self, point: np.ndarray, scale: float = 1.0) -> Estimate:
+        """The sums and errors at a point, without moving from it."""
+        solver = self.solver()
+        solver.arrays.point[: len(point)], solver.linked_job.scale, solver.steps = point, scale, 0
+        self._keep(solver, point)
+        solver.status = CONVERGED if np.isfinite(solver.arrays.kept[LOSS]) else DIVERGED
+        conclude(solver)
+        estimate = Estimate.of(solver, len(point))
+        self.plan.idle_solvers.append(solver)
+        return estimate
+
+    def negligible_fall(self, loss: float) -> float:
+        """A fall of the loss too small to be worth more epochs: a tenth of a standard error, or less."""
+        return min(1e-6, 0.01 / self.source.count) * abs(loss)
+
+    def merit(self, estimate: Estimate) -> float:
+        """Lower is better. Robust losses on different scales are compared by scale and loss together."""
+        if not self.robust or not math.isfinite(estimate.loss):
+            return estimate.loss
+        square = estimate.robust_scale**2
+        return square * math.exp(min(estimate.loss / square / estimate.rows, 700.0))
+
+    def is_better(self, new: Estimate, old: Estimate, margin: float = 1e-7) -> bool:
+        """Whether `new` wins by more than rounding, or ties and has converged where `old` has not."""
+        slack = margin * abs(self.merit(new)) + (0.0 if self.robust else new.rounding)
+        gain = self.merit(old) - self.merit(new)
+        return gain > slack or (gain > -slack and new.converged and not old.converged)

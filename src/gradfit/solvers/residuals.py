@@ -1,0 +1,111 @@
+"""Whether residuals have structure that noise would rarely show. Each test gives a z-score."""
+
+import math
+
+import numpy as np
+
+from gradfit.data.rows import Rows
+from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.problem import Problem
+from gradfit.solvers.program import Program, Scoring
+
+WHOLE_ROWS = 32_768  # longer data is judged on a sample and on bins
+_SAMPLE_ROWS = 2_048
+_SERIAL_LIMIT, _BINNED_LIMIT = 3.3, 3.9
+
+
+def has_structure(problem: Problem, estimate: Estimate) -> bool:
+    source, program = problem.source, problem.plan.program
+    if is_exact(estimate) or not math.isfinite(estimate.loss) or source.count < estimate.rank + 4:
+        return False
+    if source.count > WHOLE_ROWS and isinstance(program, Program):
+        if source.inputs == 1 and source.extent[0, 0] < source.extent[0, 1]:
+            scoring = Scoring(problem.loss, estimate.robust_scale)
+            _, sums, squares = program.residual_bins(source, estimate.point, scoring)
+            if _binned_score(sums, squares) > _BINNED_LIMIT or _spike_score(sums, squares) > 5.5:
+                return True
+        source = source.sample(_SAMPLE_ROWS)
+    assert isinstance(source, Rows)
+    predicted, residuals = standardised(problem, source, estimate)
+    keys = [*source.columns[: min(source.inputs, 8)], *[predicted] * (source.inputs > 1)]
+    extra = 0.5 * (len(keys) > 1)
+    return any(is_structured(residuals[key.argsort(kind="stable")], estimate.rank, extra) for key in keys)
+
+
+def is_exact(estimate: Estimate) -> bool:
+    return estimate.rss <= 1e4 * estimate.rounding + 1e-18 * estimate.variation
+
+
+def standardised(problem: Problem, rows: Rows, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """The predictions, and the residuals on a scale on which they should scatter alike."""
+    predicted = problem.plan.program.evaluate(rows.columns[: rows.inputs], estimate.point)[0]
+    with np.errstate(all="ignore"):
+        residuals = (rows.y - predicted) * rows.weights / np.abs(predicted) ** problem.noise_power
+    if problem.robust:
+        residuals = residuals.clip(-2.5 * estimate.robust_scale, 2.5 * estimate.robust_scale)
+    return predicted, np.where(np.isfinite(residuals), residuals, 0.0)
+
+
+def is_structured(residuals: np.ndarray, fitted: int, extra: float = 0.0) -> bool:
+    """`residuals` are in the order of x. `extra` raises the limits where several orders are tried."""
+    count, largest = len(residuals), np.abs(residuals).max()
+    if not largest > 0 or count < fitted + 4:
+        return False
+    residuals = residuals / largest
+    if _serial_score(residuals, fitted) > _SERIAL_LIMIT + extra:
+        return True
+    edges = np.arange(64) * count // 64
+    return count >= 64 and (
+        _binned_score(np.add.reduceat(residuals, edges), np.add.reduceat(residuals**2, edges))
+        > _BINNED_LIMIT + extra
+    )
+
+
+def _serial_score(residuals: np.ndarray, fitted: int) -> float:
+    """Structure makes the first and second differences small beside the residuals themselves."""
+    count, total = len(residuals), residuals @ residuals
+    first = residuals[1:] - residuals[:-1]
+    second = first[1:] - first[:-1]
+    squares = second * second
+    if not squares.any():
+        return math.inf
+    # Noise that is larger in some rows than in others makes fewer of them count.
+    share = min(1.0, 3.3 * squares.sum() ** 2 / (squares @ squares) / len(squares))
+    freedom = max(3.0, (count - fitted) * share)
+    lift = 1 + 0.5 * min(fitted, count / 3) / count  # a fit takes out the smoothest part of the noise
+    one = _low_ratio(first @ first / (4 * total), 0.5 * (count - 1) / count * lift, 1 / 8, freedom)
+    two = _low_ratio(squares.sum() / (16 * total), 0.375 * (count - 2) / count * lift, 17 / 128, freedom)
+    return max(one, two)
+
+
+def _low_ratio(ratio: float, mean: float, spread: float, freedom: float) -> float:
+    """How far below its mean a ratio of quadratic forms lies, by a beta law with the same two moments."""
+    size = max(mean * (1 - mean) / (2 * spread / (freedom + 2)) - 1, 1.0)
+    return f_score(
+        (1 - ratio) / max(ratio, 1e-300) * mean / (1 - mean), 2 * size * (1 - mean), 2 * size * mean
+    )
+
+
+def f_score(ratio: float, above: float, below: float = math.inf) -> float:
+    """The z-score of a variance ratio with those degrees of freedom, by Paulson's cube root."""
+    root, a, b = max(ratio, 0.0) ** (1 / 3), 2 / (9 * above), 2 / (9 * below)
+    score = ((1 - b) * root - (1 - a)) / math.sqrt(b * root * root + a)
+    if below < 12 and ratio > 20:  # the cube root levels off in the far tail, where the law is a power
+        tail = 0.5 * below * math.log(ratio) - 0.5 * below - 1
+        score = max(score, math.sqrt(max(2 * tail - math.log(max(4 * math.pi * tail, 1.0)), 0.0)))
+    return score
+
+
+def _binned_score(sums: np.ndarray, squares: np.ndarray) -> float:
+    """Each bin's sum is measured by its own squares, so uneven noise does not count as structure."""
+    score = 0.0
+    while len(sums) >= 8:
+        used = squares > 0
+        if used.any():
+            score = max(score, f_score(float(np.mean(sums[used] ** 2 / squares[used])), int(used.sum())))
+        sums, squares = sums.reshape(-1, 4).sum(axis=1), squares.reshape(-1, 4).sum(axis=1)
+    return score
+
+
+def _spike_score(sums: np.ndarray, squares: np.ndarray) -> float:
+    return float(np.max(np.abs(sums) / np.sqrt(squares + 1e-300)))
