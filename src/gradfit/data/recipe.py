@@ -17,6 +17,8 @@ from gradfit.tables.table import Table, as_numbers
 class Recipe:
     """`spread` is sigma or the weights: a number, an array, a column's name or a formula in the columns."""
 
+    lenient = False  # whether a row that would be refused is only noted, so that it spoils one curve of many
+
     def __init__(
         self, binding: Binding, names: tuple[str, ...], sigma: Any, weights: Any, where: Any, counts: bool
     ) -> None:
@@ -69,15 +71,15 @@ class Recipe:
                 columns.append(1 / extra[0] if self.sigma_known else np.sqrt(extra[0]))
 
         rows = _hold(columns, len(binding.columns)) if keep is None and size else None
-        if rows is None or not rows.all_finite() or (extra and not rows.extent[-1, 0] > 0):
+        if rows is None or not self._is_clean(rows):
             rows = self._cleaned(columns, extra, keep, table)
         rows.locate = table.place if len(binding.targets) == 1 else lambda index: table.place(index % size)
-        if self.counts and rows.count and rows.extent[rows.inputs, 0] < 0:
-            place = rows.place(int((rows.y < 0).argmax()))
-            raise InputError(
-                f"The poisson loss needs counts, but y is negative in {place}. Use another loss."
-            )
         return rows
+
+    def _is_clean(self, rows: Rows) -> bool:
+        if not rows.all_finite() or (rows.weighted and not rows.extent[-1, 0] > 0):
+            return False
+        return not (self.counts and rows.extent[rows.inputs, 0] < 0)
 
     @property
     def _spread_name(self) -> str:
@@ -130,7 +132,7 @@ class Recipe:
         wanted = np.ones(total, bool) if keep is None else keep.copy()
         if extra and not self.sigma_known:
             wanted &= extra[0] != 0
-        used = wanted.copy()
+        used, spoiled = wanted.copy(), np.zeros(total, bool)
         raw = columns[: inputs + 1] + extra
         for column in raw:
             used &= column == column
@@ -138,22 +140,26 @@ class Recipe:
             zip((*self.binding.columns, self.target_label, self._spread_name), raw)
         ):
             wrong = used & (np.isinf(column) | (column <= 0) if k > inputs else np.isinf(column))
-            if wrong.any():
+            if self.counts and k == inputs:
+                wrong |= used & (column < 0)
+            if self.lenient:
+                spoiled |= wrong
+            elif wrong.any():
                 index = int(wrong.argmax())
                 place = table.place(index % (total // len(self.binding.targets)))
-                problem = (
-                    f"is {column[index]:g}, but must be positive and finite,"
-                    if k > inputs
-                    else "is not finite"
+                fault = "is not finite" if np.isinf(column[index]) else f"is {column[index]:g}"
+                rule = (
+                    "; it must be above zero" if k > inputs else "; counts cannot be negative" * self.counts
                 )
                 raise InputError(
-                    f"{name} {problem} in {place}. Correct that row, or leave it out with where."
+                    f"{name} {fault} in {place}{rule}. Correct that row, or leave it out with where."
                 )
-        kept = np.flatnonzero(used)
+        kept = np.flatnonzero(used & ~spoiled)
         rows = Rows(np.empty((len(columns), len(kept))), inputs)
         for column, out in zip(columns, rows.columns):
             column.take(kept, out=out, mode="clip")
         rows.kept, rows.read, rows.excluded = kept, total, total - int(wanted.sum())
+        rows.spoiled, rows.unwanted = np.flatnonzero(spoiled), np.flatnonzero(~wanted)
         rows.missing = total - rows.excluded - rows.count
         return rows
 

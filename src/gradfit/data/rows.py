@@ -73,6 +73,7 @@ class Rows(Source):
     offset = 0  # of the first row, within a source that comes in pieces
     excluded = missing = 0
     kept: np.ndarray | None = None  # where the rows were in the table, if some were left out
+    spoiled = unwanted = np.empty(0, int)  # rows of the table that could not be used, or were not asked for
     locate: Callable[[int], str] | None = None
 
     def __init__(self, columns: np.ndarray | Sequence[np.ndarray], inputs: int) -> None:

@@ -85,7 +85,7 @@ def conclude(s: Solver) -> None:
         errors[size + j] = s.held[j]
         rank += s.held[j] == FREE
     result[PEARSON] = length(at(sums, SUMS + size), size + 1, size + 1) ** 2
-    scale = _error_scale(s, rank)
+    scale = _error_scale(s, rank + s.elsewhere)
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
     doubtful = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))
     for j in range(size):

@@ -4,9 +4,9 @@ from gradfit.engine.covariance import conclude
 from gradfit.engine.elementary import INF
 from gradfit.engine.marquardt import advance, begin
 from gradfit.engine.native import Doubles, Integers, at, copy, doubles, kernel
-from gradfit.engine.state import RUNNING, VALUES, Solver
+from gradfit.engine.state import RUNNING, Solver
 from gradfit.engine.step import measure, solve_step, squares_after_step
-from gradfit.engine.sweep import sweep
+from gradfit.engine.sweep import SUMS, sweep
 
 
 @kernel
@@ -26,14 +26,23 @@ def descend(s: Solver, first: int, end: int, scale: float, sweeps: int) -> int:
 
 
 @kernel
-def descend_each(s: Solver, spans: Integers, starts: Doubles, count: int, out: Doubles) -> None:
-    """Descend from each start on its own span of rows. `out` gets each result up to its errors."""
-    inputs, width = s.job.inputs, VALUES + 2 * s.size
+def descend_each(
+    s: Solver, spans: Integers, starts: Doubles, count: int, scale: float, width: int, out: Doubles
+) -> None:
+    """Descend from each start on its own span of rows. `out` gets the first `width` numbers of each result."""
+    inputs = s.job.inputs
     for k in range(count):
         copy(s.point, at(starts, k * inputs), inputs)
         s.status = -1
-        descend(s, spans[2 * k], spans[2 * k + 1], 0.0, s.budget + 200)
+        descend(s, spans[2 * k], spans[2 * k + 1], scale, s.budget + 200)
         copy(at(out, k * width), s.result, width)
+
+
+@kernel
+def sweep_each(s: Solver, spans: Integers, points: Doubles, count: int, out: Doubles) -> None:
+    for k in range(count):
+        summary = at(out, k * (SUMS + (s.size + 1) ** 2))
+        sweep(s.job, at(points, k * s.job.inputs), spans[2 * k], spans[2 * k + 1], s.size, summary)
 
 
 @kernel

@@ -160,7 +160,7 @@ def _rescale(s: Solver) -> bool:
     elif s.available > 0.01 * s.kept[LOSS] and s.crawls == 0:
         return False
     else:
-        room = 0.5 * max(rows - s.size, 1.0) - s.kept[OUTSIDE]
+        room = 0.5 * max(rows - s.size - s.elsewhere, 1.0) - s.kept[OUTSIDE]
         scale = math.sqrt(s.kept[INSIDE] / room) / SCALE_WIDTH if room > 0.0 else 1.5 * job.scale
         scale = max(scale, 0.01 * job.scale)
         if s.rescales > 15:  # calms a scale and a curve that chase each other

@@ -53,6 +53,7 @@ class Findings:
 
     method: Descent | None = None
     started = False  # whether the caller gave a start
+    joint = False  # whether it is one curve of a fit that shares parameters with others
     ranking: tuple[Candidate, ...] = ()
     paths: tuple[Path, ...] = ()
     recipe: Recipe
@@ -136,7 +137,7 @@ class Findings:
     def _assessed(self) -> Estimate:
         return self.with_rows("the errors").assess(self.estimate.point, self.estimate.robust_scale)
 
-    @property
+    @cached_property
     def dof(self) -> int:
         return self.estimate.rows - self.spread.rank
 

@@ -58,8 +58,10 @@ def interval(found: Findings, text: str, level: float) -> tuple[float, float]:
     is_parabola = plan.linear == plan.size and found.loss == "squares" and np.isinf(found.bounds).all()
     if not quantity.free or not math.isfinite(value):
         return value, value
-    if reach == math.inf or (
-        is_parabola and len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free)
+    if (
+        reach == math.inf
+        or found.joint
+        or (is_parabola and len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free))
     ):
         return value - reach * error, value + reach * error
     problem, best, spread = found.with_rows("a profile interval"), found.minimum, found.spread

@@ -77,6 +77,7 @@ def save(found: Findings, equation: str, notes: Sequence[Note], path: PathLike) 
         "common_weight": found.common_weight,
         "method": method,
         "rows": found.counts._asdict(),
+        "dof": found.dof,
         "notes": [{"code": note.code, "text": str(note)} for note in notes],
         "ranking": [candidate._asdict() for candidate in found.ranking],
         "statistics": {name: spread.numbers[place] for name, place in _NUMBERS.items()}
@@ -194,6 +195,7 @@ def _findings(document: dict[str, Any]) -> Findings:
     found.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
     found.extent = _array([c["range"] for c in columns], len(columns), 2)
     _expect(np.isfinite(found.extent).all() and found.common_weight != 0, "range")
+    found.dof = int(document["dof"])
     found.counts = Counts(*[int(document["rows"][name]) for name in Counts._fields])
     found.bounds = _array(basis["bounds"], 2, plan.size)[
         :, [basis["names"].index(name) for name in plan.free]

@@ -10,7 +10,7 @@ from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
 from gradfit.engine.state import STALLED, STOPPED
 from gradfit.errors import Note
 from gradfit.search.breaks import confirm_corner, scan_breaks
-from gradfit.search.forms import Former, may_have_changed_form
+from gradfit.search.forms import Former, is_odd
 from gradfit.search.rounds import Finalist, Search
 from gradfit.search.stand_ins import as_squares, with_features
 from gradfit.solvers.batches import screen
@@ -182,14 +182,12 @@ class Automatic:
     ) -> list[Finalist]:
         stand_in = as_squares(self.problem, rows)
         finalists = Search(stand_in, self.problem.source.count, cycles).run(held, self.patience, known)
-        if (
-            finalists
-            and not self.plan.model.function
-            and may_have_changed_form(self.plan, finalists[0].point, held)
-        ):
-            former = Former(stand_in, np.array([finalists[0].point, finalists[0].origin]), held)
-            former.standardise()
-            finalists[0] = Finalist(finalists[0].loss, *former.points)
+        if finalists and not self.plan.model.function:
+            points = np.array([finalists[0].point, finalists[0].origin])
+            if np.any(is_odd(self.plan, dict(zip(self.plan.inputs, points.T)), held)):
+                former = Former(stand_in, points, held)
+                former.standardise()
+                finalists[0] = Finalist(finalists[0].loss, *former.points)
         return finalists
 
     def _search(self, held: Start) -> Estimate:
@@ -241,9 +239,9 @@ class Automatic:
         problem, plan = self.problem, self.plan
         if not math.isfinite(estimate.loss) or plan.model.function:
             return estimate
-        if may_have_changed_form(plan, estimate.point, self.start):
+        if is_odd(plan, dict(zip(plan.inputs, estimate.point.tolist())), self.start):
             former = Former(self._stand_in(SEARCH_ROWS), estimate.point[None], self.start)
-            if former.standardise():
+            if former.standardise()[0]:
                 formed = problem.descend(
                     self._feasible(former.points[0]) if problem.noise_power else former.points[0]
                 )

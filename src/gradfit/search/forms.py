@@ -1,164 +1,150 @@
 """One standard form for fits that are equal: positive scales, phases near zero, components in order.
 
 Each move is only a guess from the graph. It is kept if the curve, with its linear parameters solved
-again, fits exactly as well as before.
+again, fits exactly as well as before. A start, where there is one, sets the form instead.
 """
 
 import itertools
 import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from gradfit.formula.graph import evaluate
 from gradfit.formula.parser import parse
-from gradfit.solvers.batches import screen
+from gradfit.solvers.batches import screen, whole_spans
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
 
-Move = Callable[[np.ndarray], None]
+Values = Mapping[str, Any]  # a number for each name, or an array with one for each curve
 
 
-def may_have_changed_form(plan: Plan, point: np.ndarray, start: Mapping[str, float]) -> bool:
-    """A quick look, so that most fits skip the rest."""
-    roles, values, places = plan.roles, point.tolist(), plan.places
-    for name in roles.scales:
-        if values[places[name]] * (start.get(name) or 1.0) < 0:
-            return True
-    for one, other in roles.twins:
-        a, b = _ordering_names(plan, one, other)
-        if (values[places[a]] > values[places[b]]) != _wants_descending(start, a, b):
-            return True
-    if not roles.phases:
-        return _is_upside_down(plan, point, start)
-    if any(values[k] * (start.get(name) or 1.0) < 0 for k, name in enumerate(plan.free[: plan.linear])):
-        return True
-    return any(
-        abs(values[places[name]] - start.get(name, 0.0)) > _period(plan, point, name) / 2
-        for name in roles.phases
-    )
+def is_odd(plan: Plan, values: Values, start: Values) -> Any:
+    """Whether the form may be other than standard. This is quick, so that most fits skip the rest."""
+    roles, odd = plan.roles, _is_upside_down(plan, values, start)
+    for name in (*roles.scales, *plan.free[: plan.linear * bool(roles.phases)]):
+        odd = odd | _has_wrong_sign(name, values, start)
+    for pair in roles.twins:
+        odd = odd | _is_out_of_order(plan, pair, values, start)
+    for name in roles.phases:
+        odd = odd | (abs(values[name] - start.get(name, 0.0)) > _period(plan, values, name) / 2)
+    return odd
+
+
+def _has_wrong_sign(name: str, values: Values, start: Values) -> Any:
+    return (values[name] < 0) != (start.get(name, 1.0) < 0)
+
+
+def _is_out_of_order(plan: Plan, pair: tuple[tuple[str, ...], ...], values: Values, start: Values) -> Any:
+    """Components are ordered by position if they have one, else by their first scale."""
+    roles = plan.roles
+    matched = [names for names in zip(*pair) if names[0] not in roles.phases] or list(zip(*pair))
+    a, b = next((names for names in matched if names[0] not in roles.scales), matched[0])
+    descending = a in start and b in start and start[a] > start[b]
+    return (values[a] != values[b]) & ((values[a] > values[b]) != descending)
+
+
+def _period(plan: Plan, values: Values, name: str) -> Any:
+    node = plan.roles.phases[name]
+    return 2 * math.pi / (abs(node.value if node.op == "number" else evaluate(node, values)) + 1e-300)
+
+
+def _is_upside_down(plan: Plan, values: Values, start: Values) -> Any:
+    upright = plan.model.entry and plan.model.entry.upright
+    if not upright or upright[1] in start or upright[1] in plan.fixed:
+        return False
+    return evaluate(parse(upright[0]).right, values) < 0
 
 
 class Former:
-    """Moves the rows of `points` alike, guided by the first. `problem` has the squares loss on a few rows."""
+    """Moves each row of `points`. `problem` has the squares loss, and `spans` are each point's rows of it."""
 
-    def __init__(self, problem: Problem, points: np.ndarray, start: Mapping[str, float]) -> None:
+    def __init__(self, problem: Problem, points: np.ndarray, start: Values, spans: Any = None) -> None:
         self.problem, self.plan, self.points, self.start = problem, problem.plan, points.copy(), start
-        self.changed = False
-        first = screen(problem, points[:1])[0]
-        self.loss = first[-1]
-        self.slack = 1e-8 * self.loss + 1e-20 * float(
-            np.sum((problem.source.y * problem.source.weights) ** 2)
-        )  # type: ignore[attr-defined]
+        self.spans = whole_spans(problem, len(points)) if spans is None else spans
+        self.values = dict(zip(self.plan.inputs, self.points.T))
+        self.changed = np.zeros(len(points), bool)
+        self.losses = screen(problem, points, self.spans)[:, -1]
+        rows: Any = problem.source
+        sizes = np.add.reduceat(np.append((rows.y * rows.weights) ** 2, 0.0), self.spans.ravel())[::2]
+        self.slack = 1e-8 * self.losses + 1e-20 * sizes
 
-    def standardise(self) -> bool:
-        """Whether anything changed."""
-        roles = self.plan.roles
+    def standardise(self) -> np.ndarray:
+        """Which points have changed."""
+        plan, roles, values, start = self.plan, self.plan.roles, self.values, self.start
         for name in roles.scales:
-            if self._has_wrong_sign(name):
-                self._flip(name)
-        if _is_upside_down(self.plan, self.points[0], self.start):
-            self._attempt(self._negating([self.plan.model.entry.upright[1]]))  # type: ignore[union-attr, index]
+            self._flip(name)
+        if plan.model.entry and plan.model.entry.upright:
+            self._attempt(_is_upside_down(plan, values, start), self._negated([plan.model.entry.upright[1]]))
         for _ in roles.twins:
-            if not [pair for pair in roles.twins if self._order(*pair)]:
+            swaps = [
+                self._attempt(_is_out_of_order(plan, pair, values, start), self._swapped(*pair))
+                for pair in roles.twins
+            ]
+            if not any(swaps):
                 break
         for name in roles.phases:
             self._turn(name)
         return self.changed
 
-    def _value(self, name: str) -> float:
-        return self.points[0, self.plan.places[name]]
-
-    def _has_wrong_sign(self, name: str) -> bool:
-        return self._value(name) * (self.start.get(name) or 1.0) < 0
-
-    def _attempt(self, move: Move, wanted: Callable[[np.ndarray], bool] = lambda _: True) -> bool:
-        points = self.points.copy()
-        move(points)
-        low, high = self.problem.limits[:, self.plan.linear :]
-        moved = points[0, self.plan.linear : self.plan.size]
-        if not ((low <= moved) & (moved <= high)).all():
+    def _attempt(self, wanted: Any, changes: Values, allows: Callable[..., Any] | None = None) -> bool:
+        """Give the points marked in `wanted` the new values, where that leaves the fit as good."""
+        plan, chosen = self.plan, np.flatnonzero(wanted)
+        if not len(chosen):
             return False
-        screened = screen(self.problem, points)
-        if not abs(screened[0, -1] - self.loss) <= self.slack or not wanted(screened[0]):
-            return False
-        self.points, self.changed = screened[:, :-1].copy(), True
-        return True
+        points = self.points[chosen]
+        for name, new in changes.items():
+            points[:, plan.places[name]] = new[chosen]
+        screened = screen(self.problem, points, self.spans[chosen])
+        (low, high), moved = self.problem.limits, screened[:, : plan.size]
+        with np.errstate(invalid="ignore"):
+            kept = np.abs(screened[:, -1] - self.losses[chosen]) <= self.slack[chosen]
+        kept &= ((low <= moved) & (moved <= high)).all(axis=1) & (
+            allows(screened, chosen) if allows else True
+        )
+        self.points[chosen[kept]], self.changed[chosen[kept]] = screened[kept, :-1], True
+        return bool(kept.any())
 
-    def _negating(self, names: list[str]) -> Move:
-        def move(points: np.ndarray) -> None:
-            points[:, [self.plan.places[name] for name in names]] *= -1
+    def _negated(self, names: list[str]) -> Values:
+        return {name: -self.values[name] for name in names}
 
-        return move
+    def _swapped(self, one: tuple[str, ...], other: tuple[str, ...]) -> Values:
+        return {name: self.values[twin] for name, twin in zip(one + other, other + one)}
 
     def _flip(self, name: str) -> None:
         """Alone, or with a phase, a position or another scale that has the wrong sign."""
         roles = self.plan.roles
-        partners = [
-            n for n in roles.nonlinear if n != name and (n not in roles.scales or self._has_wrong_sign(n))
-        ]
-        groups = itertools.chain([()], zip(partners), itertools.combinations(partners[:6], 2))
-        any(self._attempt(self._negating([name, *group])) for group in groups)
-
-    def _order(self, one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-        a, b = _ordering_names(self.plan, one, other)
-        if self._value(a) == self._value(b) or (self._value(a) > self._value(b)) == _wants_descending(
-            self.start, a, b
-        ):
-            return False
-        places = [self.plan.places[name] for name in one + other]
-
-        def swap(points: np.ndarray) -> None:
-            points[:, places] = points[:, places[len(one) :] + places[: len(one)]]
-
-        return self._attempt(swap)
+        partners = [other for other in roles.nonlinear if other != name]
+        for group in itertools.chain([()], zip(partners), itertools.combinations(partners[:6], 2)):
+            wrong = _has_wrong_sign(name, self.values, self.start)
+            if not wrong.any():
+                break
+            for scale in set(group).intersection(roles.scales):
+                wrong &= _has_wrong_sign(scale, self.values, self.start)
+            self._attempt(wrong, self._negated([name, *group]))
 
     def _turn(self, name: str) -> None:
         """Half a turn if that makes amplitudes positive, then whole turns towards zero."""
-        plan, place = self.plan, self.plan.places[name]
-        period = _period(plan, self.points[0], name)
-        if not math.isfinite(period):
-            return
-        signs = np.array([self.start.get(linear) or 1.0 for linear in plan.free[: plan.linear]])
+        plan, phase, aim = self.plan, self.values[name], self.start.get(name, 0.0)
+        period = _period(plan, self.values, name)
+        negative = np.zeros((len(phase), plan.linear), bool)
+        for k, linear in enumerate(plan.free[: plan.linear]):
+            negative[:, k] = self.start.get(linear, 1.0) < 0
 
-        def wrong_signs(point: np.ndarray) -> int:
-            return int((point[: plan.linear] * signs < 0).sum())
+        def gain(points: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+            old, new = (
+                ((p[:, : plan.linear] < 0) != negative[chosen]).sum(axis=1)
+                for p in (self.points[chosen], points)
+            )
+            return old - new
 
-        def shifting(amount: float) -> Move:
-            def move(points: np.ndarray) -> None:
-                points[:, place] += amount
-
-            return move
-
-        wrong = wrong_signs(self.points[0])
-        for half in (period / 2, -period / 2) * bool(wrong):
-            if self._attempt(shifting(half), lambda point: wrong_signs(point) < wrong):
-                wrong = wrong_signs(self.points[0])
-                break
+        for side in (1, -1):
+            nearer = np.where(phase > aim, -side, side) * period / 2
+            wrong = ((self.points[:, : plan.linear] < 0) != negative).any(axis=1)
+            self._attempt(wrong, {name: phase + nearer}, lambda points, chosen: gain(points, chosen) > 0)
         for step in (period, period / 2):  # the square of a sine repeats after half a turn
-            if turns := round((self._value(name) - self.start.get(name, 0.0)) / step):
-                self._attempt(shifting(-turns * step), lambda point: wrong_signs(point) <= wrong)
-
-
-def _ordering_names(plan: Plan, one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, str]:
-    """Components are ordered by position if they have one, else by their frequency or first parameter."""
-    roles = plan.roles
-    pairs = [pair for pair in zip(one, other) if pair[0] not in roles.phases] or [(one[0], other[0])]
-    return next((pair for pair in pairs if pair[0] not in roles.scales), pairs[0])
-
-
-def _wants_descending(start: Mapping[str, float], a: str, b: str) -> bool:
-    return a in start and b in start and start[a] > start[b]
-
-
-def _period(plan: Plan, point: np.ndarray, name: str) -> float:
-    node = plan.roles.phases[name]
-    slope = abs(node.value if node.op == "number" else float(evaluate(node, dict(zip(plan.inputs, point)))))
-    return 2 * math.pi / slope if slope else math.inf
-
-
-def _is_upside_down(plan: Plan, point: np.ndarray, start: Mapping[str, float]) -> bool:
-    upright = plan.model.entry and plan.model.entry.upright
-    if not upright or upright[1] in start or upright[1] in plan.fixed:
-        return False
-    return bool(evaluate(parse(upright[0]).right, dict(zip(plan.inputs, point))) < 0)
+            turns = np.round((phase - aim) / step)
+            self._attempt(
+                turns != 0, {name: phase - turns * step}, lambda points, chosen: gain(points, chosen) >= 0
+            )

@@ -13,9 +13,10 @@ _BINS = 1_024
 _HOT_BINS = 8
 
 
-def as_squares(problem: Problem, rows: Source) -> Problem:
+def as_squares(problem: Problem, rows: Source, is_sorted: bool = False) -> Problem:
     assert isinstance(rows, Rows)
-    ordered = rows if problem.plan.model.function else rows.sorted()  # a function may depend on the order
+    # A function may depend on the order of the rows.
+    ordered = rows if problem.plan.model.function or is_sorted else rows.sorted()
     inputs, y, weights = ordered.columns[: rows.inputs], ordered.y, ordered.weights
     if problem.noise_power:
         size = np.abs(y)

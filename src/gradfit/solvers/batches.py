@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.engine.loops import descend_each, screen_each
+from gradfit.engine.loops import descend_each, screen_each, sweep_each
 from gradfit.engine.native import address
-from gradfit.engine.state import VALUES
+from gradfit.engine.state import VALUES, history_offset
+from gradfit.engine.sweep import summary_size
 from gradfit.solvers.problem import Problem
 from gradfit.threads import in_parallel
 
@@ -29,7 +30,7 @@ def screen(problem: Problem, candidates: np.ndarray, spans: Any = None, picks: A
     out = np.empty((len(spans), candidates.shape[1] + 1))
     if problem.plan.model.function:
         for row, span, chosen in zip(out, spans, picks):
-            losses = [_on_span(problem, span).loss_at(point) for point in candidates[chosen]]
+            losses = [on_span(problem, span).loss_at(point) for point in candidates[chosen]]
             row[:] = *candidates[chosen[np.argmin(losses)]], min(losses)
         return out
 
@@ -41,25 +42,55 @@ def screen(problem: Problem, candidates: np.ndarray, spans: Any = None, picks: A
     return out
 
 
-def descend_all(problem: Problem, starts: np.ndarray, spans: Any = None, **manner: Any) -> np.ndarray:
-    """A row for each start: the engine's result as far as the errors."""
+def descend_all(
+    problem: Problem, starts: np.ndarray, spans: Any = None, scale: float = 0.0, **manner: Any
+) -> np.ndarray:
+    """A row for each start: the engine's result as far as the errors, or for a polynomial as far as the root."""
     starts = np.ascontiguousarray(starts)
     spans = whole_spans(problem, len(starts)) if spans is None else np.ascontiguousarray(spans)
-    out = np.empty((len(spans), VALUES + 2 * problem.plan.size))
+    size = problem.plan.size
+    out = np.empty((len(spans), history_offset(size) if problem.plan.orthogonal else VALUES + 2 * size))
     longest = int((spans[:, 1] - spans[:, 0]).max(initial=0))
     if problem.plan.model.function or longest * problem.plan.cost > _TASK:
         for row, span, start in zip(out, spans, starts):
-            row[:] = _on_span(problem, span).descend(start, **manner).numbers[: len(row)]
+            row[:] = on_span(problem, span).descend(start, scale, **manner).numbers[: len(row)]
         return out
 
     def work(solver: Any, first: int, count: int) -> None:
-        descend_each(solver, address(spans[first:]), address(starts[first:]), count, address(out[first:]))
+        descend_each(
+            solver,
+            address(spans[first:]),
+            address(starts[first:]),
+            count,
+            scale,
+            out.shape[1],
+            address(out[first:]),
+        )
 
     _share_out(problem, spans, 15, work, manner)
     return out
 
 
-def _on_span(problem: Problem, span: np.ndarray) -> Problem:
+def sweep_all(
+    problem: Problem, points: np.ndarray, spans: np.ndarray, scale: float, plain: int
+) -> np.ndarray:
+    """A summary for each span at its own point."""
+    size, points, spans = problem.plan.size, np.ascontiguousarray(points), np.ascontiguousarray(spans)
+    if problem.plan.model.function:
+        return np.array(
+            [on_span(problem, s).summarise(point, size, scale, plain) for s, point in zip(spans, points)]
+        )
+    out = np.empty((len(spans), summary_size(size)))
+
+    def work(solver: Any, first: int, count: int) -> None:
+        solver.linked_job.scale, solver.linked_job.plain = scale, plain
+        sweep_each(solver, address(spans[first:]), address(points[first:]), count, address(out[first:]))
+
+    _share_out(problem, spans, 1, work, {})
+    return out
+
+
+def on_span(problem: Problem, span: np.ndarray) -> Problem:
     whole = span[1] - span[0] == problem.source.count
     return problem if whole else problem.but(source=problem.source.take(np.arange(*span)))
 

@@ -32,6 +32,7 @@ class Estimate:
         cls, point: np.ndarray, size: int, status: int, sums: np.ndarray, scale: float
     ) -> "Estimate":
         numbers = np.zeros(VALUES)
+        numbers[state.STATUS] = status
         numbers[HEADER:], numbers[state.ROBUST_SCALE] = sums[: VALUES - HEADER], scale
         return cls(numbers, point, size, status)
 

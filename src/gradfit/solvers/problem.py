@@ -13,8 +13,19 @@ from gradfit.engine.covariance import conclude
 from gradfit.engine.loops import descend
 from gradfit.engine.losses import CAUCHY, HUBER, POISSON, RELATIVE
 from gradfit.engine.marquardt import advance, begin
-from gradfit.engine.state import CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, STOPPED, Solver, history_offset
-from gradfit.engine.sweep import LOSS, SUMS, merge, summary_size, triangle_of
+from gradfit.engine.state import (
+    CONVERGED,
+    DIVERGED,
+    HEADER,
+    HISTORY_LENGTH,
+    ROBUST_SCALE,
+    RUNNING,
+    STATUS,
+    STOPPED,
+    Solver,
+    history_offset,
+)
+from gradfit.engine.sweep import COUNT, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.program import Scoring, point_at
@@ -178,15 +189,28 @@ class Problem:
         """A fall of the loss too small to be worth more epochs: a tenth of a standard error, or less."""
         return min(1e-6, 0.01 / self.source.count) * abs(loss)
 
+    def merits(self, results: np.ndarray) -> np.ndarray:
+        """Lower is better, for rows of the engine's results. A robust loss counts together with its scale."""
+        losses = results[..., HEADER + LOSS]
+        if not self.robust:
+            return losses
+        with np.errstate(all="ignore"):
+            squares, rows = results[..., ROBUST_SCALE] ** 2, results[..., HEADER + COUNT]
+            return np.where(
+                losses < np.inf, rows * squares * np.exp(np.minimum(losses / squares / rows, 50)), np.inf
+            )
+
+    def are_better(self, new: np.ndarray, old: np.ndarray, margin: Any = 1e-7) -> np.ndarray:
+        """Whether each new result wins by more than rounding, or ties and has converged where the old has not."""
+        ours, theirs = self.merits(new), self.merits(old)
+        with np.errstate(all="ignore"):
+            rounding = 0.0 if self.robust else 1e-26 * new[..., HEADER + Y_SIZE]
+            slack, gain = margin * np.abs(ours) + np.sign(margin) * rounding, theirs - ours
+        ties = (gain > -np.abs(slack)) & (new[..., STATUS] == CONVERGED) & (old[..., STATUS] != CONVERGED)
+        return (gain > slack) | ties
+
     def merit(self, estimate: Estimate) -> float:
-        """Lower is better. Robust losses on different scales are compared by scale and loss together."""
-        if not self.robust or not math.isfinite(estimate.loss):
-            return estimate.loss
-        square = estimate.robust_scale**2
-        return square * math.exp(min(estimate.loss / square / estimate.rows, 700.0))
+        return float(self.merits(estimate.numbers))
 
     def is_better(self, new: Estimate, old: Estimate, margin: float = 1e-7) -> bool:
-        """Whether `new` wins by more than rounding, or ties and has converged where `old` has not."""
-        slack = margin * abs(self.merit(new)) + (0.0 if self.robust else new.rounding)
-        gain = self.merit(old) - self.merit(new)
-        return gain > slack or (gain > -slack and new.converged and not old.converged)
+        return bool(self.are_better(new.numbers, old.numbers, margin))

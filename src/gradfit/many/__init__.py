@@ -1,0 +1,1 @@
+"""One model on many curves, apart or with some parameters in common."""

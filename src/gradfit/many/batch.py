@@ -1,0 +1,234 @@
+"""Solving many curves apart. Each tries the solutions of others first, and is searched in full if they fail."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from gradfit import progress
+from gradfit.engine import state
+from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
+from gradfit.engine.state import CONVERGED, DOUBTFUL, HEADER, STATUS, VALUES
+from gradfit.engine.sweep import COUNT, LOSS, RSS, SERIAL, Y_SIZE
+from gradfit.search.automatic import Automatic
+from gradfit.search.forms import Former, is_odd
+from gradfit.search.stand_ins import as_squares
+from gradfit.solvers.batches import descend_all, on_span, screen
+from gradfit.solvers.problem import Problem
+
+Starts = Mapping[str, np.ndarray]  # a value for each curve
+
+FEW = 24  # curves that are simply fitted one by one
+_PILOTS = 256
+_LIBRARY = 20
+_FRUITLESS = 40  # full searches in a row that gain nothing, after which the rest are left as they are
+
+
+class Batch:
+    """`results` has a row of the engine's result for each span, and `points` the points to match."""
+
+    def __init__(
+        self, problem: Problem, spans: np.ndarray, starts: Starts, known: np.ndarray | None = None
+    ) -> None:
+        """`known` holds solutions of similar curves."""
+        self.problem, self.plan, self.spans, self.starts = problem, problem.plan, spans, starts
+        size, count = self.plan.size, len(spans)
+        self.points = np.tile(problem.point(np.zeros(size)), (count, 1))
+        for name, values in starts.items():
+            self.points[:, self.plan.places[name]] = values
+        width = state.history_offset(size) if self.plan.orthogonal else VALUES + 2 * size
+        self.results = np.full((count, width), np.nan)
+        self.results[:, STATUS], self.results[:, HEADER + LOSS] = state.DIVERGED, np.inf
+        self.searched = np.zeros(count, bool)
+        self.known = known
+        self.random = np.random.default_rng(0)
+
+    @cached_property
+    def _squares(self) -> Problem:
+        return as_squares(self.problem, self.problem.source, is_sorted=True)
+
+    def solve(self) -> None:
+        plan, everyone = self.plan, np.arange(len(self.spans))
+        if plan.linear == plan.size:
+            self._solve_linear(everyone)
+        elif len(everyone) <= FEW or plan.roles.breaks or plan.model.function:
+            for done, index in enumerate(everyone):
+                self._search(index)
+                progress.tick(done, len(everyone))
+            return
+        elif all(name in self.starts for name in plan.free[plan.linear :]):
+            self._follow(everyone)
+        else:
+            self._borrow(everyone, self._library(), None)
+        self.mend()
+
+    def _solve_linear(self, chosen: np.ndarray) -> None:
+        if self.plan.orthogonal:
+            x, firsts = self.problem.source.columns[0], self.spans[:, 0]  # type: ignore[attr-defined]
+            low, high = x[firsts], x[self.spans[:, 1] - 1]
+            self.points[:, :-2] = 0.0
+            self.points[:, -2], self.points[:, -1] = (
+                low / 2 + high / 2,
+                2 / np.where(high > low, high - low, 2.0),
+            )
+        points = (
+            self.points
+            if self.problem.loss == SQUARES
+            else screen(self._squares, self.points, self.spans)[:, :-1]
+        )
+        self.descend(chosen, points)
+
+    def _follow(self, chosen: np.ndarray) -> None:
+        given = self.points.copy()
+        if len(self.starts) < self.plan.size:
+            given = screen(self._squares, given, self.spans)[:, :-1]
+        self.descend(chosen, given)
+        rough = np.flatnonzero(self.results[:, state.SETBACKS] > 1)
+        for projected, boldness in ((0, 0.01), (1, 0.1)):
+            self.descend(rough, given[rough], projected=projected, boldness=boldness, budget=300)
+
+    def descend(
+        self, chosen: np.ndarray, points: np.ndarray, margin: float = 1e-7, **manner: float
+    ) -> np.ndarray:
+        """Keep each new result that is better than the old, and say which were."""
+        spans = self.spans[chosen]
+        if self.problem.loss == CAUCHY:
+            points = points.copy()
+            eased = descend_all(self.problem.but(loss=HUBER), points, spans, enough=1e-4)
+            points[:, : self.plan.size] = eased[:, VALUES : VALUES + self.plan.size]
+        return self._offer(chosen, descend_all(self.problem, points, spans, **manner), margin)
+
+    def _offer(self, chosen: np.ndarray, new: np.ndarray, margin: float) -> np.ndarray:
+        if len(chosen) == len(self.spans) and not np.isfinite(self.results[:, HEADER + LOSS]).any():
+            self.results, better = new, np.ones(len(chosen), bool)
+        else:
+            better = self.problem.are_better(new, self.results[chosen], margin)
+            self.results[chosen[better]] = new[better]
+        self.points[chosen, : self.plan.size] = self.results[chosen, VALUES : VALUES + self.plan.size]
+        return better
+
+    def _search(self, index: int) -> bool:
+        """Fit one curve just as `fit` would. Says whether that was worth a real gain."""
+        self.searched[index] = True
+        problem = on_span(self.problem, self.spans[index]).but(settings=self.points[index, self.plan.size :])
+        estimate = Automatic(
+            problem, {name: float(values[index]) for name, values in self.starts.items()}
+        ).solve()
+        new = estimate.numbers[None, : self.results.shape[1]].copy()
+        worthwhile = self.problem.are_better(new, self.results[[index]], 4 / max(estimate.rows, 8))[0]
+        self._offer(np.array([index]), new, -1e-7)
+        return bool(worthwhile)
+
+    def _library(self) -> np.ndarray:
+        """A few solutions that differ as much as they can, from a sample of the curves."""
+        if self.known is not None:
+            return self.known
+        count = len(self.spans)
+        if count <= 2 * _PILOTS:
+            for index in self.random.choice(count, min(count, 6), replace=False):
+                self._search(index)
+            self.known = self.points[self.searched]
+            return self.known
+        chosen = np.sort(self.random.choice(count, _PILOTS, replace=False))
+        pilots = Batch(
+            self.problem, self.spans[chosen], {name: values[chosen] for name, values in self.starts.items()}
+        )
+        pilots.__dict__["_squares"] = self._squares
+        pilots.solve()
+        sound = pilots.points[pilots.suspicion() == 0]
+        self.known = _spread_out(sound if len(sound) else pilots.points, self.plan.linear, self.plan.size)
+        return self.known
+
+    def _borrow(self, chosen: np.ndarray, candidates: np.ndarray, picks: np.ndarray | None) -> np.ndarray:
+        """Descend from whichever candidate suits each curve best."""
+        if picks is None:
+            picks = np.broadcast_to(np.arange(len(candidates)), (len(chosen), len(candidates)))
+        points = screen(self._squares, candidates, self.spans[chosen], picks)[:, :-1]
+        margin = 0.1 / (self.spans[chosen, 1] - self.spans[chosen, 0]) if self.starts else 1e-7
+        better = self.descend(chosen, points, margin, projected=1, budget=100)  # type: ignore[arg-type]
+        if self.problem.noise_power:  # squares may leave counts a curve that is not positive
+            failed = np.isinf(self.results[chosen, HEADER + LOSS])
+            better[failed] = self.descend(chosen[failed], candidates[picks[failed, 0]])
+        return better
+
+    def suspicion(self, beside_others: bool = False) -> np.ndarray:
+        """Zero for a fit that looks sound, and more the worse it looks.
+
+        A smooth descent from a given start is followed, and is suspect only `beside_others` that fit better.
+        """
+        results, sums = self.results, self.results[:, HEADER:VALUES]
+        failed = (results[:, STATUS] != CONVERGED) * 100.0
+        if self.plan.linear == self.plan.size:
+            return failed
+        with np.errstate(all="ignore"):
+            scatter = np.nan_to_num(
+                self.problem.merits(results) / np.maximum(sums[:, COUNT] - self.plan.size, 1)
+            )
+            usual = np.median(scatter) * (1.3 + 5 / np.sqrt(np.maximum(sums[:, COUNT] - self.plan.size, 1)))
+            excess = np.log(np.fmax(scatter / usual, 1.0)).clip(0, 10)
+        serial = serial_scores(results)
+        poor = np.where(serial > 2, serial, 0.0) + excess
+        if all(name in self.starts for name in self.plan.free[self.plan.linear :]):
+            poor *= (results[:, state.SETBACKS] > 1) | (beside_others & (excess > 0))
+        return failed + (results[:, DOUBTFUL] > 0) + poor * (sums[:, RSS] > 1e-22 * sums[:, Y_SIZE])
+
+    def mend(self) -> None:
+        """Give suspect curves more solutions to try, then full searches, and bring all into standard form."""
+        if self.plan.linear < self.plan.size:
+            for choices in (16, 64, 64, 64):
+                self._retry(choices)
+        fruitless, suspicion = 0, self.suspicion() * ~self.searched
+        order = np.argsort(-suspicion, kind="stable")[: np.count_nonzero(suspicion)]
+        # The worst go first, and every third turn goes to any, since the worst may be hopeless.
+        worst, anyone = order.tolist()[::-1], self.random.permutation(order).tolist()
+        for turn in range(3 * len(order)):
+            waiting = anyone if turn % 3 == 2 else worst
+            if waiting and not self.searched[index := waiting.pop()]:
+                fruitless = 0 if self._search(index) else fruitless + 1
+                progress.tick(int(self.searched.sum()), len(order))
+            if fruitless >= _FRUITLESS:
+                break
+        self._standardise()
+
+    def _retry(self, choices: int) -> None:
+        suspicion = self.suspicion(beside_others=True)
+        chosen, sound = (
+            np.flatnonzero(suspicion * ~self.searched),
+            np.flatnonzero((suspicion == 0) | self.searched),
+        )
+        if len(chosen) and len(sound):
+            picks = sound[self.random.integers(len(sound), size=(len(chosen), min(choices, 2 * len(sound))))]
+            beside = sound.searchsorted(chosen)[:, None] + [-1, 0]
+            picks[:, :2] = sound[beside.clip(0, len(sound) - 1)] if choices < 64 else picks[:, :2]
+            self._borrow(chosen, self.points, picks)
+
+    def _standardise(self) -> None:
+        plan = self.plan
+        if plan.linear == plan.size:
+            return
+        odd = is_odd(plan, dict(zip(plan.inputs, self.points.T)), self.starts)
+        chosen = np.flatnonzero(odd & np.isfinite(self.results[:, HEADER + LOSS]) & ~self.searched)
+        if len(chosen):
+            starts = {name: values[chosen] for name, values in self.starts.items()}
+            former = Former(self._squares, self.points[chosen], starts, self.spans[chosen])
+            changed = former.standardise()
+            self.descend(chosen[changed], former.points[changed], -1e-6)
+
+
+def serial_scores(results: np.ndarray) -> np.ndarray:
+    """The z-score of the correlation between neighbouring residuals, which structure makes large."""
+    sums = results[:, HEADER:VALUES]
+    with np.errstate(all="ignore"):
+        scores = np.nan_to_num(sums[:, SERIAL] / results[:, state.PEARSON] * np.sqrt(sums[:, COUNT]))
+        return scores * (sums[:, RSS] > 1e-22 * sums[:, Y_SIZE])
+
+
+def _spread_out(points: np.ndarray, linear: int, size: int) -> np.ndarray:
+    """Points that cover the others, by the ranks of their nonlinear parameters: each is the farthest left."""
+    ranks = points[:, linear:size].argsort(axis=0).argsort(axis=0) / len(points) - 0.5
+    chosen = [int((ranks**2).sum(axis=1).argmin())]
+    distances = np.full(len(points), np.inf)
+    while len(chosen) < min(len(points), _LIBRARY, 7 * (size - linear)):
+        distances = np.minimum(distances, ((ranks - ranks[chosen[-1]]) ** 2).sum(axis=1))
+        chosen.append(int(distances.argmax()))
+    return points[chosen]
