@@ -1,0 +1,87 @@
+"""What `gradfit fit` is asked beside the fit: predictions, inversions, derived values, intervals, the working."""
+
+import math
+from typing import Any
+
+from gradfit.api.columns import aligned
+from gradfit.api.result import Fit
+from gradfit.cli import commands, points, values
+from gradfit.errors import InputError
+from gradfit.formula.parser import parse_expression
+from gradfit.results.text import with_error
+
+
+def checked_level(level: float | None) -> float:
+    if level is not None and not 0 < level < 1:
+        raise InputError(f"--level must lie between 0 and 1, as 0.95 does, not {level:g}.")
+    return level or points.LEVEL
+
+
+def checked_sigma(sigma: Any) -> Any:
+    if isinstance(sigma, float) and not 0 < sigma < math.inf:
+        raise InputError(f"--new-sigma must be a positive number, not {sigma:g}.")
+    return sigma
+
+
+class Questions:
+    """Checks what it can before the fit. `answers` is ready for JSON, and `text` puts the same in words."""
+
+    def __init__(self, command: commands.Fit) -> None:
+        self.command, self.level = command, checked_level(command.level)
+        self.sigma = checked_sigma(command.new_sigma)
+        self.targets = [values.number(text, "--invert") for text in values.items(command.invert)]
+        self.formulas = [parse_expression(text).text for text in command.derive or ()]
+
+    def answers(self, fit: Fit) -> dict[str, Any]:
+        command = self.command
+        answers: dict[str, Any] = {}
+        if self.formulas:
+            derived = fit.derived | {text: fit.derive(text) for text in self.formulas}
+            answers["derived"] = {name: dict(zip(("value", "error"), pair)) for name, pair in derived.items()}
+        if command.intervals:
+            names = [
+                *[name for name in fit.params if name in fit._found.plan.free],
+                *fit.derived,
+                *self.formulas,
+            ]
+            answers["intervals"] = {name: fit.interval(name, self.level) for name in names}
+        if command.predict:
+            typed = points.typed_points(fit._found, command.predict, command.day_first)
+            answers["predictions"] = points.prediction_records(fit, typed, self.level, self.sigma)
+        if self.targets:
+            answers["inversions"] = [self._inversion(fit, y) for y in self.targets]
+        if answers.keys() - {"derived"}:
+            answers["level"] = self.level
+        if command.explain:
+            from gradfit.api.explain import explain
+
+            answers["explanation"] = explain(fit._found)
+        return answers
+
+    def _inversion(self, fit: Fit, y: float) -> dict[str, Any]:
+        record: dict[str, Any] = {"y": y, "x": None, "confidence": None, "prediction": None}
+        for kind in points.BANDS if points.knows_new_noise(fit._found, self.sigma) else points.BANDS[:1]:
+            record["x"], *record[kind] = map(points.plain, fit.invert(y, kind, self.level, self.sigma))
+        return record
+
+    def text(self, fit: Fit, answers: dict[str, Any]) -> str:
+        found = fit._found
+        derived = [(text, *with_error(*answers["derived"][text].values())) for text in self.formulas]
+        blocks = ["\n".join(f"{text} = {value} ± {error}" for text, value, error in derived)]
+        if intervals := answers.get("intervals"):
+            rows = [[f"{100 * self.level:g}% profile interval", "value", "low", "high"]]
+            rows += [
+                [f"  {name}", *points.rounded(fit.derive(name)[0], *ends)] for name, ends in intervals.items()
+            ]
+            blocks.append(aligned(rows, left=1))
+        blocks += [
+            points.prediction_text(found, record, self.level) for record in answers.get("predictions", ())
+        ]
+        for record in answers.get("inversions", ()):
+            ranges = {
+                "from the curve alone": record["confidence"],
+                "for one measurement": record["prediction"],
+            }
+            heading = f"{found.target} = {record['y']:.12g} at {found.columns[0]}"
+            blocks.append(points.with_ranges(heading, record["x"], ranges, self.level))
+        return "\n\n".join(filter(None, [*blocks, answers.get("explanation")]))

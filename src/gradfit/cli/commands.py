@@ -1,0 +1,243 @@
+"""What each subcommand accepts. Typer builds one of these classes from the arguments, and `run` does the work.
+
+`run` returns whether all went well, and imports what it needs only then, so that help is quick.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Text = str | None
+Texts = list[str] | None
+Formula = Annotated[str, Argument(metavar="FORMULA", help='In quotes, such as "x^2 + y^2".')]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Level = Annotated[float | None, Option(metavar="P", help="Of bands and intervals; 0.95 if not given.")]
+Start = Annotated[Texts, Option(metavar="a=1,b=2", help="Start values.")]
+Bounds = Annotated[Texts, Option(metavar="a=LOW:HIGH", help="Bounds; leave a side out to keep it open.")]
+Plot = Annotated[Text, Option(metavar="FILE", help="Write a picture: PNG, SVG or PDF.")]
+Animate = Annotated[Text, Option(metavar="FILE", help="Write the descent as a GIF or an MP4.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    def run(self) -> bool:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Command):
+    sheet: Annotated[Text, Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None
+    encoding: Annotated[Text, Option(metavar="NAME", help="The file's encoding.")] = None
+    separator: Annotated[Text, Option(metavar="CHAR", help="One character, tab or space.")] = None
+    decimal: Annotated[Text, Option(metavar="CHAR", help="The decimal mark: . or ,")] = None
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read a date like 03/04/2024.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Descending(Command):
+    method: Annotated[
+        Texts,
+        Option(
+            metavar="NAME",
+            help="auto, gd, sgd, momentum, nesterov, adagrad, rmsprop or adam; several compare.",
+        ),
+    ] = None
+    learning_rate: Annotated[
+        Texts, Option(metavar="RATE", help="Run the textbook rule at this rate; several compare.")
+    ] = None
+    epochs: Annotated[int | None, Option(metavar="N", help="How many epochs to run.")] = None
+    decay: Annotated[float | None, Option(metavar="D", help="Epoch k uses the rate/(1 + D*k).")] = None
+    momentum: Annotated[float | None, Option(metavar="M", help="For momentum and nesterov.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batching(Descending):
+    batch_size: Annotated[int | None, Option(metavar="N", help="Rows for each step.")] = None
+    shuffle: Annotated[bool | None, Option("--shuffle/--no-shuffle", help="The rows, each epoch.")] = None
+    seed: Annotated[int | None, Option(metavar="N", help="For the shuffle and the random start.")] = None
+    ridge: Annotated[float | None, Option(metavar="R", help="A penalty on squared parameters.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting(Command):
+    file: Annotated[str, Argument(metavar="FILE", help="A table, a quoted pattern, or - for standard input.")]
+    model: Annotated[
+        Texts, Argument(metavar="[MODEL]", help="A formula, a name from 'gradfit models', poly or auto.")
+    ] = None
+    x: Annotated[Texts, Option("--x", metavar="COLUMN", help="The input; may be several.")] = None
+    y: Annotated[Texts, Option("--y", metavar="COLUMN", help="What to explain; several are replicates.")] = (
+        None
+    )
+    start: Start = None
+    fixed: Annotated[Texts, Option(metavar="a=1,b=2", help="Parameters to hold.")] = None
+    bounds: Bounds = None
+    sigma: Annotated[Text, Option(metavar="COLUMN", help="Each y's true noise; or a number or formula.")] = (
+        None
+    )
+    weights: Annotated[Text, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2.")] = None
+    where: Annotated[Text, Option(metavar="CONDITION", help='The rows to fit, such as "x > 2".')] = None
+    loss: Annotated[str, Option(metavar="NAME", help="squares, huber, cauchy, relative or poisson.")] = (
+        "squares"
+    )
+    predict: Annotated[Texts, Option(metavar="x=1", help="Print the curve there, with its bands.")] = None
+    invert: Annotated[Texts, Option(metavar="Y", help="Print the x at which the curve is Y.")] = None
+    new_sigma: Annotated[
+        float | None, Option(metavar="S", help="A new point's noise, for --predict and --invert.")
+    ] = None
+    derive: Annotated[Texts, Option(metavar="FORMULA", help="Print a formula in the parameters.")] = None
+    intervals: Annotated[bool, Option("--intervals", help="Print profile intervals.")] = False
+    level: Level = None
+    explain: Annotated[bool, Option("--explain", help="Print the loss, the rule and the first steps.")] = (
+        False
+    )
+    plot: Plot = None
+    log_x: Annotated[bool, Option("--log-x", help="A logarithmic x axis in the plot.")] = False
+    log_y: Annotated[bool, Option("--log-y", help="A logarithmic y axis in the plot.")] = False
+    band: Annotated[
+        Literal["confidence", "prediction", "none"] | None, Option(help="The band in the plot.")
+    ] = None
+    animate: Animate = None
+    watch: Annotated[bool, Option("--watch", help="Show the descent live in a window.")] = False
+    report: Annotated[Text, Option(metavar="FILE", help="Write an HTML report.")] = None
+    save: Annotated[Text, Option(metavar="FILE", help="Write the fit as JSON, for 'gradfit predict'.")] = None
+    output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write the results as CSV.")] = None
+    json: Json = False
+    by: Annotated[Texts, Option(metavar="COLUMN", help="Fit one curve to each group of rows.")] = None
+    shared: Annotated[Texts, Option(metavar="a,b", help="Parameters that the groups have in common.")] = None
+    scheduler: Annotated[Text, Option(metavar="ADDRESS", help="Fit on a running Dask cluster.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit(Reading, Batching, Fitting):
+    """Fit a model to a table; a line, if none is given.
+
+    \b
+    gradfit fit houses.csv "price = w*area + b" --predict area=120 --plot fit.png
+    gradfit fit wave.csv poly5 --method sgd --learning-rate 0.1 --animate descent.gif
+    """
+
+    def run(self) -> bool:
+        from gradfit.cli.fitting import run_fit
+
+        return run_fit(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicting(Command):
+    saved: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
+    inputs: Annotated[list[str], Argument(metavar="FILE | x=1...", help="A table, or values.")]
+    output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write the CSV there.")] = None
+    level: Level = None
+    new_sigma: Annotated[
+        Text, Option("--new-sigma", "--sigma", metavar="S", help="A new point's noise: a number or a column.")
+    ] = None
+    json: Json = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(Reading, Predicting):
+    """Predict from a saved fit, with bands.
+
+    \b
+    gradfit predict fit.json new.csv -o out.csv
+    gradfit predict fit.json area=120
+    """
+
+    def run(self) -> bool:
+        from gradfit.cli.predicting import run_predict
+
+        return run_predict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gradient(Command):
+    """Show a formula's partial derivatives.
+
+    \b
+    gradfit gradient "x^2 + y^2" --at x=1,y=1 --direction x=-1
+    """
+
+    formula: Formula
+    at: Annotated[Texts, Option(metavar="x=1,y=1", help="Also give their values at this point.")] = None
+    direction: Annotated[Texts, Option(metavar="x=1,y=0", help="Also give the slope along it.")] = None
+    plot: Plot = None
+    json: Json = False
+
+    def run(self) -> bool:
+        from gradfit.cli.calculus import run_gradient
+
+        return run_gradient(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Minimize(Descending):
+    """Descend to a minimum of a formula.
+
+    \b
+    gradfit minimize "(1 - x)^2 + 100*(y - x^2)^2" --start x=-1.2,y=1
+    """
+
+    formula: Formula
+    start: Start = None
+    bounds: Bounds = None
+    plot: Plot = None
+    animate: Animate = None
+    json: Json = False
+
+    def run(self) -> bool:
+        from gradfit.cli.calculus import run_minimize
+
+        return run_minimize(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Taylor(Command):
+    """Expand a formula as a Taylor polynomial.
+
+    \b
+    gradfit taylor "sin(x)" --at 0 --order 7
+    """
+
+    formula: Formula
+    at: Annotated[str, Option(metavar="X", help="The point to expand around.")] = "0"
+    order: Annotated[int, Option(metavar="N", help="The highest power.")] = 5
+    plot: Plot = None
+    json: Json = False
+
+    def run(self) -> bool:
+        from gradfit.cli.calculus import run_taylor
+
+        return run_taylor(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Models(Command):
+    """List the named models."""
+
+    json: Json = False
+
+    def run(self) -> bool:
+        from gradfit.cli.models import list_models
+
+        return list_models(self.json)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demo(Command):
+    """Fit a line and a wave to synthetic data, with pictures."""
+
+    folder: Annotated[str, Argument(metavar="[FOLDER]", help="Where the files go.")] = "gradfit-demo"
+
+    def run(self) -> bool:
+        from gradfit.api.demo import run_demo
+        from gradfit.cli.terminal import say
+
+        for block in run_demo(self.folder):
+            say(block)
+        return True
+
+
+ALL = (Fit, Predict, Gradient, Minimize, Taylor, Models, Demo)

@@ -1,0 +1,80 @@
+"""The files that a command reads and writes."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from gradfit.cli.commands import Command, Reading
+from gradfit.cli.values import flag, given, refuse
+from gradfit.errors import InputError
+from gradfit.files import PathLike, check_output
+from gradfit.tables.reading import SEPARATOR_NAMES, read
+from gradfit.tables.table import Table
+
+READING_OPTIONS = [field.name for field in fields(Reading)]
+_OUTPUTS = ("plot", "animate", "report", "save", "output")
+
+
+def read_table(command: Reading, path: str, wanted: Iterable[str]) -> Table:
+    return read(path, wanted=wanted, **{name: getattr(command, name) for name in READING_OPTIONS})
+
+
+def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
+    """Done before the work, so that a slip in a name does not cost a long fit."""
+    taken: dict[Path, str] = {}
+    for name in given(command, *_OUTPUTS):
+        path = getattr(command, name)
+        target = check_output(path, inputs).resolve()
+        if taken.setdefault(target, name) != name:
+            raise InputError(
+                f"{flag(taken[target])} and {flag(name)} both write {path}. Give each its own file."
+            )
+        if not os.access(target.parent, os.W_OK):
+            raise InputError(f"Cannot write {path}: its folder is read-only. Choose another place.")
+
+
+@contextmanager
+def on_cluster(command: Reading, pattern: str, address: str) -> Iterator[tuple[Any, list[str]]]:
+    """A Dask frame that the cluster's workers read, and its files."""
+    refuse(command, ["sheet", "day_first"], "cannot be used with --scheduler. Save the table as Parquet.")
+    pattern = os.path.abspath(os.path.expanduser(pattern))
+    paths = [pattern] if os.path.isfile(pattern) else sorted(glob.glob(pattern, recursive=True))
+    if not paths or not all(map(os.path.isfile, paths)):
+        raise InputError(
+            f"No file matches {pattern!r}. With --scheduler, give files that the workers can read."
+        )
+    try:
+        import dask.dataframe
+        from dask.distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'gradfit[dask]'") from error
+
+    try:
+        if paths[0].lower().endswith((".parquet", ".parq", ".pq")):
+            refuse(command, READING_OPTIONS, "is for text files, and this is Parquet. Leave it out.")
+            frame = dask.dataframe.read_parquet(paths)
+        else:
+            separator = SEPARATOR_NAMES.get(command.separator or "comma", command.separator)
+            frame = dask.dataframe.read_csv(
+                paths,
+                sep=r"\s+" if separator == " " else separator,
+                decimal=command.decimal or ".",
+                encoding=command.encoding,
+                assume_missing=True,
+            )
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError) as error:
+        raise InputError(f"Dask cannot read {pattern}: {error}. Give Parquet or plain CSV.") from error
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address."
+        ) from error
+    with client:
+        yield frame, paths

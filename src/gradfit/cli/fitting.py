@@ -1,0 +1,154 @@
+"""`gradfit fit`: one fit, several methods side by side, or a curve for each group of rows."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import gradfit
+from gradfit.api.inputs import _words
+from gradfit.api.result import Fit
+from gradfit.cli import commands, values
+from gradfit.cli.answers import Questions
+from gradfit.cli.files import check_outputs, on_cluster, read_table
+from gradfit.cli.summaries import GOOD_ENDINGS, comparison, fit_json, results_columns
+from gradfit.cli.terminal import notes_json, say, say_json
+from gradfit.cli.values import given, refuse
+from gradfit.descent.methods import Descent
+from gradfit.errors import InputError
+from gradfit.files import PathLike
+from gradfit.tables.writing import write_csv
+
+_PLOT_OPTIONS = ("log_x", "log_y", "band")
+_ABOUT_ONE_FIT = ("predict", "invert", "derive", "intervals", "explain", "watch", "report", "save", "level")
+
+
+def run_fit(command: commands.Fit) -> bool:
+    model, methods = _model(command.model or ["line"]), values.methods(command)
+    _refuse_idle_options(command, len(methods))
+    options = {
+        "start": values.named(command.start, "--start", values.number),
+        "fixed": values.named(command.fixed, "--fixed", values.number),
+        "bounds": values.named(command.bounds, "--bounds", values.span),
+        "sigma": values.number_or_text(command.sigma),
+        "weights": values.number_or_text(command.weights),
+        "where": command.where,
+        "loss": command.loss,
+    }
+
+    def run_on(data: Any, columns: Sequence[str], paths: Sequence[PathLike]) -> bool:
+        check_outputs(command, paths)
+        x, y, by = (values.names(texts, columns) or None for texts in (command.x, command.y, command.by))
+        if by:
+            shared = values.names(command.shared) or None
+            fits = gradfit.fit_many(
+                model, x, y, data=data, by=by, shared=shared, method=methods[0] or "auto", **options
+            )
+            return _show_groups(command, fits)
+        fit = partial(gradfit.fit, model, x, y, data=data, **options)
+        return _compare(command, fit, methods) if len(methods) > 1 else _fit_once(command, fit, methods[0])
+
+    if command.scheduler:
+        with on_cluster(command, command.file, command.scheduler) as (frame, paths):
+            return run_on(frame, list(frame.columns), paths)
+    typed = [*values.names(command.x), *values.names(command.y), *values.names(command.by)]
+    table = read_table(
+        command, command.file, _words([*typed, model, command.where, command.sigma, command.weights])
+    )
+    return run_on(table, table.names, table.paths)
+
+
+def _model(words: list[str]) -> str:
+    """The shell splits a formula, and expands a pattern, unless it is in quotes."""
+    if os.path.isfile(words[0]) and "." in words[0]:
+        raise InputError(
+            f'{words[0]} is a file, not a model. For several files, quote a pattern: "runs/*.csv".'
+        )
+    if len(words) > 1:
+        raise InputError(f"Got {len(words)} words as the model: {' '.join(words)}. Put a formula in quotes.")
+    return words[0].strip()
+
+
+def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
+    if command.by:
+        if methods > 1:
+            raise InputError("--by fits by one method. Give one --method and one --learning-rate.")
+        refuse(command, [*_ABOUT_ONE_FIT, "animate"], "is for one curve. Choose it with --where, not --by.")
+    else:
+        refuse(command, ["shared"], "needs groups to share between. Add --by.")
+    if methods > 1:
+        refuse(command, [*_ABOUT_ONE_FIT, *_PLOT_OPTIONS], "is for one fit. Give one method and one rate.")
+    if command.plot is None:
+        refuse(command, _PLOT_OPTIONS, "changes only the plot. Add --plot FILE.")
+    if not given(command, "predict", "invert"):
+        refuse(command, ["new_sigma"], "changes only --predict and --invert. Add one of those.")
+    if not given(command, "predict", "invert", "intervals", "plot"):
+        refuse(
+            command, ["level"], "needs a band or an interval. Add --intervals, --predict, --invert or --plot."
+        )
+
+
+def _plot_options(command: commands.Fit) -> dict[str, Any]:
+    options = {name: getattr(command, name) for name in given(command, *_PLOT_OPTIONS, "level")}
+    return options | {"band": None} if command.band == "none" else options
+
+
+def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent | None) -> bool:
+    questions = Questions(command)
+    if command.watch:
+        from gradfit.pictures.watch import watch
+
+        fit = watch(lambda callback: fit_by(method=method or "auto", callback=callback))
+    else:
+        fit = fit_by(method=method or "auto")
+    if not command.json:
+        say(fit)  # first, so that a question with no answer does not cost the fit
+    if command.save:
+        fit.save(command.save)
+    if command.output:
+        write_csv(command.output, results_columns([fit]))
+    if command.plot:
+        fit.plot(command.plot, **_plot_options(command))
+    if command.animate:
+        fit.animate(command.animate)
+    if command.report:
+        fit.report(command.report)
+    answers = questions.answers(fit)
+    if command.json:
+        say_json(fit_json(fit) | answers)
+    elif answers:
+        say("\n" + questions.text(fit, answers))
+    return fit.status in GOOD_ENDINGS
+
+
+def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[Descent | None]) -> bool:
+    fits = [fit_by(method=method or "auto") for method in methods]
+    best = min(fits, key=lambda fit: (fit.status not in GOOD_ENDINGS, fit.history[-1].loss))
+    if not command.json:
+        say(best, comparison(fits, methods, "loss"))
+    if command.output:
+        write_csv(command.output, results_columns(fits))
+    if command.plot or command.animate:
+        from gradfit.pictures.animation import animate_fits, plot_descents
+
+        for draw, path in ((plot_descents, command.plot), (animate_fits, command.animate)):
+            if path:
+                draw([fit._found for fit in fits], path)
+    if command.json:
+        say_json(fit_json(best) | {"runs": [fit_json(fit) for fit in fits]})
+    return all(fit.status in GOOD_ENDINGS for fit in fits)
+
+
+def _show_groups(command: commands.Fit, fits: Any) -> bool:
+    if not command.json:
+        say(fits)
+    if command.output:
+        write_csv(command.output, fits.columns())
+    if command.plot:
+        fits.plot(command.plot, **_plot_options(command))
+    if command.json:
+        results = {name: getattr(fits, name) for name in ("params", "errors", "rss", "converged")}
+        say_json({"keys": fits.keys, **results, "status": fits.status.tolist(), **notes_json(fits.notes)})
+    return bool(np.isin(fits.status, GOOD_ENDINGS).all())

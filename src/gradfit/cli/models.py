@@ -1,0 +1,37 @@
+"""`gradfit models`: the catalogue."""
+
+from gradfit.cli.terminal import say, say_json
+from gradfit.formula.catalogue import CATALOGUE, NICKNAMES
+from gradfit.formula.naming import named_model_of
+
+_FAMILIES = {
+    "polyN": "a polynomial of degree N: poly2 is a0 + a1*x + a2*x^2",
+    "poly": "a polynomial whose degree is chosen by cross-validation",
+    "auto": "the best of the models above",
+}
+
+
+def list_models(as_json: bool) -> bool:
+    formulas = {name: named_model_of(name).text for name in CATALOGUE}
+    nicknames = {name: [other for other, meant in NICKNAMES.items() if meant == name] for name in CATALOGUE}
+    if as_json:
+        say_json(
+            {
+                name: {
+                    "formula": formulas[name],
+                    "about": entry.about,
+                    "derived": entry.derived,
+                    "also": nicknames[name],
+                }
+                for name, entry in CATALOGUE.items()
+            }
+        )
+        return True
+    width, lines = max(map(len, CATALOGUE)) + 2, []
+    for name, entry in CATALOGUE.items():
+        extras = [(" (also {})", nicknames[name]), ("; reports {}", list(entry.derived))]
+        about = entry.about + "".join(form.format(", ".join(words)) for form, words in extras if words)
+        lines += [name.ljust(width) + about, " " * (width + 2) + formulas[name]]
+    lines += [name.ljust(width) + about for name, about in _FAMILIES.items()]
+    say("\n".join(lines), 'Names add up: gradfit fit spectrum.csv "gaussian + gaussian + line"')
+    return True

@@ -1,0 +1,134 @@
+"""The curve at new points: reading the points that were typed, and giving each its value and bands."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gradfit.api.result import Fit
+from gradfit.cli import values
+from gradfit.data.matching import Columns
+from gradfit.errors import InputError
+from gradfit.results import prediction
+from gradfit.results.findings import Findings
+from gradfit.tables.dates import parse_dates, parse_durations
+from gradfit.tables.spelling import BadCell, Conventions
+from gradfit.tables.table import listing
+
+LEVEL = 0.95
+BANDS = ("confidence", "prediction")
+
+
+def typed_points(found: Findings, texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
+    """A value with no name belongs to the name before it, and a column given once holds for every point."""
+    known = dict(zip(found.plan.model.columns, found.columns)) | {name: name for name in found.columns}
+    cells: dict[str, list[str]] = {name: [] for name in found.columns}
+    column = found.columns[0] if len(cells) == 1 else None
+    for name, value in values.pairs(texts):
+        column = known.get(Columns(list(known)).find(name) or "") if name else column
+        if column is None:
+            fault = f"{name} is not an input of the model" if name else f"{value} has no name"
+            raise InputError(f"{fault}. Write name=value for: {listing(found.columns)}.")
+        cells[column].append(value)
+    count = max(1, *map(len, cells.values()))
+    for name, given in cells.items():
+        if len(given) not in (1, count):
+            raise InputError(f"{name} lacks a value at some point. Give each of: {listing(found.columns)}.")
+    return {name: np.resize(_parsed(found, name, given, day_first), count) for name, given in cells.items()}
+
+
+def _parsed(found: Findings, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
+    clock = found.clocks.get(name)
+    if clock is None:
+        numbers = np.array([values.number(cell, name) for cell in cells])
+        if not np.isfinite(numbers).all():
+            raise InputError(f"{name} is not finite. Give an ordinary number.")
+        return numbers
+    parse = parse_dates if clock.origin else parse_durations
+    try:
+        return parse(pl.Series(name, cells), Conventions(None, day_first)).to_numpy()
+    except BadCell as bad:
+        raise InputError(f"{name} is given as {cells[bad.index]!r}, {bad.complaint}") from None
+
+
+def knows_new_noise(found: Findings, sigma: Any) -> bool:
+    return sigma is not None or found.common_weight is not None or found.loss == "poisson"
+
+
+def predicted(fit: Fit, points: Any, level: float, sigma: Any) -> dict[str, np.ndarray]:
+    """The prediction band is left out where a new point's noise is unknown."""
+    found = fit._found
+    inputs, _ = prediction.read_inputs(found, points)
+    columns = {"prediction": prediction.curve(found, inputs)}
+    for kind in BANDS if knows_new_noise(found, sigma) else BANDS[:1]:
+        columns[f"{kind}_low"], columns[f"{kind}_high"] = prediction.band(found, inputs, kind, level, sigma)
+    outside = [(column < low) | (column > high) for column, (low, high) in zip(inputs, found.extent)]
+    return columns | {"extrapolation": np.any(outside, axis=0)}
+
+
+def prediction_records(
+    fit: Fit, points: dict[str, np.ndarray], level: float, sigma: Any
+) -> list[dict[str, Any]]:
+    columns = predicted(fit, points, level, sigma)
+    return [
+        {
+            "at": {name: plain(column[k]) for name, column in points.items()},
+            "value": float(columns["prediction"][k]),
+            **{
+                kind: [columns[f"{kind}_{side}"][k] for side in ("low", "high")]
+                if f"{kind}_low" in columns
+                else None
+                for kind in BANDS
+            },
+            "extrapolation": bool(columns["extrapolation"][k]),
+        }
+        for k in range(len(columns["prediction"]))
+    ]
+
+
+def plain(value: Any) -> float | str:
+    """A number as a float, and a date or a duration as text."""
+    if not isinstance(value, np.datetime64 | np.timedelta64):
+        return float(value)
+    if np.isnat(value):
+        return "no limit"
+    return str(value.astype(f"{value.dtype.kind}8[ms]").item()).removesuffix(" 00:00:00")
+
+
+def rounded(value: Any, *others: Any) -> list[str]:
+    """Numbers to a common place, which shows three digits of the nearest one's distance from the first."""
+    numbers = (value, *others)
+    if isinstance(value, str):
+        return list(numbers)
+    gap = min((abs(other - value) for other in others if 0 < abs(other - value) < math.inf), default=0.0)
+    if not gap or not 1e-4 < max(abs(value), gap) < 1e9 or gap < 1e-9 * abs(value):
+        digits = min(10, 3 + max(0, math.ceil(math.log10(abs(value) / gap)))) if gap and value else 6
+        return [f"{number:.{digits}g}" for number in numbers]
+    return [f"{number:.{max(0, 2 - math.floor(math.log10(gap)))}f}" for number in numbers]
+
+
+def with_ranges(heading: str, value: Any, ranges: dict[str, Any], level: float, mark: str = "") -> str:
+    """`heading` with the value, then a line for each range. A range of None needs a new point's noise."""
+    texts = iter(rounded(value, *[end for ends in ranges.values() for end in ends or ()]))
+    lines = [f"{heading} = {next(texts)}{mark}"]
+    for label, ends in ranges.items():
+        text = (
+            f"{next(texts)} to {next(texts)}"
+            if ends
+            else "unknown, as the rows are weighted: give --new-sigma"
+        )
+        lines.append(f"  {100 * level:g}% {label:<{max(map(len, ranges))}}  {text}")
+    return "\n".join(lines)
+
+
+def prediction_text(found: Findings, record: dict[str, Any], level: float) -> str:
+    place = ", ".join(
+        f"{name} = {value if isinstance(value, str) else format(value, '.12g')}"
+        for name, value in record["at"].items()
+    )
+    if not math.isfinite(record["value"]):
+        return f"at {place}: {found.target} has no finite value"
+    ranges = {f"{kind} band": record[kind] for kind in BANDS}
+    mark = " (an extrapolation: outside the fitted range)" * record["extrapolation"]
+    return with_ranges(f"at {place}: {found.target}", record["value"], ranges, level, mark)
