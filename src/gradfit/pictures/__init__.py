@@ -1,0 +1,1 @@
+"""Plots, animations and pages. Matplotlib is imported only by the modules that draw."""

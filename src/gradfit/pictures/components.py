@@ -1,0 +1,47 @@
+"""The separate peaks, or other curved terms, of a model that is a sum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gradfit.engine.tape import build_tape
+from gradfit.formula.structure import terms
+from gradfit.results.findings import Findings
+from gradfit.solvers.program import Program
+
+
+class Components(NamedTuple):
+    """Each of `shapes` stands on `baseline`, the sum of the other terms."""
+
+    baseline: np.ndarray
+    shapes: list[np.ndarray]
+
+    @property
+    def are_peaks(self) -> bool:
+        return len(self.shapes) > 1 and all(map(_is_peak, self.shapes))
+
+
+def split(found: Findings, x: np.ndarray) -> Components:
+    plan = found.plan
+    if plan.model.function or plan.orthogonal:
+        return Components(np.zeros(len(x)), [])
+    graph, parts = plan.root.graph, terms(plan.root)
+    tape = build_tape([node for _, node in parts], plan.inputs, plan.model.columns)
+    values = Program(tape).evaluate([x], found.estimate.point, len(parts) - 1)
+    values *= np.array([[sign] for sign, _ in parts])
+    columns, parameters = graph.bits(plan.model.columns), plan.model.parameters
+    # A term with a single parameter, such as slope*x, has no place or width of its own.
+    shaped = np.array(
+        [
+            bool(node.uses & columns) and (node.uses & graph.bits(parameters)).bit_count() > 1
+            for _, node in parts
+        ]
+    )
+    return Components(values[~shaped].sum(axis=0), list(values[shaped]))
+
+
+def _is_peak(values: np.ndarray) -> bool:
+    """One hump or dip, whose top lies inside the range."""
+    sizes = np.abs(np.nan_to_num(values))
+    crossings = np.count_nonzero(np.diff(sizes > sizes.max() / 2))
+    return 0 < sizes.argmax() < len(sizes) - 1 and crossings in (1, 2)

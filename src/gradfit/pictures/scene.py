@@ -1,0 +1,133 @@
+"""The descent in three panels: the moving curve, the loss by epoch, and the path over the contours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gradfit.errors import InputError
+from gradfit.pictures import style
+from gradfit.pictures.landscape import Landscape
+from gradfit.pictures.panel import Panel
+from gradfit.pictures.scales import padded
+from gradfit.pictures.surface import Surface
+from gradfit.pictures.trails import LossPanel, Trail
+from gradfit.results.findings import Findings
+
+SIZE = 11.2, 3.8
+_MOST_ROWS = 2_000
+_ONE_STEP = (
+    "The default solver uses the curvature, and arrives here in one step. "
+    'To see a gradual descent, use --method sgd (in Python, method="sgd").'
+)
+
+
+def has_descent(found: Findings) -> bool:
+    return found.problem is not None and found.plan.size > 0 and len(found.estimate.history) > 0
+
+
+def run_label(found: Findings) -> str:
+    method = found.method
+    if method is None:
+        return "Levenberg–Marquardt"
+    rate = f" {method.learning_rate:g}" if method.learning_rate else ""
+    return method.name + rate + " (diverged)" * (found.estimate.status_name == "diverged")
+
+
+def _remark(founds: Sequence[Findings]) -> str:
+    for found in founds:
+        if found.estimate.status_name == "diverged" and len(found.estimate.history) == 1:
+            return f"{run_label(found)} overflowed in its first epoch. Use a lower rate, or leave it out."
+    found = founds[0]
+    losses = found.estimate.history[:, 1]
+    at_once = len(losses) <= 2 or losses[1] - losses[-1] <= 1e-6 * (losses[0] - losses[-1])
+    return _ONE_STEP if len(founds) == 1 and not found.method and found.estimate.converged and at_once else ""
+
+
+class Scene:
+    """`show(step)` moves the artists in `moving`; all else stays. `histories` stand in for the fits' own."""
+
+    def __init__(
+        self,
+        figure: Figure,
+        founds: Sequence[Findings],
+        log_x: bool | None = None,
+        log_y: bool | None = None,
+        histories: Sequence[np.ndarray] = (),
+    ) -> None:
+        self.founds = founds
+        self.histories = histories or [found.estimate.history for found in founds]
+        self.histories = [history[np.isfinite(history).all(axis=1)] for history in self.histories]
+        surface = Surface(founds)
+        self.trails = [
+            Trail(run_label(found), history[:, 0], history[:, 1], surface.coordinates(found, history[:, 2:]))
+            for found, history in zip(founds, self.histories)
+        ]
+        self.unit = "epoch" if any(found.method for found in founds) else "step"
+        left, middle, right = map(style.tidy, figure.subplots(1, 3, width_ratios=(1.2, 1, 1)))
+
+        self.panel = panel = Panel(
+            min(founds, key=lambda found: found.estimate.loss), log_x, log_y, _MOST_ROWS
+        )
+        panel.set_scales(left)
+        if panel.has_curve:
+            panel.draw_rows(left)
+            self.curves = [panel.draw_curve(left, style.colour(k)) for k in range(len(founds))]
+        else:
+            panel.draw_curve(left, style.GUIDE, 1)
+            left.set_xlim(padded(left, "x", panel.y, 0.15))
+            looks = [style.dots(len(panel.y), style.colour(k)) for k in range(len(founds))]
+            self.curves = [left.plot([], [], **look)[0] for look in looks]
+        panel.hold_view(left, np.array(padded(left, "y", panel.y, 0.1)))
+        style.name_axes(left, panel.x_name, panel.y_name)
+        style.set_title(left, founds[0].plan.model.text if len(founds) > 1 else self.trails[0].label, 42)
+
+        self.losses = LossPanel(middle, self.trails, surface.least if surface.is_minimum else None)
+        loss_name = "mean squared error" if founds[0].loss == "squares" else f"mean {founds[0].loss} loss"
+        loss_name = "weighted " * bool(founds[0].weighting) + loss_name
+        style.name_axes(middle, self.unit, loss_name)
+        self.counter = style.set_title(middle, self.unit)
+
+        self.landscape = Landscape(
+            right,
+            surface.names,
+            surface.height,
+            self.trails,
+            surface.lowest,
+            surface.resolution,
+            surface.metric,
+        )
+        if surface.is_minimum:
+            right.plot(*self.landscape.spot(surface.lowest), "+", color=style.INK, markersize=11, zorder=4)
+        size = len(surface.names)
+        if size == 1:
+            right.set_ylabel(loss_name)
+        style.set_title(right, "path over the loss" + f" ({size} parameters)" * (size > 2))
+
+        if len(founds) > 1:
+            labels = [trail.label for trail in self.trails]
+            place = {"loc": "outside upper center", "ncols": min(len(labels), 6)}
+            style.add_legend(figure, self.landscape.lines, labels, **place)
+        if remark := _remark(founds):
+            figure.supxlabel(remark, fontsize="medium", color=style.DATA)
+        self.moving = [*self.curves, *self.losses.moving, *self.landscape.moving, self.counter]
+        self.show(np.inf)
+
+    def show(self, step: float) -> None:
+        step = min(step, max(trail.steps[-1] for trail in self.trails))
+        for found, history, trail, line in zip(self.founds, self.histories, self.trails, self.curves):
+            entry = history[trail.reached(step) - 1]
+            line.set_data(*self.panel.trace(found, np.r_[entry[2:], found.estimate.point[found.plan.size :]]))
+        self.losses.show(step)
+        self.landscape.show(step)
+        self.counter.set_text(f"{self.unit} {step:,.0f}" + f", loss {entry[1]:.4g}" * (len(self.founds) == 1))
+
+
+def check_descents(founds: Sequence[Findings]) -> None:
+    for found in founds:
+        found.with_rows("the descent")
+    if not founds or not all(map(has_descent, founds)):
+        raise InputError(
+            "There is no descent to show: no parameter is free, or the curve was one of many. "
+            "Fit it alone with a free parameter, or plot it instead."
+        )
