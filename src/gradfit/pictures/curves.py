@@ -1,6 +1,6 @@
 """The plot of a fit: data, curve, band and residuals."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,12 +10,19 @@ from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.pictures import style
 from gradfit.pictures.components import split
-from gradfit.pictures.figures import deliver, new_figure
+from gradfit.pictures.figures import Picture, deliver, new_figure, off_screen
 from gradfit.pictures.panel import Panel
 from gradfit.results import prediction
 from gradfit.results.findings import Findings
 
 SIZE = 6.4, 5.0
+
+
+class Band(NamedTuple):
+    name: str
+    x: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
 
 def plot_fit(
@@ -32,27 +39,31 @@ def plot_fit(
 ) -> Figure:
     """An option left at None is chosen from the data. With `ax`, the residuals are left out."""
     panel = Panel(found, log_x, log_y)
-    limits = band_limits(panel, band, level)
-    name = f"{100 * level:g}% {band} band" if limits else ""
+    shading = _band(panel, band, level)
     if ax is None:
         figure = new_figure(*SIZE, path)
-        draw_with_residuals(figure, panel, limits, name, components)
-        ax = figure.axes[0]
+        ax = _draw_with_residuals(figure, panel, shading, components)
     else:
         figure = ax.figure.figure  # the second step leads out of a subfigure
-        _draw_fit(ax, panel, limits, name, components)
+        _draw_fit(ax, panel, shading, components)
     if title:
         style.set_title(ax, title)
     return deliver(figure, path, found.paths)
 
 
-def band_limits(panel: Panel, kind: str | None, level: float) -> tuple[np.ndarray, ...]:
-    """x, low and high; or nothing where there is no band to draw."""
+def fit_figure(found: Findings) -> Picture:
+    """The default plot, for a page."""
+    figure, panel = off_screen(*SIZE), Panel(found)
+    _draw_with_residuals(figure, panel, _band(panel, "confidence", 0.95), None)
+    return figure
+
+
+def _band(panel: Panel, kind: str | None, level: float) -> Band | None:
     found = panel.found
     if kind not in ("confidence", "prediction", "none", None):
         raise InputError(f"band must be 'confidence', 'prediction' or None, not {kind!r}.")
     if kind is None or kind == "none" or not panel.has_curve or found.estimate.status_name == "diverged":
-        return ()
+        return None
     sigma = None
     if kind == "prediction" and found.weighting and found.common_weight is None and panel.weights is not None:
         # A new point is taken to be as noisy as the rows beside it.
@@ -60,36 +71,40 @@ def band_limits(panel: Panel, kind: str | None, level: float) -> tuple[np.ndarra
         sigma = found.spread.error_scale * np.interp(panel.grid, panel.x[order], 1 / panel.weights[order])
     low, high = prediction.band(found, [panel.grid], kind, level, sigma)
     order = panel.grid.argsort(kind="stable")
-    return (panel.grid[order], low[order], high[order]) if (np.isfinite(low) & (low < high)).any() else ()
+    band = Band(f"{100 * level:g}% {kind} band", panel.grid[order], low[order], high[order])
+    return band if (np.isfinite(low) & (low < high)).any() else None
 
 
-def draw_with_residuals(
-    figure: Figure, panel: Panel, limits: tuple[np.ndarray, ...], band_name: str, components: bool | None
-) -> None:
+def _draw_with_residuals(figure: Figure, panel: Panel, band: Band | None, components: bool | None) -> Axes:
     if not panel.has_rows:
-        _draw_fit(style.tidy(figure.subplots()), panel, limits, band_name, components)
-        return
+        ax = style.tidy(figure.subplots())
+        _draw_fit(ax, panel, band, components)
+        return ax
     above, below = map(style.tidy, figure.subplots(2, sharex=True, height_ratios=(3.2, 1)))
-    _draw_fit(above, panel, limits, band_name, components)
+    _draw_fit(above, panel, band, components)
     above.set_xlabel("")
     _draw_residuals(below, panel)
     figure.align_ylabels()
+    return above
 
 
-def _draw_fit(
-    ax: Axes, panel: Panel, limits: tuple[np.ndarray, ...], band_name: str, components: bool | None
-) -> None:
+def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None) -> None:
+    """On axes that already hold a fit, this one takes the next colour and leaves the other in view."""
+    earlier = sum(line.get_gid() == "fit" for line in ax.lines)
+    hue, view = style.colour(earlier), np.array(ax.get_ylim() if ax.has_data() else ())
     panel.set_scales(ax)
     keys: dict[str, Any] = {}
     if panel.has_rows:
         rows, shown = panel.found.counts.used, len(panel.y)
         keys["data" if shown >= rows else f"data ({shown:,} of {rows:,} rows)"] = panel.draw_rows(ax)
-    line = keys["fit" if panel.has_curve else "observed = predicted"] = panel.draw_curve(ax)
+    line = keys["fit" if panel.has_curve else "observed = predicted"] = panel.draw_curve(ax, hue)
+    line.set_gid("fit")
     in_view = [np.asarray(line.get_ydata())]
-    if limits:
-        x, low, high = limits
-        keys[band_name] = ax.fill_between(panel.placed(x), low, high, color=style.colour(0), alpha=0.2, lw=0)
-        in_view += [low, high]
+    if band:
+        keys[band.name] = ax.fill_between(
+            panel.placed(band.x), band.low, band.high, color=hue, alpha=0.2, lw=0
+        )
+        in_view += [band.low, band.high]
     if panel.has_curve and components is not False:
         parts = split(panel.found, panel.grid)
         if parts.are_peaks or (components and parts.shapes):
@@ -98,13 +113,12 @@ def _draw_fit(
                 ax.fill_between(x, parts.baseline, top, color=style.colour(1 + k % 5), alpha=0.12, lw=0)
                 keys.setdefault("components", ax.plot(x, top, "--", color=style.colour(1 + k % 5), lw=1.1)[0])
                 in_view.append(top)
-    was_empty = not ax.get_legend()  # an earlier fit on the same axes must stay in view
-    before = ax.get_ylim()
     panel.hold_view(ax, *in_view)
-    if not was_empty:
-        ax.set_ylim(min(before[0], ax.get_ylim()[0]), max(before[1], ax.get_ylim()[1]))
+    if len(view):
+        ax.set_ylim(min(*view, *ax.get_ylim()), max(*view, *ax.get_ylim()))
     style.name_axes(ax, panel.x_name, panel.y_name)
-    style.add_legend(ax, list(keys.values()), list(keys))
+    if not earlier:
+        style.add_legend(ax, list(keys.values()), list(keys))
 
 
 def _draw_residuals(ax: Axes, panel: Panel) -> None:

@@ -22,10 +22,12 @@ class Picture(Figure):
 
         pyplot.close(self)
 
-    def _repr_png_(self) -> bytes:
+    def png(self) -> bytes:
         buffer = io.BytesIO()
         self.savefig(buffer, format="png", dpi=_DPI)
         return buffer.getvalue()
+
+    _repr_png_ = png
 
 
 def off_screen(width: float, height: float) -> Picture:

@@ -52,11 +52,14 @@ def best_plane(
     axes = np.linalg.svd(moves / np.sqrt(np.where(lengths, lengths, 1)), full_matrices=False)[2][:2]
     axes *= np.where(axes @ moves[0] > 0, -1, 1)[:, None]
     directions = np.linalg.solve(metric.T, axes.T).T
-    return Plane(("main direction of the path", "second direction"), centre, directions, metric @ axes.T)
+    return Plane(("first direction of the path", "second direction"), centre, directions, metric @ axes.T)
 
 
 class Landscape:
-    """`centre` is the minimum, or another point that must be in view. One variable is drawn as a curve."""
+    """`centre` is the minimum, or another point that must be in view. One variable is drawn as a curve.
+
+    `metric` is that of `best_plane`. Without it, the variables are taken to share one unit.
+    """
 
     def __init__(
         self,
@@ -75,7 +78,8 @@ class Landscape:
         framed = [trail.in_view(floor) & np.isin(trail.steps, frame_steps([trail])) for trail in trails]
         telling = np.vstack([*(trail.points[kept] for trail, kept in zip(trails, framed)), centre])
         self.plane = best_plane(names, telling, centre, metric)
-        self.low, self.high = _window(self.plane.place(seen), len(names) > 2 or metric is None)
+        least_ratio = 1.0 if metric is None else 0.2 if len(names) > 2 else 0.0
+        self.low, self.high = _window(self.plane.place(seen), least_ratio)
         self.contours: ContourSet | None = None
         if len(names) == 1:
             self._draw_curve()
@@ -124,14 +128,13 @@ class Landscape:
             head.set_data(*path[count - 1 : count].T)
 
 
-def _window(places: np.ndarray, same_units: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of a view around the places. Axes in the same units get the same span."""
+def _window(places: np.ndarray, least_ratio: float) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a view around the places. No side is shorter than `least_ratio` times the other."""
     low, high = places.min(axis=0), places.max(axis=0)
     middle, spans = (low + high) / 2, high - low
-    if same_units:
-        spans = np.full(len(spans), spans.max())
-    lone = 2 * np.maximum(np.abs(middle).max(), 1) if same_units else np.where(middle, np.abs(middle), 1)
-    reach = np.where(spans > 1e-9 * np.abs(middle), 0.7 * spans, lone)
+    spans = np.maximum(spans, least_ratio * spans.max())
+    lone = 2 * np.maximum(np.abs(middle).max(), 1) if least_ratio else np.where(middle, np.abs(middle), 1)
+    reach = np.where(spans > 1e-9 * np.abs(middle), (0.7 if len(spans) > 1 else 1.0) * spans, lone)
     return middle - reach, middle + reach
 
 

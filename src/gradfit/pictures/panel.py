@@ -112,15 +112,15 @@ class Panel:
         ends = np.linspace(min(self.x.min(), self.y.min()), max(self.x.max(), self.y.max()), _GRID)
         return ax.plot(ends, ends, **look)[0]
 
-    def set_scales(self, ax: Axes) -> None:
+    def set_scales(self, ax: Axes, ticks: int = 8) -> None:
         if self.log_x:
-            use_log(ax, "x", self.x if self.has_rows else self.grid)
+            use_log(ax, "x", self.x if self.has_rows else self.grid, ticks)
         if self.log_y:
-            use_log(ax, "y", self.y if self.has_rows else curve(self.found, [self.grid]))
+            use_log(ax, "y", self.y if self.has_rows else curve(self.found, [self.grid]), ticks)
         if self.calendar:
-            ticks = AutoDateLocator(minticks=3, maxticks=7)
-            ax.xaxis.set_major_locator(ticks)
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
+            dates = AutoDateLocator(minticks=2, maxticks=max(ticks, 6))
+            ax.xaxis.set_major_locator(dates)
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
 
     def hold_view(self, ax: Axes, *others: np.ndarray) -> None:
         """Show the rows, and as much of `others` as lies near them: a pole must not flatten the picture."""

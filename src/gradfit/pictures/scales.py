@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import SymmetricalLogLocator
+from matplotlib.ticker import FixedLocator
 
 from gradfit.errors import InputError
 
@@ -16,7 +16,7 @@ def spans_decades(values: np.ndarray) -> bool:
     return middle < 0.15 * high and middle > low * (high / low) ** 0.25
 
 
-def use_log(ax: Axes, axis: str, values: np.ndarray) -> None:
+def use_log(ax: Axes, axis: str, values: np.ndarray, ticks: int) -> None:
     """Where there are zeros or negative values, the axis is linear in a short stretch that holds them."""
     values = values[np.isfinite(values)]
     if not (values > 0).any():
@@ -29,9 +29,11 @@ def use_log(ax: Axes, axis: str, values: np.ndarray) -> None:
         return
     edge = 10 ** np.floor(np.log10(max(values[values > 0].min(), -values.min())))
     set_scale("symlog", linthresh=edge, linscale=0.6)
-    ticks = SymmetricalLogLocator(linthresh=edge, base=10)
-    ticks.set_params(numticks=8)
-    (ax.xaxis if axis == "x" else ax.yaxis).set_major_locator(ticks)
+    # Count down from the top decade, so that no label crowds the one at zero.
+    exponents = np.arange(np.ceil(np.log10(values.max() * 1.001)), np.log10(edge) - 0.5, -1)
+    stride = -(-len(exponents) // ticks)
+    powers = 10 ** exponents[: len(exponents) - (stride > 1)][min(stride - 1, 1) :: stride]
+    (ax.xaxis if axis == "x" else ax.yaxis).set_major_locator(FixedLocator([0, *powers[::-1]]))
 
 
 def padded(ax: Axes, axis: str, values: np.ndarray, margin: float = 0.05) -> tuple[float, float]:

@@ -26,6 +26,10 @@ def has_descent(found: Findings) -> bool:
     return found.problem is not None and found.plan.size > 0 and len(found.estimate.history) > 0
 
 
+def step_name(founds: Sequence[Findings]) -> str:
+    return "epoch" if any(found.method for found in founds) else "step"
+
+
 def run_label(found: Findings) -> str:
     method = found.method
     if method is None:
@@ -63,7 +67,7 @@ class Scene:
             Trail(run_label(found), history[:, 0], history[:, 1], surface.coordinates(found, history[:, 2:]))
             for found, history in zip(founds, self.histories)
         ]
-        self.unit = "epoch" if any(found.method for found in founds) else "step"
+        self.unit = step_name(founds)
         left, middle, right = map(style.tidy, figure.subplots(1, 3, width_ratios=(1.2, 1, 1)))
 
         self.panel = panel = Panel(

@@ -1,0 +1,42 @@
+"""The report's pictures, as HTML that holds them itself."""
+
+import io
+import json
+from string import Template
+
+from PIL import Image
+
+from gradfit.pictures.animation import animate_fits
+from gradfit.pictures.curves import fit_figure
+from gradfit.pictures.film import data_address, frame_time
+from gradfit.pictures.scene import has_descent, step_name
+from gradfit.results.findings import Findings
+
+
+def plot_section(found: Findings) -> str:
+    if found.problem is None and len(found.columns) > 1:
+        return ""
+    address = data_address("png", fit_figure(found).png())
+    return f'<h2>Curve</h2>\n<img id="plot" src="{address}" alt="The fitted curve">'
+
+
+def descent_section(found: Findings, player: Template) -> str:
+    if not has_descent(found):
+        return ""
+    film = animate_fits([found])
+    images = [_address(frame) for frame in film.indexed()]
+    labels = [f"{step_name([found])} {step:,}" for step in film.steps]
+    return player.substitute(
+        last=len(images) - 1,
+        end=images[-1],
+        label=labels[-1],
+        images=json.dumps(images),
+        labels=json.dumps(labels),
+        time=frame_time(len(images)),
+    )
+
+
+def _address(frame: Image.Image) -> str:
+    buffer = io.BytesIO()
+    frame.save(buffer, "PNG")
+    return data_address("png", buffer.getvalue())

@@ -1,0 +1,195 @@
+"""Pictures of calculus: a function with its gradient and descents, and with its Taylor polynomials."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from gradfit.errors import InputError
+from gradfit.files import PathLike
+from gradfit.pictures import style
+from gradfit.pictures.figures import deliver, new_figure, off_screen
+from gradfit.pictures.film import Film, check_film_path
+from gradfit.pictures.landscape import Field, Landscape, without_spikes
+from gradfit.pictures.scales import padded
+from gradfit.pictures.trails import FRAMES, LossPanel, Trail, frame_steps
+
+Histories = Mapping[str, np.ndarray]  # by label, each with rows of [step, value, variables...]
+_ALONE, _WITH_TRAILS = (6.0, 4.8), (9.6, 4.6)
+_ARROWS = 13  # along each side
+
+
+def plot_function(
+    names: Sequence[str],
+    height: Field,
+    slope: Field,
+    *,
+    trails: Histories | None = None,
+    at: Any = None,
+    title: str = "",
+    path: PathLike | None = None,
+) -> Figure:
+    """Contours, gradient arrows and paths; for one variable, the curve. `at` is marked with its gradient.
+
+    `height` takes an array with a row for each of `names` and gives a value for each column; `slope` gives
+    a gradient for each.
+    """
+    figure = new_figure(*(_WITH_TRAILS if trails else _ALONE), path)
+    _FunctionScene(figure, names, height, slope, trails or {}, at, title)
+    return deliver(figure, path)
+
+
+def animate_function(
+    names: Sequence[str],
+    height: Field,
+    slope: Field,
+    trails: Histories,
+    *,
+    title: str = "",
+    path: PathLike | None = None,
+    frames: int = FRAMES,
+) -> Film:
+    check_film_path(path)
+    if not trails:
+        raise InputError("There is no descent to animate. Plot the function instead.")
+    figure = off_screen(*_WITH_TRAILS)
+    scene = _FunctionScene(figure, names, height, slope, trails, None, title)
+    film = Film(figure, scene.moving, scene.show, frame_steps(scene.trails, frames))
+    if path is not None:
+        film.save(path)
+    return film
+
+
+class _FunctionScene:
+    def __init__(
+        self,
+        figure: Figure,
+        names: Sequence[str],
+        height: Field,
+        slope: Field,
+        histories: Histories,
+        at: Any,
+        title: str,
+    ) -> None:
+        self.trails = [Trail.of(label, np.asarray(history, float)) for label, history in histories.items()]
+        panels = figure.subplots(
+            1, 1 + bool(histories), squeeze=False, width_ratios=(1.5, 1)[: 1 + bool(histories)]
+        )
+        ax, centre = style.tidy(panels[0, 0]), self._centre(len(names), at)
+        self.landscape = landscape = Landscape(ax, names, height, self.trails, centre, 240)
+        style.set_title(ax, title, 55)
+        keys: dict[str, Any] = {trail.label: line for trail, line in zip(self.trails, landscape.lines)}
+        if len(names) == 1:
+            ax.set_ylabel("value")
+        else:
+            _draw_arrows(landscape, slope)
+        if landscape.contours:
+            ticks = np.asarray(landscape.contours.levels)[1:-1:2]
+            bar = figure.colorbar(landscape.contours, ticks=ticks, format="{x:.3g}", aspect=30, pad=0.02)
+            bar.minorticks_off()
+            bar.ax.tick_params(labelsize="small")
+        if at is not None:
+            keys |= _mark_gradient(landscape, centre, slope(centre[:, None])[:, 0])
+        if keys:
+            style.add_legend(figure, list(keys.values()), list(keys), loc="outside lower center", ncols=4)
+        if histories:
+            side = style.tidy(panels[0, 1])
+            self.losses = LossPanel(side, self.trails, None)
+            style.name_axes(side, "step", "value")
+            self.counter = style.set_title(side, "step")
+            self.moving = [*landscape.moving, *self.losses.moving, self.counter]
+            self.show(max(trail.steps[-1] for trail in self.trails))
+
+    def _centre(self, size: int, at: Any) -> np.ndarray:
+        if at is not None:
+            return np.array(at, float).reshape(size)
+        if not self.trails:
+            return np.zeros(size)
+        lowest = min(self.trails, key=lambda trail: trail.heights.min())
+        return lowest.points[lowest.heights.argmin()]
+
+    def show(self, step: float) -> None:
+        self.landscape.show(step)
+        self.losses.show(step)
+        self.counter.set_text(f"step {step:,.0f}")
+
+
+def _draw_arrows(landscape: Landscape, slope: Field) -> None:
+    """They point uphill. Lengths go with the root of the steepness, so that gentle slopes show too."""
+    plane, span = landscape.plane, landscape.high - landscape.low
+    across, up = np.meshgrid(*(landscape.low + span * (np.arange(_ARROWS)[:, None] + 0.5) / _ARROWS).T)
+    with np.errstate(all="ignore"):
+        slopes = plane.directions @ slope(plane.points(across, up))
+        sizes = np.hypot(*slopes)
+        drawn = np.isfinite(sizes) & (sizes > 0)
+    if drawn.any():
+        lengths = np.minimum(sizes[drawn] / np.quantile(sizes[drawn], 0.9), 1) ** 0.5
+        arrows = slopes[:, drawn] / sizes[drawn] * lengths * 0.7 * span[0] / _ARROWS
+        look: dict[str, Any] = {"color": "#5c6873", "width": 0.003, "headwidth": 4, "pivot": "middle"}
+        places = across.ravel()[drawn], up.ravel()[drawn]
+        landscape.ax.quiver(*places, *arrows, angles="xy", scale_units="xy", scale=1, zorder=2.5, **look)
+    landscape.ax.set_aspect("equal")  # or the arrows would not cross the contours at right angles
+
+
+def _mark_gradient(landscape: Landscape, point: np.ndarray, gradient: np.ndarray) -> dict[str, Any]:
+    """The tangent, or an arrow along the gradient. Returns its entry for the legend."""
+    ax, spot, hue = landscape.ax, landscape.spot(point), style.colour(len(landscape.trails))
+    reach = 0.22 * (landscape.high - landscape.low)[0]
+    place, slope = (", ".join(f"{value:.4g}" for value in values) for values in (point, gradient))
+    dot = ax.plot(*spot, "o", color=hue, markeredgecolor="white", markersize=8, zorder=6)[0]
+    if len(point) == 1:
+        run = np.array([-reach, reach])
+        tangent = ax.plot(spot[0] + run, spot[1] + gradient[0] * run, color=hue, linewidth=1.8)[0]
+        return {f"tangent at {place}: slope {slope}": tangent}
+    along = landscape.plane.directions @ gradient
+    if 0 < (size := np.hypot(*along)) < np.inf:
+        arrow = {"arrowstyle": "-|>", "color": hue, "linewidth": 2, "shrinkA": 0, "mutation_scale": 16}
+        ax.annotate("", tuple(spot + reach * along / size), tuple(spot), arrowprops=arrow, zorder=5)
+    return {f"gradient ({slope}) at ({place})": dot}
+
+
+def plot_taylor(
+    name: str,
+    function: Callable[[np.ndarray], Any],
+    polynomials: Mapping[int, Callable[[np.ndarray], Any]],
+    at: float,
+    *,
+    title: str = "",
+    path: PathLike | None = None,
+) -> Figure:
+    """The view reaches a little past where the highest order parts from the function."""
+    figure = new_figure(7.2, 4.4, path)
+    ax, orders = style.tidy(figure.subplots()), sorted(polynomials)
+    with np.errstate(all="ignore"):
+        x = at + _reach(function, polynomials[orders[-1]], at) * np.linspace(-1, 1, 801)
+        exact = np.broadcast_to(function(x), x.shape)
+        approximations = [np.broadcast_to(polynomials[order](x), x.shape) for order in orders]
+    low, high = padded(ax, "y", without_spikes(exact), 0.3)
+    leaps = np.abs(np.diff(exact, prepend=exact[0])) > high - low  # do not join the two sides of a pole
+    lines = ax.plot(x, np.where(leaps, np.nan, exact), color=style.INK, linewidth=2.6)
+    for values, hue in zip(approximations, colormaps["plasma"](np.linspace(0.85, 0.15, len(orders)))):
+        lines += ax.plot(x, values, color=hue, linewidth=1.4)
+    ax.plot(at, exact[len(x) // 2], "o", color=style.INK, markeredgecolor="white", markersize=8)
+    ax.set(xlim=(x[0], x[-1]), ylim=(low, high))
+    style.name_axes(ax, name, "value")
+    style.set_title(ax, title)
+    labels = ["function", *(f"order {order}" for order in orders)]
+    style.add_legend(figure, lines, labels, loc="outside right center", ncols=1 + len(lines) // 20)
+    return deliver(figure, path)
+
+
+def _reach(
+    function: Callable[[np.ndarray], Any], polynomial: Callable[[np.ndarray], Any], at: float
+) -> float:
+    distances = max(abs(at), 1) * np.geomspace(1e-9, 1e6, 1500)
+    x = at + np.array([-distances, distances])
+    exact, near = (
+        np.broadcast_to(each(x.ravel()), x.size).reshape(x.shape) for each in (function, polynomial)
+    )
+    change = np.fmax.accumulate(np.fmax.reduce(np.abs(exact - exact[0, 0])))
+    gap = np.fmax.reduce(np.abs(exact - near))
+    # A polynomial that is still flat has not yet failed, if the function too has hardly moved.
+    parted = (gap > 0.3 * change) & (gap > 1e-9 * np.abs(exact[0, 0])) & (np.ptp(near) > 0)
+    return 1.6 * float(distances[parted.argmax()]) if parted.any() else 2 * max(abs(at), 1.0)

@@ -1,0 +1,154 @@
+"""Many fits at a glance: a small panel for each curve, or a map of each parameter."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gradfit.errors import InputError
+from gradfit.files import PathLike
+from gradfit.pictures import style
+from gradfit.pictures.figures import deliver, new_figure
+from gradfit.pictures.landscape import without_spikes
+from gradfit.pictures.panel import Panel
+from gradfit.pictures.scales import padded
+from gradfit.results.findings import Findings
+
+MOST_PANELS = 96
+_MOST_LABELS = 24
+_FAILED = "#c8ccd0"
+
+
+def _grid(
+    count: int, across: int, size: tuple[float, float], path: PathLike | None
+) -> tuple[Figure, list[Axes]]:
+    down = -(-count // across)
+    figure = new_figure(across * size[0] + 0.6, down * size[1] + 0.5, path)
+    cells = figure.add_gridspec(down, across)
+    return figure, [style.tidy(figure.add_subplot(cells[k])) for k in range(count)]
+
+
+def plot_multiples(
+    founds: Mapping[str, Findings | None],
+    path: PathLike | None = None,
+    *,
+    log_x: bool | None = None,
+    log_y: bool | None = None,
+) -> Figure:
+    """None stands for a curve that could not be fitted. Past `MOST_PANELS`, the first ones are drawn."""
+    shown = list(founds.items())[:MOST_PANELS]
+    if not shown:
+        raise InputError("There are no curves to draw. Check the data and where.")
+    count = len(shown)
+    across = count if count <= 3 else min(12, math.ceil(math.sqrt(1.5 * count) - 0.5))
+    figure, cells = _grid(count, across, (2.5, 2.0) if count <= 24 else (1.8, 1.4), path)
+    first = None
+    for ax, (name, found) in zip(cells, shown):
+        has_ended_well = found is None or found.estimate.status_name in ("converged", "epochs_done")
+        style.set_title(ax, str(name) + ("" if has_ended_well else " (not converged)"), 26)
+        if found is None:
+            ax.text(
+                0.5, 0.5, "not fitted", ha="center", va="center", color=style.GUIDE, transform=ax.transAxes
+            )
+            ax.set(xticks=[], yticks=[])
+            continue
+        panel = Panel(found, log_x, log_y, 1_000)
+        first = first or panel
+        ax.locator_params(nbins=4)
+        panel.set_scales(ax, ticks=4)
+        ax.minorticks_off()
+        rows = panel.draw_rows(ax)
+        rows.set_markersize(0.75 * rows.get_markersize())
+        panel.hold_view(ax, np.asarray(panel.draw_curve(ax, width=1.4).get_ydata()))
+    if first:
+        style.literal(figure.supxlabel(first.x_name, fontsize="medium"))
+        style.literal(figure.supylabel(first.y_name, fontsize="medium"))
+    if count < len(founds):
+        figure.suptitle(f"The first {count} of {len(founds):,} curves")
+    return deliver(figure, path, first.found.paths if first else ())
+
+
+def plot_maps(
+    maps: Mapping[str, np.ndarray],
+    labels: Sequence[Any] | None = None,
+    errors: Mapping[str, np.ndarray] | None = None,
+    path: PathLike | None = None,
+) -> Figure:
+    """A panel for each parameter. NaN marks a curve that failed; `labels` and `errors` serve 1-D maps."""
+    if not maps or not all(np.size(values) for values in maps.values()):
+        raise InputError("There are no fitted parameters to draw. Check the data and where.")
+    across = len(maps) if len(maps) <= 3 else math.ceil(math.sqrt(len(maps)))
+    figure, cells = _grid(len(maps), across, (3.8, 2.9), path)
+    for ax, (name, values) in zip(cells, maps.items()):
+        values = np.atleast_1d(np.squeeze(np.asarray(values, float)))
+        style.set_title(ax, name, 40)
+        if values.ndim == 1:
+            _draw_series(ax, values, labels, (errors or {}).get(name))
+        else:
+            _draw_image(figure, ax, values)
+    return deliver(figure, path)
+
+
+def _draw_series(ax: Axes, values: np.ndarray, labels: Sequence[Any] | None, errors: Any) -> None:
+    places, failed = np.arange(len(values)), ~np.isfinite(values)
+    ax.plot(places, values, **style.dots(len(values), style.colour(1)))
+    in_view = [values if len(values) < 200 else without_spikes(values)]
+    if errors is not None and len(values) <= 200:
+        errors = np.nan_to_num(np.ravel(errors), nan=0, posinf=0)
+        ax.errorbar(
+            places, np.where(failed, np.nan, values), errors, fmt="none", ecolor=style.GUIDE, elinewidth=1
+        )
+        # One hopeless error bar must not flatten the rest.
+        reach = np.minimum(errors, 3 * np.median(errors))
+        in_view += [values - reach, values + reach]
+    ax.set_ylim(padded(ax, "y", np.concatenate(in_view), 0.08))
+    ax.set_xlim(padded(ax, "x", np.array([-0.3, len(values) - 0.7])))
+    if failed.any():
+        along_foot = ax.get_xaxis_transform()
+        ax.plot(places[failed], np.full(failed.sum(), 0.03), "x", color=style.colour(0), transform=along_foot)
+    if labels is None:
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.set_xlabel("curve")
+        return
+    ticks = places[:: -(-len(values) // _MOST_LABELS)]
+    words = [str(labels[k]) for k in ticks]
+    ax.set_xticks(ticks, words, rotation=90 * (len(words) * (1 + max(map(len, words))) > 40))
+    for text in ax.get_xticklabels():
+        style.literal(text)
+
+
+def _draw_image(figure: Figure, ax: Axes, values: np.ndarray) -> None:
+    image, known = _tiled(values), without_spikes(values)
+    low, high = (known.min(), known.max()) if len(known) else (0.0, 1.0)
+    drawn = ax.imshow(
+        image,
+        colormaps["viridis"].with_extremes(bad=_FAILED),
+        vmin=low,
+        vmax=high,
+        interpolation="nearest",
+        aspect="equal" if 0.25 <= image.shape[0] / image.shape[1] <= 4 else "auto",
+    )
+    ends = ("neither", "min", "max", "both")[(values < low).any() + 2 * (values > high).any()]
+    bar = figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.05, 1)), extend=ends, format=style.Numbers())
+    bar.ax.tick_params(labelsize="small")
+    ax.spines[:].set_visible(False)
+    if values.ndim > 2:
+        ax.set(xticks=[], yticks=[], xlabel=f"{values[..., 0, 0].size} slices, row by row")
+    else:
+        ax.locator_params(integer=True, nbins=5)
+
+
+def _tiled(values: np.ndarray) -> np.ndarray:
+    """The slices over the last two axes, side by side with a gap between them."""
+    if values.ndim == 2:
+        return values
+    slices = values.reshape(-1, *values.shape[-2:])
+    across = math.ceil(math.sqrt(len(slices)))
+    padding = (0, -len(slices) % across), (0, 1), (0, 1)
+    slices = np.pad(slices, padding, constant_values=np.nan)
+    return np.vstack([np.hstack(row) for row in slices.reshape(-1, across, *slices.shape[1:])])[:-1, :-1]
