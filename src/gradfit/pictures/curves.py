@@ -1,28 +1,20 @@
 """The plot of a fit: data, curve, band and residuals."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.pictures import style
+from gradfit.pictures.bands import Band, band_of
 from gradfit.pictures.components import split
 from gradfit.pictures.figures import Picture, deliver, new_figure, off_screen
 from gradfit.pictures.panel import Panel
-from gradfit.results import prediction
 from gradfit.results.findings import Findings
 
 SIZE = 6.4, 5.0
-
-
-class Band(NamedTuple):
-    name: str
-    x: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
 
 
 def plot_fit(
@@ -39,7 +31,7 @@ def plot_fit(
 ) -> Figure:
     """An option left at None is chosen from the data. With `ax`, the residuals are left out."""
     panel = Panel(found, log_x, log_y)
-    shading = _band(panel, band, level)
+    shading = band_of(panel, band, level)
     if ax is None:
         figure = new_figure(*SIZE, path)
         ax = _draw_with_residuals(figure, panel, shading, components)
@@ -54,25 +46,8 @@ def plot_fit(
 def fit_figure(found: Findings) -> Picture:
     """The default plot, for a page."""
     figure, panel = off_screen(*SIZE), Panel(found)
-    _draw_with_residuals(figure, panel, _band(panel, "confidence", 0.95), None)
+    _draw_with_residuals(figure, panel, band_of(panel, "confidence", 0.95), None)
     return figure
-
-
-def _band(panel: Panel, kind: str | None, level: float) -> Band | None:
-    found = panel.found
-    if kind not in ("confidence", "prediction", "none", None):
-        raise InputError(f"band must be 'confidence', 'prediction' or None, not {kind!r}.")
-    if kind is None or kind == "none" or not panel.has_curve or found.estimate.status_name == "diverged":
-        return None
-    sigma = None
-    if kind == "prediction" and found.weighting and found.common_weight is None and panel.weights is not None:
-        # A new point is taken to be as noisy as the rows beside it.
-        order = panel.x.argsort()
-        sigma = found.spread.error_scale * np.interp(panel.grid, panel.x[order], 1 / panel.weights[order])
-    low, high = prediction.band(found, [panel.grid], kind, level, sigma)
-    order = panel.grid.argsort(kind="stable")
-    band = Band(f"{100 * level:g}% {kind} band", panel.grid[order], low[order], high[order])
-    return band if (np.isfinite(low) & (low < high)).any() else None
 
 
 def _draw_with_residuals(figure: Figure, panel: Panel, band: Band | None, components: bool | None) -> Axes:
@@ -101,9 +76,7 @@ def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None
     line.set_gid("fit")
     in_view = [np.asarray(line.get_ydata())]
     if band:
-        keys[band.name] = ax.fill_between(
-            panel.placed(band.x), band.low, band.high, color=hue, alpha=0.2, lw=0
-        )
+        keys[band.name] = band.draw(ax, hue)
         in_view += [band.low, band.high]
     if panel.has_curve and components is not False:
         parts = split(panel.found, panel.grid)

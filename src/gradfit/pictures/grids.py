@@ -13,13 +13,13 @@ from matplotlib.ticker import MaxNLocator
 from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.pictures import style
+from gradfit.pictures.bands import band_of
 from gradfit.pictures.figures import deliver, new_figure
 from gradfit.pictures.landscape import without_spikes
 from gradfit.pictures.panel import Panel
 from gradfit.pictures.scales import padded
 from gradfit.results.findings import Findings
 
-MOST_PANELS = 96
 _MOST_LABELS = 24
 _FAILED = "#c8ccd0"
 
@@ -39,16 +39,17 @@ def plot_multiples(
     *,
     log_x: bool | None = None,
     log_y: bool | None = None,
+    band: str | None = None,
+    level: float = 0.95,
 ) -> Figure:
-    """None stands for a curve that could not be fitted. Past `MOST_PANELS`, the first ones are drawn."""
-    shown = list(founds.items())[:MOST_PANELS]
-    if not shown:
+    """None stands for a curve that could not be fitted."""
+    if not founds:
         raise InputError("There are no curves to draw. Check the data and where.")
-    count = len(shown)
-    across = count if count <= 3 else min(12, math.ceil(math.sqrt(1.5 * count) - 0.5))
+    count = len(founds)
+    across = count if count <= 3 else math.ceil(math.sqrt(1.5 * count) - 0.5)
     figure, cells = _grid(count, across, (2.5, 2.0) if count <= 24 else (1.8, 1.4), path)
     first = None
-    for ax, (name, found) in zip(cells, shown):
+    for ax, (name, found) in zip(cells, founds.items()):
         has_ended_well = found is None or found.estimate.status_name in ("converged", "epochs_done")
         style.set_title(ax, str(name) + ("" if has_ended_well else " (not converged)"), 26)
         if found is None:
@@ -57,19 +58,19 @@ def plot_multiples(
             )
             ax.set(xticks=[], yticks=[])
             continue
-        panel = Panel(found, log_x, log_y, 1_000)
+        panel = Panel(found, log_x, log_y, 5_000)
         first = first or panel
         ax.locator_params(nbins=4)
         panel.set_scales(ax, ticks=4)
         ax.minorticks_off()
         rows = panel.draw_rows(ax)
         rows.set_markersize(0.75 * rows.get_markersize())
+        if shading := band_of(panel, band, level):
+            shading.draw(ax, style.colour(0))
         panel.hold_view(ax, np.asarray(panel.draw_curve(ax, width=1.4).get_ydata()))
     if first:
         style.literal(figure.supxlabel(first.x_name, fontsize="medium"))
         style.literal(figure.supylabel(first.y_name, fontsize="medium"))
-    if count < len(founds):
-        figure.suptitle(f"The first {count} of {len(founds):,} curves")
     return deliver(figure, path, first.found.paths if first else ())
 
 

@@ -43,7 +43,7 @@ def best_plane(
     size = len(names)
     if size <= 2:
         return Plane(names, np.zeros(size), np.eye(size), np.eye(size))
-    if not (points - centre).any():
+    if np.allclose(points, centre, rtol=1e-9, atol=0):
         return Plane(names[:2], np.r_[0, 0, centre[2:]], np.eye(2, size), np.eye(size, 2))
     metric = np.eye(size) if metric is None else metric
     moves = (points - centre) @ metric
@@ -78,8 +78,10 @@ class Landscape:
         framed = [trail.in_view(floor) & np.isin(trail.steps, frame_steps([trail])) for trail in trails]
         telling = np.vstack([*(trail.points[kept] for trail, kept in zip(trails, framed)), centre])
         self.plane = best_plane(names, telling, centre, metric)
-        least_ratio = 1.0 if metric is None else 0.2 if len(names) > 2 else 0.0
-        self.low, self.high = _window(self.plane.place(seen), least_ratio)
+        places = self.plane.place(seen)
+        # Stretching the plane shows a path's bends better, but a straight path has none to show.
+        is_straight = len(names) > 2 and np.ptp(places, axis=0).min() < 0.03 * np.ptp(places, axis=0).max()
+        self.low, self.high = _window(places, metric is None or is_straight)
         self.contours: ContourSet | None = None
         if len(names) == 1:
             self._draw_curve()
@@ -128,12 +130,12 @@ class Landscape:
             head.set_data(*path[count - 1 : count].T)
 
 
-def _window(places: np.ndarray, least_ratio: float) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of a view around the places. No side is shorter than `least_ratio` times the other."""
+def _window(places: np.ndarray, same_unit: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a view around the places. Axes in the same unit get the same span."""
     low, high = places.min(axis=0), places.max(axis=0)
     middle, spans = (low + high) / 2, high - low
-    spans = np.maximum(spans, least_ratio * spans.max())
-    lone = 2 * np.maximum(np.abs(middle).max(), 1) if least_ratio else np.where(middle, np.abs(middle), 1)
+    spans = np.full(len(spans), spans.max()) if same_unit else spans
+    lone = 2 * np.maximum(np.abs(middle).max(), 1) if same_unit else np.where(middle, np.abs(middle), 1)
     reach = np.where(spans > 1e-9 * np.abs(middle), (0.7 if len(spans) > 1 else 1.0) * spans, lone)
     return middle - reach, middle + reach
 

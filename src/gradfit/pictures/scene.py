@@ -15,11 +15,13 @@ from gradfit.pictures.trails import LossPanel, Trail
 from gradfit.results.findings import Findings
 
 SIZE = 11.2, 3.8
-_MOST_ROWS = 2_000
+_MOST_ROWS = 10_000
 _ONE_STEP = (
     "The default solver uses the curvature, and arrives here in one step. "
     'To see a gradual descent, use --method sgd (in Python, method="sgd").'
 )
+_NEAR_START = "The run began close to the minimum. To see a longer descent, give a start that is further off."
+_DIVERGED = "The steps overshot, and the run flew off. Use a lower learning rate, or leave it out."
 
 
 def has_descent(found: Findings) -> bool:
@@ -39,13 +41,19 @@ def run_label(found: Findings) -> str:
 
 
 def _remark(founds: Sequence[Findings]) -> str:
-    for found in founds:
-        if found.estimate.status_name == "diverged" and len(found.estimate.history) == 1:
-            return f"{run_label(found)} overflowed in its first epoch. Use a lower rate, or leave it out."
-    found = founds[0]
-    losses = found.estimate.history[:, 1]
-    at_once = len(losses) <= 2 or losses[1] - losses[-1] <= 1e-6 * (losses[0] - losses[-1])
-    return _ONE_STEP if len(founds) == 1 and not found.method and found.estimate.converged and at_once else ""
+    """Why a single run shows little, and how to see more."""
+    estimate = founds[0].estimate
+    losses = estimate.history[:, 1]
+    if len(founds) > 1:
+        return ""
+    if estimate.status_name == "diverged":
+        return _DIVERGED
+    if not estimate.converged:
+        return ""
+    fall = losses[0] - losses[-1]
+    if not founds[0].method and len(losses) > 1 and losses[1] - losses[-1] <= 1e-6 * fall:
+        return _ONE_STEP
+    return _NEAR_START if fall <= 0.01 * losses[0] else ""
 
 
 class Scene:

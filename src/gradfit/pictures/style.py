@@ -86,7 +86,7 @@ def add_legend(parent: Any, handles: Sequence[Any], labels: Sequence[str], **opt
 
 
 def dots(count: int, hue: str = DATA) -> dict[str, Any]:
-    """Markers that get smaller and fainter as they get more."""
-    size, alpha = (4.5, 0.85) if count <= 150 else (3.0, 0.65) if count <= 2000 else (1.8, 0.4)
+    """Markers that get smaller as they get more."""
+    size, alpha = (4.5, 0.85) if count <= 150 else (3.0, 0.7) if count <= 2000 else (2.2, 0.7)
     look = {"linestyle": "none", "marker": "o", "markeredgewidth": 0, "color": hue}
     return look | {"markersize": size, "alpha": alpha, "rasterized": count > 2000}

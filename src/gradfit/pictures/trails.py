@@ -1,7 +1,7 @@
 """The record of a descent, the steps at which to show it, and the panel of its loss."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -82,18 +82,11 @@ class LossPanel:
             heights = heights.clip(self.bottom)
         else:
             self.bottom = -np.inf
-        ax.set_ylim(padded(ax, "y", heights, 0.07))
+        ax.set_ylim(padded(ax, "y", heights, 0.09))
         if least is not None:
             line = ax.axhline(max(least, self.bottom), color=style.GUIDE, linestyle="--", linewidth=1)
-            ax.annotate(
-                f"minimum {least:.4g}",
-                (0.02, 0),
-                (0, 3),
-                line,
-                "offset points",
-                size="small",
-                color=style.DATA,
-            )
+            look: dict[str, Any] = {"size": "small", "color": style.DATA, "verticalalignment": "top"}
+            ax.annotate(f"minimum {least:.4g}", (0.02, 0), (0, -3), line, "offset points", **look)
         self.moving = [
             ax.plot([], [], "-o", color=style.colour(k), lw=1.6, ms=5, markevery=[-1])[0]
             for k in range(len(trails))
