@@ -11,6 +11,7 @@ from gradfit.api.inputs import bind_text, gather, source_of
 from gradfit.api.options import Options
 from gradfit.api.result import Fit
 from gradfit.api.solving import solve
+from gradfit.data.cluster import DaskTable
 from gradfit.data.recipe import Recipe
 from gradfit.descent.methods import Descent
 from gradfit.engine.losses import POISSON
@@ -54,6 +55,8 @@ def fit(
         raise InputError("callback must be a function that takes an entry of the history.")
     with progress.Task("Fitting"):
         table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
+        if type(table) is DaskTable:
+            table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
         chooser = None
         if callable(model):
             table, binding = bind_function(model, table, x_names, y_names, options)

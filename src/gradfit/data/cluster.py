@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from gradfit.data.pieces import Pieces, Visit
 from gradfit.errors import InputError
 from gradfit.tables.memory import MemoryTable
@@ -54,6 +56,14 @@ class DaskTable(Table):
         arrays = {name: array.rechunk(chunks) for name, array in arrays.items()}
         return cls(arrays, as_table({name: array._meta for name, array in arrays.items()}))
 
+    def taking_in(self, **options: Any) -> tuple["DaskTable", list[Any]]:
+        """Options given as arrays become columns, so that each partition gets its own part of them."""
+        arrays = {f" {name}": given for name, given in options.items() if np.ndim(given)}
+        if arrays and not isinstance(self.data, dict):
+            raise InputError("With a Dask frame, give sigma, weights and where as a column's name or a formula.")
+        table = self.of_arrays(self.data | arrays) if arrays else self
+        return table, [f" {name}" if f" {name}" in arrays else given for name, given in options.items()]
+
     def is_numeric(self, name: str) -> bool:
         return self.empty.is_numeric(name)
 
@@ -79,11 +89,6 @@ class Partitions(Pieces):
     def visit_all(self, visit: Visit) -> list[Any]:
         import dask
 
-        for given in (self.recipe.spread, self.recipe.where):
-            if not isinstance(given, str | int | float | None):
-                raise InputError(
-                    "With Dask, give sigma, weights and where as the name of a column or as a formula."
-                )
         # Wrapped, so that Dask neither looks inside the visit nor sends a copy with each task.
         sent = dask.delayed(_Sealed(visit), traverse=False)
         partitions = self.table.partitions(self.recipe.needed)

@@ -15,7 +15,6 @@ from gradfit.errors import InputError
 from gradfit.tables.table import Table
 
 Visit = Callable[[Table, int, int | None], Any]  # gets a piece, its number and the position of its first row
-_KEPT_SAMPLE = 8_192
 
 
 class Pieces(Source):
@@ -31,7 +30,6 @@ class Pieces(Source):
             [part[:4] for part in parts], axis=0
         ).tolist()
         self.offsets = [0, *itertools.accumulate(self.counts)]
-        self._kept_sample: Rows | None = None
         if self.count:
             self.level = next(part[4] for part in parts if part[0])
             extents = np.array([part[5] for part in parts if part[0]])
@@ -66,12 +64,6 @@ class Pieces(Source):
     def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
         parts = self.visit_all(partial(_run, self.recipe, self.offsets, self._fingerprints, task, merge))
         return [result for part in parts for result in part]
-
-    def sample(self, size: int) -> Rows:
-        if size > _KEPT_SAMPLE:
-            return super().sample(size)
-        self._kept_sample = self._kept_sample or super().sample(_KEPT_SAMPLE)
-        return self._kept_sample.sample(size)
 
 
 def _fingerprint(rows: Rows) -> bytes:

@@ -1,7 +1,7 @@
 """Rows in memory, and what every source of rows offers."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from struct import pack
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ Merge = Callable[[list[Result]], Result]
 CHUNK_ROWS = 32_768
 CHUNK_CELLS = 1 << 20
 COPY_CELLS = 400_000  # up to here a fit keeps its own copy of the data
+_KEPT_SAMPLE = 8_192
 
 
 class Source:
@@ -32,6 +33,7 @@ class Source:
     read: int  # rows in the table
     excluded: int  # by `where`, or by a weight of zero
     missing: int
+    _kept_sample: "Rows | None" = None
 
     def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
         """Run `task(rows, begin, end)` on fixed chunks, and return its results in their order.
@@ -58,8 +60,16 @@ class Source:
     def sample(self, size: int) -> "Rows":
         """One row drawn from each of `size` equal stretches: always the same rows, and no even grid."""
         size = min(size, self.count)
-        edges = np.arange(size + 1) * self.count // size
-        return self.take(edges[:-1] + (np.random.default_rng(0).random(size) * np.diff(edges)).astype(int))
+        if size < _KEPT_SAMPLE < self.count // 4:  # one pass over a file then serves every smaller sample
+            self._kept_sample = self._kept_sample or self.sample(_KEPT_SAMPLE)
+            return self._kept_sample.sample(size)
+        return self.take(_sample_places(self.count, size))
+
+
+@lru_cache(maxsize=16)
+def _sample_places(count: int, size: int) -> np.ndarray:
+    edges = np.arange(size + 1) * count // size
+    return edges[:-1] + (np.random.default_rng(0).random(size) * np.diff(edges)).astype(int)
 
 
 def _take(indices: np.ndarray, rows: "Rows", begin: int, end: int) -> np.ndarray:

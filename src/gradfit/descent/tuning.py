@@ -99,6 +99,9 @@ def _set_rate(method: Descent, run: Run, bowl: Bowl, distance: float, trust: flo
     rate = trust * min(max(PACE / steps, hurry), batch / (8 * size) if steps > 1 else PACE)
     gradient = 2 * math.sqrt(distance / size + noise) + 1e-300
     beta1, beta2, _ = method.memory
+    if steps > 1:  # the rows that a velocity holds back at an epoch's end would bias the end point
+        run.beta1 = beta1 = beta1 * trust
+        run.lookahead = beta1 * method.looks_ahead
     if method.rule == "momentum":
         rate *= min(1.0, (2 if steps == 1 else 1) * (1 - beta1))
     elif method.rule == "adagrad":

@@ -3,7 +3,7 @@
 import math
 
 from gradfit.engine.elementary import INF
-from gradfit.engine.losses import POISSON, RELATIVE, ROBUST_EFFICIENCY, is_robust
+from gradfit.engine.losses import POISSON, RELATIVE, ROBUST_EFFICIENCY, SQUARES, is_robust
 from gradfit.engine.native import Doubles, at, clear, copy, inline, kernel
 from gradfit.engine.state import (
     DOUBTFUL,
@@ -85,6 +85,8 @@ def conclude(s: Solver) -> None:
         errors[size + j] = s.held[j]
         rank += s.held[j] == FREE
     result[PEARSON] = length(at(sums, SUMS + size), size + 1, size + 1) ** 2
+    if s.job.loss == SQUARES:  # the triangle is from before the last step
+        result[PEARSON] = sums[RSS]
     scale = _error_scale(s, rank + s.elsewhere)
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
     doubtful = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))

@@ -70,9 +70,10 @@ def _take_step(run: Run) -> None:
         run.m,
         run.v,
     )
-    if run.filled > 1 or run.constrained:
+    rows = run.batch if run.whitened else run.filled  # a short last batch would bias where a tuned run ends
+    if rows > 1 or run.constrained:
         for j in range(0, size, WIDTH):
-            store(gradient, j, fma(load(run.ridge, j), 2.0 * load(probe, j), load(gradient, j) / run.filled))
+            store(gradient, j, fma(load(run.ridge, j), 2.0 * load(probe, j), load(gradient, j) / rows))
     if run.whitened:
         _whiten(run, 1)
     # A power that has become negligible is dropped before it turns subnormal, which is slow.

@@ -28,7 +28,7 @@ from gradfit.engine.step import (
     solve_step,
     squares_after_step,
 )
-from gradfit.engine.sweep import COUNT, INSIDE, LOSS, OUTSIDE, RSS, SUMS, Y_SIZE
+from gradfit.engine.sweep import CLIPPED, COUNT, INSIDE, LOSS, OUTSIDE, RSS, SERIAL, SUMS, Y_SIZE
 from gradfit.engine.triangle import length
 
 FIRST, TRIAL, LAST = range(3)
@@ -41,7 +41,7 @@ UNKNOWN_SCALE = 1e100
 def begin(s: Solver, scale: float) -> None:
     """Set out from `point`. A robust loss keeps a positive `scale`, and otherwise estimates one."""
     s.status, s.phase, s.radius = RUNNING, FIRST, 0.0
-    s.sweeps = s.steps = s.corrections = s.crawls = s.setbacks = 0
+    s.sweeps = s.steps = s.moves = s.corrections = s.crawls = s.setbacks = 0
     s.available = s.promised = s.kept[LOSS] = INF
     s.job.plain, s.job.scale = 0, scale if scale > 0.0 else UNKNOWN_SCALE
     s.rescales = 1000 if scale > 0.0 else 0
@@ -157,21 +157,20 @@ def _rescale(s: Solver) -> bool:
         return False
     if job.scale == UNKNOWN_SCALE:
         scale = math.sqrt(s.kept[RSS] / rows)
-    elif s.available > 0.01 * s.kept[LOSS] and s.crawls == 0:
+    elif s.moves > 0 and s.available > 0.01 * s.kept[CLIPPED] and s.crawls == 0:
         return False
     else:
         room = 0.5 * max(rows - s.size - s.elsewhere, 1.0) - s.kept[OUTSIDE]
         scale = math.sqrt(s.kept[INSIDE] / room) / SCALE_WIDTH if room > 0.0 else 1.5 * job.scale
         scale = max(scale, 0.01 * job.scale)
-        if s.rescales > 15:  # calms a scale and a curve that chase each other
-            scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 7)
+        if s.rescales > 25:  # calms a scale and a curve that chase each other
+            scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 17)
     scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), 1e-150)
-    if abs(scale / job.scale - 1.0) <= max(
-        1e-8, math.sqrt(s.enough), math.sqrt(abs(s.available) / s.kept[LOSS])
-    ):
+    unsettled = abs(s.available) / s.kept[CLIPPED]
+    if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.enough), min(math.sqrt(unsettled), 0.3)):
         return False
-    copy(s.point, s.proposal if s.available < 1e-4 * s.kept[LOSS] else s.best, s.size)
-    job.scale, s.phase, s.available = scale, FIRST, INF
+    copy(s.point, s.proposal if unsettled < 1e-4 and s.moves > 0 else s.best, s.size)
+    job.scale, s.phase, s.available, s.radius = scale, FIRST, INF, s.radius * (s.moves > 0)
     s.rescales += 1
     return True
 
@@ -184,6 +183,7 @@ def _finish(s: Solver, with_step: int) -> None:
         return
     if with_step:
         s.kept[LOSS] = s.kept[RSS] = squares_after_step(s, s.kept, s.size + 1)
+        s.kept[SERIAL] *= s.available < 1e-3 * s.kept[LOSS]  # it is of the residuals before the step
         copy(s.best, s.proposal, s.size)
         _record(s)
     s.status = CONVERGED
@@ -217,8 +217,9 @@ def advance(s: Solver) -> None:
     if taken:
         copy(s.kept, s.trial, SUMS + (size + 1) ** 2)
         copy(s.best, s.point, size)
-        if s.job.scale != UNKNOWN_SCALE or not is_robust(s.job.loss):
-            _record(s)
+        s.moves += s.phase == TRIAL
+        s.steps *= s.moves > 0  # while a robust scale settles at the start, that entry is written anew
+        _record(s)
     if s.phase == LAST:
         s.status = CONVERGED
         return

@@ -44,6 +44,7 @@ class Solver(Struct):
     phase: int
     sweeps: int
     steps: int
+    moves: int
     corrections: int
     rescales: int
     crawls: int

@@ -26,8 +26,9 @@ from gradfit.engine.triangle import dot, fold
     PULL,  # the squares of a robust loss's slope
     CURVATURE,
     CURVATURE_SQUARES,
+    CLIPPED,  # the squares of the residuals, each cut off at three scales
     SUMS,
-) = range(14)
+) = range(15)
 
 
 def summary_size(width: int) -> int:
@@ -51,7 +52,7 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
     read_targets(job, first, count, residuals, factors)
     kind, scale, level, plain = job.loss, job.scale, job.level, job.plain
     loss = rss = size = weight = y_sum = y_squares = spread(0.0)
-    inside = outside = pull = curvature = curvature_squares = spread(0.0)
+    inside = outside = pull = curvature = curvature_squares = clipped = spread(0.0)
     for i in range(0, count, WIDTH):
         y, f, w = load(residuals, i), load(values, i & moving), load(factors, i)
         factor, residual, row_loss, bend = apply_loss(kind, (y, f, w, scale))
@@ -63,6 +64,7 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
             outside += select(within, 0.0, 1.0)
             pull, curvature = fma(slope, slope, pull), curvature + bend
             curvature_squares = fma(bend, bend, curvature_squares)
+            clipped += select(fabs(r) < 3.0 * scale, r * r, 9.0 * scale * scale)
             if plain:
                 factor, residual = w, r
         store(factors, i, factor)
@@ -79,6 +81,7 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
     if is_robust(kind):
         sums[INSIDE] += total(inside)
         sums[OUTSIDE] += total(outside)
+        sums[CLIPPED] += total(clipped)
         sums[PULL] += total(pull)
         sums[CURVATURE] += total(curvature)
         sums[CURVATURE_SQUARES] += total(curvature_squares)

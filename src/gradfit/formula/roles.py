@@ -55,6 +55,12 @@ class Roles:
         return any(node.op in ("exp", "pow") and node.args[-1].uses & self.by_row for node in self.nodes)
 
     @cached_property
+    def divisors(self) -> list[Node]:
+        """Those whose zeros, the poles of the curve, move with the parameters."""
+        found = [node.args[1] for node in self.nodes if node.op == "div" and node.args[1].op in ("add", "sub")]
+        return [node for node in found if node.uses & self.by_row and self.among(node.uses)]
+
+    @cached_property
     def has_jumps(self) -> bool:
         return any(node.op in JUMPS for node in self.nodes)
 

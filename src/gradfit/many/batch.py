@@ -177,18 +177,19 @@ class Batch:
         if self.plan.linear < self.plan.size:
             for choices in (16, 64, 64, 64):
                 self._retry(choices)
-        fruitless, suspicion = 0, self.suspicion() * ~self.searched
-        order = np.argsort(-suspicion, kind="stable")[: np.count_nonzero(suspicion)]
-        # The worst go first, and every third turn goes to any, since the worst may be hopeless.
-        worst, anyone = order.tolist()[::-1], self.random.permutation(order).tolist()
-        for turn in range(3 * len(order)):
-            waiting = anyone if turn % 3 == 2 else worst
-            if waiting and not self.searched[index := waiting.pop()]:
-                fruitless = 0 if self._search(index) else fruitless + 1
-                progress.tick(int(self.searched.sum()), len(order))
+        suspicion, results = self.suspicion(), self.results
+        # Each kind of suspect gets its own patience, so that hopeless curves do not use up that of the rest.
+        for kind in (results[:, STATUS] != CONVERGED, serial_scores(results) > 3.3, results[:, DOUBTFUL] > 0, True):
+            self._search_among(np.flatnonzero((suspicion > 0) & kind & ~self.searched))
+        self._standardise()
+
+    def _search_among(self, suspects: np.ndarray) -> None:
+        fruitless = 0
+        for done, index in enumerate(self.random.permutation(suspects)):
+            fruitless = 0 if self._search(index) else fruitless + 1
+            progress.tick(done, len(suspects))
             if fruitless >= _FRUITLESS:
                 break
-        self._standardise()
 
     def _retry(self, choices: int) -> None:
         suspicion = self.suspicion(beside_others=True)

@@ -14,6 +14,7 @@ from gradfit.data.rows import Rows, Source
 from gradfit.descent.methods import Descent
 from gradfit.descent.runner import with_ridge
 from gradfit.engine.losses import LOSSES
+from gradfit.engine.sweep import CLIPPED
 from gradfit.errors import InputError, Note
 from gradfit.search.automatic import Automatic
 from gradfit.solvers.estimate import Estimate
@@ -211,15 +212,13 @@ class Findings:
 
     @property
     def deviance(self) -> float:
-        """-2 log-likelihood. For a robust loss, that of the normal law with the same scale and loss."""
+        """-2 log-likelihood. For a robust loss, that of squares cut off at three scales."""
         estimate, rows = self.estimate, self.estimate.rows
+        squares = float(estimate.sums[CLIPPED]) if self.loss in ("huber", "cauchy") else estimate.loss
         if self.noise_is_known:
             fixed = 0.0 if self.loss == "poisson" else rows * math.log(2 * math.pi)
-            return estimate.loss + fixed + self.likelihood_constant
-        variance, misses = max(estimate.loss, estimate.rounding, 1e-300) / rows, float(rows)
-        if self.loss in ("huber", "cauchy"):
-            variance, misses = estimate.robust_scale**2, estimate.loss / estimate.robust_scale**2
-        return rows * math.log(2 * math.pi * variance) + misses + self.likelihood_constant
+            return squares + fixed + self.likelihood_constant
+        return rows * math.log(2 * math.pi * math.e * max(squares, estimate.rounding, 1e-300) / rows) + self.likelihood_constant
 
     def step(self, entry: np.ndarray) -> Step:
         point = self.estimate.point.copy()

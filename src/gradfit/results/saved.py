@@ -28,7 +28,7 @@ LARGEST_FILE = 500_000_000
 
 _HEADER = {"error_scale": state.ERROR_SCALE, "robust_scale": state.ROBUST_SCALE, "pearson": state.PEARSON}
 _SUMS = {"loss": sweep.LOSS, "rss": sweep.RSS, "weight": sweep.WEIGHT, "y_sum": sweep.Y_SUM}
-_SUMS |= {"y_squares": sweep.Y_SQUARES, "y_size": sweep.Y_SIZE}
+_SUMS |= {"y_squares": sweep.Y_SQUARES, "y_size": sweep.Y_SIZE, "clipped": sweep.CLIPPED}
 _NUMBERS = _HEADER | {name: state.HEADER + place for name, place in _SUMS.items()}
 
 

@@ -9,6 +9,7 @@ from gradfit.data.rows import Rows
 from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
 from gradfit.engine.state import STALLED, STOPPED
 from gradfit.errors import Note
+from gradfit.formula.graph import evaluate
 from gradfit.search.breaks import confirm_corner, scan_breaks
 from gradfit.search.forms import Former, is_odd
 from gradfit.search.rounds import Finalist, Search
@@ -47,7 +48,7 @@ class Automatic:
         plan, start = self.plan, self.start
         if plan.linear == plan.size:
             return self._solve_linear()
-        if not all(name in start for name in plan.free[plan.linear :]):
+        if partial := not all(name in start for name in plan.free[plan.linear :]):
             estimate = self._search(start)
             given = any(name in start for name in plan.free[plan.linear :])
             suspect = given and self.is_poor(estimate)
@@ -57,12 +58,15 @@ class Automatic:
                 not estimate.converged
                 or estimate.doubtful
                 or (estimate.setbacks > 1 and self.misfit(estimate))
+                or (estimate.setbacks > 0 and self._has_pole(estimate))
             )
         if estimate.status == STOPPED:
             return estimate
         if suspect and self.patience:
             found = self._search({})
-            if self._is_clearly_better(found, estimate):
+            # A sound minimum near a partial start gives way only to one that describes the data.
+            chosen = partial and estimate.converged and not estimate.doubtful and self.misfit(found)
+            if self._is_clearly_better(found, estimate) and not chosen:
                 estimate, self.start = found, {}
                 self.notes.append(START_REPLACED)
         return self._finish(estimate)
@@ -83,6 +87,14 @@ class Automatic:
 
     def is_poor(self, estimate: Estimate) -> bool:
         return not estimate.converged or estimate.doubtful or self.misfit(estimate)
+
+    def _has_pole(self, estimate: Estimate) -> bool:
+        """A pole that has jumped in between two rows is trapped there."""
+        plan = self.plan
+        if not plan.roles.divisors:
+            return False
+        values = dict(zip((*plan.inputs, *plan.model.columns), (*estimate.point, *self._sample(WARM_ROWS).columns)))
+        return any(np.ptp(np.sign(evaluate(divisor, values))) > 1 for divisor in plan.roles.divisors)
 
     def _is_clearly_better(self, found: Estimate, followed: Estimate) -> bool:
         margin = 0.1 / found.rows if followed.converged and found.rows else 1e-7

@@ -31,8 +31,8 @@ def as_squares(problem: Problem, rows: Source, is_sorted: bool = False) -> Probl
 
 def _without_outliers(y: np.ndarray) -> np.ndarray:
     """Hampel's filter: a value far from the median of its neighbours is replaced by that median."""
-    reach = 2 if len(y) < 50 else 3
-    windows = sliding_window_view(np.pad(y, reach, "reflect"), 2 * reach + 1)
+    reach = 2 if len(y) < 30 else 3 if len(y) < 200 else 5
+    windows = np.pad(sliding_window_view(y, 2 * reach + 1), ((reach, reach), (0, 0)), "edge")
     medians = np.median(windows, axis=1)
     local = np.median(np.abs(windows - medians[:, None]), axis=1)
     return np.where(np.abs(y - medians) > 4 * np.maximum(local, np.median(local)), medians, y)

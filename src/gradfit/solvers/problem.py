@@ -12,20 +12,19 @@ from gradfit.data.rows import Rows, Source
 from gradfit.engine.covariance import conclude
 from gradfit.engine.loops import descend
 from gradfit.engine.losses import CAUCHY, HUBER, POISSON, RELATIVE
-from gradfit.engine.marquardt import advance, begin
+from gradfit.engine.marquardt import FIRST, advance, begin
 from gradfit.engine.state import (
     CONVERGED,
     DIVERGED,
     HEADER,
     HISTORY_LENGTH,
-    ROBUST_SCALE,
     RUNNING,
     STATUS,
     STOPPED,
     Solver,
     history_offset,
 )
-from gradfit.engine.sweep import COUNT, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
+from gradfit.engine.sweep import CLIPPED, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.program import Scoring, point_at
@@ -161,7 +160,7 @@ class Problem:
             arrays.trial[:] = self.summarise(point, size, job.scale, job.plain)
             advance(solver)
             progress.tick()
-            while watcher and seen < solver.steps:
+            while watcher and seen < solver.steps and (solver.phase != FIRST or solver.status):
                 stop = watcher(entries[min(seen, HISTORY_LENGTH - 1)])
                 seen += 1
                 if stop and (solver.status == RUNNING or seen < solver.steps):
@@ -190,15 +189,9 @@ class Problem:
         return min(1e-6, 0.01 / self.source.count) * abs(loss)
 
     def merits(self, results: np.ndarray) -> np.ndarray:
-        """Lower is better, for rows of the engine's results. A robust loss counts together with its scale."""
+        """Lower is better, for rows of the engine's results. Robust losses differ in scale; clipped squares do not."""
         losses = results[..., HEADER + LOSS]
-        if not self.robust:
-            return losses
-        with np.errstate(all="ignore"):
-            squares, rows = results[..., ROBUST_SCALE] ** 2, results[..., HEADER + COUNT]
-            return np.where(
-                losses < np.inf, rows * squares * np.exp(np.minimum(losses / squares / rows, 50)), np.inf
-            )
+        return np.where(losses < np.inf, results[..., HEADER + CLIPPED], np.inf) if self.robust else losses
 
     def are_better(self, new: np.ndarray, old: np.ndarray, margin: Any = 1e-7) -> np.ndarray:
         """Whether each new result wins by more than rounding, or ties and has converged where the old has not."""

@@ -101,11 +101,12 @@ def _binned_score(sums: np.ndarray, squares: np.ndarray) -> float:
     score = 0.0
     while len(sums) >= 8:
         used = squares > 0
+        leak = 4 * squares.mean() / len(squares) ** 0.75  # noisy rows also pull the curve off in quiet bins
         if used.any():
-            score = max(score, f_score(float(np.mean(sums[used] ** 2 / squares[used])), int(used.sum())))
+            score = max(score, f_score(float(np.mean(sums[used] ** 2 / (squares[used] + leak))), int(used.sum())))
         sums, squares = sums.reshape(-1, 4).sum(axis=1), squares.reshape(-1, 4).sum(axis=1)
     return score
 
 
 def _spike_score(sums: np.ndarray, squares: np.ndarray) -> float:
-    return float(np.max(np.abs(sums) / np.sqrt(squares + 1e-300)))
+    return float(np.max(np.abs(sums) / np.sqrt(squares + 0.02 * squares.mean() + 1e-300)))
