@@ -1,0 +1,96 @@
+"""The arguments of `curve_fit`, read and refused as SciPy does.
+
+Where programs are known to match one of SciPy's messages, ours begins with the same words.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gradfit.errors import InputError
+
+
+def read_bounds(bounds: Any, count: int) -> list[tuple[float, float]]:
+    """(low, high) for each parameter, or nothing if all are open."""
+    try:
+        low, high = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
+        if type(low) is float and type(high) is float and (low, high) == (-math.inf, math.inf):
+            return []
+        pairs = np.empty((2, count))
+        pairs[0], pairs[1] = low, high
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"bounds must be (lows, highs), each one number or {count}: one for each parameter."
+        ) from error
+    if not (pairs[0] < pairs[1]).all():
+        raise InputError(
+            "Each lower bound must be below its upper bound. To hold a parameter, use gradfit.fit with fixed=."
+        )
+    return list(zip(*pairs.tolist())) if np.isfinite(pairs).any() else []
+
+
+def read_data(x: Any, y: Any, sigma: Any, check_finite: Any, nan_policy: Any) -> tuple[Any, np.ndarray, Any]:
+    """y becomes a vector, and x an array if it is a sequence. Any other x is the function's own business."""
+    x, y = np.asarray(x, float) if isinstance(x, (np.ndarray, list, tuple)) else x, np.asarray(y, float)
+    sigma = sigma if sigma is None else np.asarray(sigma, float)
+    if not y.size:
+        raise InputError("`ydata` must not be empty. Give at least one value.")
+    if check_finite or (check_finite is None and nan_policy is None):
+        if isinstance(x, np.ndarray):
+            _check_finite(x, "xdata")
+    elif nan_policy == "propagate":
+        raise InputError("`nan_policy='propagate'` is not supported by this function. Use 'raise' or 'omit'.")
+    elif nan_policy not in (None, "raise", "omit"):
+        raise InputError(f"nan_policy must be one of {{None, 'raise', 'omit'}}, not {nan_policy!r}.")
+    elif nan_policy:
+        x, y, sigma = _without_missing(x, y, sigma, nan_policy)
+    _check_finite(y, "ydata")
+    return x, y.reshape(-1), sigma
+
+
+def _check_finite(values: np.ndarray, name: str) -> None:
+    finite = np.isfinite(values)
+    if np.count_nonzero(finite) < finite.size:
+        place = ", ".join(map(str, np.argwhere(~finite)[0]))
+        raise InputError(
+            f"The array must not contain infs or NaNs, but {name}[{place}] is one. "
+            "Correct it, or drop rows that hold NaN with nan_policy='omit'."
+        )
+
+
+def _without_missing(x: Any, y: np.ndarray, sigma: Any, policy: str) -> tuple[Any, np.ndarray, Any]:
+    """The rows run along the last axis of x."""
+    array = np.asarray(x)
+    gaps = np.isnan(array) if array.dtype.kind == "f" else np.zeros(array.shape, bool)
+    if not (gaps.any() or np.isnan(y).any()):
+        return x, y, sigma
+    if policy == "raise":
+        raise InputError("The input contains nan values. Correct them, or use nan_policy='omit'.")
+    if y.ndim != 1 or array.shape[-1:] != y.shape:
+        raise InputError("To omit rows, the last axis of xdata must be as long as ydata. Drop them yourself.")
+    kept = ~(np.isnan(y) | gaps.reshape(-1, len(y)).any(axis=0))
+    if not kept.any():
+        raise InputError("Every row holds a NaN. Check xdata and ydata.")
+    if sigma is not None and sigma.shape in (y.shape, y.shape * 2):
+        sigma = sigma[np.ix_(*[kept] * sigma.ndim)]
+    return array[..., kept], y[kept], sigma
+
+
+def read_sigma(sigma: np.ndarray | None, rows: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The roots of the rows' weights, and the Cholesky factor of their covariance if they are correlated."""
+    if sigma is None:
+        return None, None
+    if sigma.size == 1 or sigma.shape == (rows,):
+        if not (np.abs(sigma) > 0).all():
+            raise InputError("`sigma` holds a zero or a NaN. Give each row's standard deviation.")
+        return np.ones(rows) / np.abs(sigma.reshape(-1)), None
+    if sigma.shape != (rows, rows):
+        raise InputError(
+            f"`sigma` has incorrect shape. Give one number, {rows}, or a {rows} × {rows} matrix."
+        )
+    try:
+        factor = np.linalg.cholesky(np.asarray_chkfinite(sigma))
+    except ValueError as error:
+        raise InputError("`sigma` must be positive definite. Give the covariance matrix of ydata.") from error
+    return 1 / np.sqrt(sigma.diagonal()), factor if np.tril(factor, -1).any() else None

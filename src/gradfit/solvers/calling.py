@@ -1,0 +1,87 @@
+"""Calling a user's function with real numbers, and checking what it returns."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradfit.errors import InputError
+
+STEP = 2.0**-26  # the relative step of a difference: the root of float64's precision
+_FLOAT = np.dtype(float)
+
+
+def arranged(columns: Sequence[np.ndarray], axis: int | None) -> np.ndarray:
+    """A copy of the columns as x: a vector, or a matrix in which they lie along `axis`."""
+    if axis is None:
+        return columns[0].copy()
+    return np.array(columns).T if axis else np.array(columns)
+
+
+def as_values(result: Any, rows: int) -> np.ndarray:
+    """A function's result as a vector, or as one number for all rows."""
+    values = np.asarray(result)
+    if values.dtype.kind not in "biuf":
+        kind = f"{values.dtype} values" if isinstance(result, np.ndarray) else type(result).__name__
+        raise InputError(f"The function returned {kind}. Make it return real numbers.")
+    if values.size not in (1, rows):
+        raise InputError(
+            f"The function returned {values.size:,} values for {rows:,} rows. Make it return one for each row."
+        )
+    return values.reshape(-1)
+
+
+class Caller:
+    """`function(x, *values)` as a model's function. Each call gets its own copy of x.
+
+    `start` is the point that the user gave, if any, and `bounds` holds (place, low, high).
+    """
+
+    step = STEP
+    calls = 0
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        start: list[float] | None,
+        bounds: Sequence[tuple[int, float, float]],
+    ) -> None:
+        self.function, self.start, self.bounds = function, start, bounds
+        self.axes: tuple[int | None, ...] = ()
+
+    def __call__(self, columns: Sequence[np.ndarray], values: Sequence[float]) -> np.ndarray:
+        if self.axes:
+            return self.checked(self.function(arranged(columns, self.axes[0]), *values), len(columns[0]))
+        # Whether the function reads x[0] or x[:, 0] shows only when it is called.
+        errors = []
+        for axis in (None, 1) if len(columns) == 1 else (0, 1):
+            try:
+                result = self.checked(self.function(arranged(columns, axis), *values), len(columns[0]))
+            except (IndexError, ValueError) as error:
+                errors.append(error)
+            else:
+                self.axes = (axis,)
+                return result
+        # The wrong arrangement gives an IndexError or a wrong shape; another error is the function's own.
+        raise min(errors, key=lambda error: isinstance(error, IndexError | InputError))
+
+    def checked(self, result: Any, rows: int) -> np.ndarray:
+        if type(result) is np.ndarray and result.dtype is _FLOAT and result.shape == (rows,):
+            return result
+        values = as_values(result, rows)
+        if values.dtype == np.float32:
+            self.step = max(self.step, 2.0**-11)
+        return values
+
+    def attempt(self, columns: Sequence[np.ndarray], values: list[float]) -> Any:
+        """The result at a point that the solver chose, where a failure only means that the curve ends."""
+        for place, low, high in self.bounds:
+            if not low <= values[place] <= high:
+                return np.nan
+        self.calls += 1
+        try:
+            return self(columns, values)
+        except (ArithmeticError, ValueError) as error:
+            if isinstance(error, InputError) or values == self.start:
+                raise
+            return np.nan
