@@ -1,6 +1,8 @@
-"""Small tables as lines of text."""
+"""Small tables as lines of text, and the labels in them."""
 
 from collections.abc import Sequence
+
+from gradfit.descent.methods import Descent
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
@@ -14,3 +16,9 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
         for row in rows
     ]
     return "\n".join("  ".join(row).rstrip() for row in padded)
+
+
+def method_label(method: Descent | None) -> str:
+    if method is None:
+        return "auto"
+    return method.name.lower() + (f" {method.learning_rate:g}" if method.learning_rate else "")

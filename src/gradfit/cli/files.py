@@ -35,6 +35,14 @@ def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
             )
         if not os.access(target.parent, os.W_OK):
             raise InputError(f"Cannot write {path}: its folder is read-only. Choose another place.")
+        if name == "plot":
+            from gradfit.pictures.figures import format_of
+
+            format_of(path)
+        elif name == "animate":
+            from gradfit.pictures.film import check_film_path
+
+            check_film_path(path)
 
 
 @contextmanager

@@ -21,8 +21,8 @@ from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.tables.writing import write_csv
 
-_PLOT_OPTIONS = ("log_x", "log_y", "band")
-_ABOUT_ONE_FIT = ("predict", "invert", "derive", "intervals", "explain", "watch", "report", "save", "level")
+_AXES = ("log_x", "log_y")
+_ABOUT_ONE_FIT = ("predict", "invert", "derive", "intervals", "explain", "watch", "report", "save")
 
 
 def run_fit(command: commands.Fit) -> bool:
@@ -42,7 +42,7 @@ def run_fit(command: commands.Fit) -> bool:
         check_outputs(command, paths)
         x, y, by = (values.names(texts, columns) or None for texts in (command.x, command.y, command.by))
         if by:
-            shared = values.names(command.shared) or None
+            shared = values.names(command.shared)
             fits = gradfit.fit_many(
                 model, x, y, data=data, by=by, shared=shared, method=methods[0] or "auto", **options
             )
@@ -75,32 +75,33 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
     if command.by:
         if methods > 1:
             raise InputError("--by fits by one method. Give one --method and one --learning-rate.")
-        refuse(command, [*_ABOUT_ONE_FIT, "animate"], "is for one curve. Choose it with --where, not --by.")
+        idle = [*_ABOUT_ONE_FIT, *_AXES, "animate", "band", "level"]
+        refuse(command, idle, "is for one curve. Choose it with --where, in place of --by.")
     else:
         refuse(command, ["shared"], "needs groups to share between. Add --by.")
     if methods > 1:
-        refuse(command, [*_ABOUT_ONE_FIT, *_PLOT_OPTIONS], "is for one fit. Give one method and one rate.")
-    if command.plot is None:
-        refuse(command, _PLOT_OPTIONS, "changes only the plot. Add --plot FILE.")
-    if not given(command, "predict", "invert"):
-        refuse(command, ["new_sigma"], "changes only --predict and --invert. Add one of those.")
-    if not given(command, "predict", "invert", "intervals", "plot"):
-        refuse(
-            command, ["level"], "needs a band or an interval. Add --intervals, --predict, --invert or --plot."
-        )
+        refuse(command, [*_ABOUT_ONE_FIT, "band", "level"], "is for one fit. Give one method and one rate.")
+    for options, users in (
+        (_AXES, ["plot", "animate", "watch"]),
+        (["band"], ["plot"]),
+        (["new_sigma"], ["predict", "invert"]),
+        (["level"], ["intervals", "predict", "invert", "plot"]),
+    ):
+        if not given(command, *users):
+            refuse(command, options, f"has no effect here. Add {' or '.join(map(values.flag, users))}.")
 
 
-def _plot_options(command: commands.Fit) -> dict[str, Any]:
-    options = {name: getattr(command, name) for name in given(command, *_PLOT_OPTIONS, "level")}
-    return options | {"band": None} if command.band == "none" else options
+def _typed(command: commands.Fit, *options: str) -> dict[str, Any]:
+    """What was not typed is left to the library's defaults."""
+    return {name: getattr(command, name) for name in given(command, *options)}
 
 
 def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent | None) -> bool:
-    questions = Questions(command)
+    questions, axes = Questions(command), _typed(command, *_AXES)
     if command.watch:
         from gradfit.pictures.watch import watch
 
-        fit = watch(lambda callback: fit_by(method=method or "auto", callback=callback))
+        fit = watch(lambda callback: fit_by(method=method or "auto", callback=callback), **axes)
     else:
         fit = fit_by(method=method or "auto")
     if not command.json:
@@ -110,9 +111,9 @@ def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent
     if command.output:
         write_csv(command.output, results_columns([fit]))
     if command.plot:
-        fit.plot(command.plot, **_plot_options(command))
+        fit.plot(command.plot, **axes, **_typed(command, "band", "level"))
     if command.animate:
-        fit.animate(command.animate)
+        fit.animate(command.animate, **axes)
     if command.report:
         fit.report(command.report)
     answers = questions.answers(fit)
@@ -135,7 +136,7 @@ def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[De
 
         for draw, path in ((plot_descents, command.plot), (animate_fits, command.animate)):
             if path:
-                draw([fit._found for fit in fits], path)
+                draw([fit._found for fit in fits], path, **_typed(command, *_AXES))
     if command.json:
         say_json(fit_json(best) | {"runs": [fit_json(fit) for fit in fits]})
     return all(fit.status in GOOD_ENDINGS for fit in fits)
@@ -147,7 +148,7 @@ def _show_groups(command: commands.Fit, fits: Any) -> bool:
     if command.output:
         write_csv(command.output, fits.columns())
     if command.plot:
-        fits.plot(command.plot, **_plot_options(command))
+        fits.plot(command.plot)
     if command.json:
         results = {name: getattr(fits, name) for name in ("params", "errors", "rss", "converged")}
         say_json({"keys": fits.keys, **results, "status": fits.status.tolist(), **notes_json(fits.notes)})

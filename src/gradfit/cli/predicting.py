@@ -25,7 +25,7 @@ def run_predict(command: commands.Predict) -> bool:
     sigma = checked_sigma(values.number_or_text(command.new_sigma))
     first = command.inputs[0]
     is_typed = (
-        "=" in first or first.strip(" +-.")[:1].isdigit() and not os.path.splitext(first)[1][1:].isalpha()
+        "=" in first or (first.strip(" +-.")[:1].isdigit() and not os.path.splitext(first)[1][1:].isalpha())
     )
     if is_typed and not os.path.exists(first):
         _predict_typed(command, fit, level, sigma)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gradfit.api.columns import aligned
+from gradfit.api.columns import aligned, method_label
 from gradfit.api.result import Fit
 from gradfit.cli.terminal import notes_json
 from gradfit.descent.methods import Descent
@@ -11,12 +11,6 @@ from gradfit.descent.methods import Descent
 GOOD_ENDINGS = ("converged", "epochs_done")
 _MOST_COMPARED = 6  # parameters that fit on a line
 _MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "aicc", "bic")
-
-
-def method_label(method: Descent | None) -> str:
-    if method is None:
-        return "auto"
-    return method.name.lower() + (f" {method.learning_rate:g}" if method.learning_rate else "")
 
 
 def fit_json(fit: Fit) -> dict[str, Any]:

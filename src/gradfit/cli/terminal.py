@@ -43,7 +43,7 @@ def complain(message: str) -> None:
 def say_json(document: dict[str, Any]) -> None:
     from gradfit.results.saved import strict
 
-    print(json.dumps(strict(document, odd=lambda _: None), allow_nan=False))
+    print(json.dumps(strict(document, odd=lambda _: None), allow_nan=False, default=str))  # dates as text
 
 
 def notes_json(notes: Sequence[Any]) -> dict[str, list[str]]:

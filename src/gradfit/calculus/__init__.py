@@ -1,0 +1,1 @@
+"""Formulas on their own, with no data: derivatives, Taylor series and minima."""

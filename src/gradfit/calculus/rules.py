@@ -1,0 +1,96 @@
+"""The descent methods on a function: the driver of the fits, run on one row whose loss is the function."""
+
+import numpy as np
+
+from gradfit.calculus import newton
+from gradfit.calculus.newton import Path
+from gradfit.calculus.terrain import Terrain
+from gradfit.data.rows import Rows
+from gradfit.descent.methods import Descent
+from gradfit.descent.runner import new_run, run_textbook
+from gradfit.descent.tuning import run_tuned
+from gradfit.engine.losses import HEIGHT
+from gradfit.engine.state import BUDGET_SPENT, DIVERGED, EPOCHS_DONE, STATUSES, STOPPED
+from gradfit.engine.sweep import COUNT, LOSS, SUMS, summary_size, triangle_of
+from gradfit.errors import Note
+from gradfit.formula.model import Model
+from gradfit.solvers.plan import Plan
+from gradfit.solvers.problem import Problem, Watcher
+
+_CLOSE = 1e-10  # of each variable's length: where a self-tuned run may stop
+_CLOSE_ENOUGH = 1e-5  # and where it still counts as having arrived
+
+OVERSHOT = Note(
+    "diverged",
+    "The steps grew without limit, so the best point before that is reported. "
+    "Use a lower learning rate, or leave it out and the method sets its own.",
+)
+NOT_A_MINIMUM = Note(
+    "stalled",
+    "The method could go no lower, yet its end is not a minimum: it may be a saddle or a kink. "
+    "Try another start, or the default method.",
+)
+
+
+class Height(Problem):
+    """Its summaries hold the triangle of a sum of squares that has the function's slope and curvature."""
+
+    def __init__(self, terrain: Terrain) -> None:
+        function = terrain.function
+        plan = Plan(Model(function.text, (" row",), function.names), (), orthogonal=False)
+        self.terrain, self.order = terrain, [function.names.index(name) for name in plan.free]
+        super().__init__(plan, Rows(np.zeros((2, 1)), 1), HEIGHT, terrain.bounds[:, self.order], (), False)
+        self._negligible = 0.0
+
+    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
+        terrain, spot = self.terrain, self.terrain.spot(point[self.plan.order])
+        summary = np.zeros(summary_size(width))
+        summary[LOSS], summary[COUNT] = spot.value, 1.0
+        if width and np.isfinite(spot.value):
+            units, slope, hessian = terrain.shape(spot.point)
+            lengths = terrain.lengths(spot.point) / units
+            curvatures, vectors = np.linalg.eigh(hessian)
+            # Where the function does not curve, its slope keeps a step to the size of the variables.
+            curvatures = np.abs(curvatures) + np.abs(slope @ vectors) / (lengths @ np.abs(vectors)) + 1e-14
+            roots = np.sqrt(curvatures / 2)
+            rows = (roots[:, None] * vectors.T / units)[:, self.order]
+            summary[SUMS:] = triangle_of(np.column_stack([rows, -slope @ vectors / (2 * roots)])).ravel()
+            self._negligible = float(np.sum((_CLOSE * roots * (lengths @ np.abs(vectors))) ** 2))
+        return summary
+
+    def negligible_fall(self, loss: float) -> float:
+        return self._negligible
+
+
+def descend_by(terrain: Terrain, method: Descent, start: np.ndarray, watcher: Watcher | None) -> Path:
+    problem = Height(terrain)
+    columns = [0, 1, *[2 + k for k in problem.plan.order]]
+    run = new_run(problem, method, start[problem.order], 1.0)
+
+    def watch(entry: np.ndarray) -> object:
+        terrain.reach = np.maximum(terrain.reach, np.abs(entry[columns[2:]]))
+        return watcher and watcher(entry[columns])
+
+    if method.learning_rate:
+        run_textbook(problem, method, run, watcher and watch)
+    else:
+        run_tuned(problem, method, run, watch)
+    history = run.arrays.history[: run.entries][:, columns]
+    if run.status in (STOPPED, EPOCHS_DONE):
+        return Path(history, STATUSES[run.status])
+
+    # The default descent only judges the end. The point reported is the method's own.
+    end = terrain.spot(history[history[:, 1].argmin() if run.status == DIVERGED else -1, 2:])
+    lengths = terrain.lengths(end.point)
+    check = newton.descend(terrain, end.point)
+    if method.learning_rate:
+        return Path(history, "diverged", OVERSHOT if check.status == "converged" else check.note)
+    if check.status != "converged":
+        return Path(history, check.status, check.note)
+    bottom = terrain.spot(check.history[-1, 2:])
+    distance, gap = np.abs((bottom.point - end.point) / lengths).max(), end.value - bottom.value
+    is_flat_bottom = distance <= 1e-2 and gap <= 1e-14 * (history[0, 1] - end.value)
+    if distance <= _CLOSE_ENOUGH or is_flat_bottom or gap <= 1e3 * (end.noise + bottom.noise):
+        return Path(history, "converged")
+    note = newton.OUT_OF_STEPS if run.status == BUDGET_SPENT else NOT_A_MINIMUM
+    return Path(history, note.code, note)
