@@ -1,4 +1,5 @@
 import io
+import math
 import shutil
 import warnings
 
@@ -119,6 +120,15 @@ def test_a_million_rows_keep_their_outlier_and_their_narrow_peak():
     assert len(rows.get_xdata()) < 25_000 and y[1234] in rows.get_ydata()
     for line in (rows, curve):
         assert line.get_ydata()[abs(line.get_xdata() - 40) < 0.1].max() > 8.8
+
+
+def test_a_function_that_sums_along_its_rows_is_drawn_at_those_rows():
+    def running_total(x, a, k):
+        return a * np.cumsum([math.exp(-k * value) for value in x])
+
+    y = running_total(X, 1.0, 0.5) + NOISE
+    fit = gradfit.fit(running_total, X, y, start={"a": 1, "k": 1})
+    np.testing.assert_allclose(fit.plot().axes[0].lines[1].get_data(), [X, y - fit.residuals])
 
 
 def test_a_loaded_fit_draws_its_curve_and_band(houses, tmp_path):

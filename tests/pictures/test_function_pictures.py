@@ -43,6 +43,13 @@ def test_paths_are_drawn_and_labelled():
     assert labels(figure) == ["_GD $"]
 
 
+def test_a_fall_without_end_is_shown_where_it_begins():
+    x = 1.5 ** np.arange(860)
+    history = np.column_stack([np.arange(860), -(x**2), x])
+    ax = plot_function(["x"], lambda p: -height(p), lambda p: -slope(p), trails={"GD": history}).axes[0]
+    assert 5 < ax.get_xlim()[1] < 50
+
+
 @pytest.mark.parametrize("size", [1, 2, 4])
 def test_a_film_has_a_frame_for_each_step(size, tmp_path):
     trails = {"GD": descent(*range(1, size + 1))}

@@ -66,7 +66,14 @@ class Film:
     def indexed(self) -> list[Image.Image]:
         """The frames in one palette, so that what stands still neither flickers nor takes up room."""
         first, last = np.asarray(self.frames[0]), np.asarray(self.frames[-1])
-        palette = Image.fromarray(np.vstack([first, last])).quantize(128, Image.Quantize.MAXCOVERAGE)
+        ends = Image.fromarray(np.vstack([first, last]))
+        # One method keeps the rare colours of thin lines, and the other the close shades of large areas.
+        methods = Image.Quantize.MAXCOVERAGE, Image.Quantize.MEDIANCUT
+        colours = np.concatenate([ends.quantize(96, method).getpalette() or [] for method in methods])
+        colours = colours.astype(np.uint8).reshape(-1, 3)
+        colours[colours.min(axis=1) > 247] = 255  # Pillow matches colours coarsely, and would grey the paper
+        palette = Image.new("P", (1, 1))
+        palette.putpalette(colours.tobytes())
         return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in self.frames]
 
     def gif(self) -> bytes:

@@ -62,6 +62,16 @@ def animate_function(
     return film
 
 
+def _trail(label: str, history: np.ndarray) -> Trail:
+    """Of a descent that falls without end, the beginning: beside the rest it would shrink to a dot."""
+    history = history[np.isfinite(history).all(axis=1)]
+    heights = history[:, 1]
+    scale = min(np.abs(heights[:2]).max(), 1e100)
+    if heights.min() < -1e12 * scale:
+        history = history[: max(1, (heights < -30 * scale).argmax())]
+    return Trail(label, history[:, 0], history[:, 1], history[:, 2:])
+
+
 class _FunctionScene:
     def __init__(
         self,
@@ -73,7 +83,7 @@ class _FunctionScene:
         at: Any,
         title: str,
     ) -> None:
-        self.trails = [Trail.of(label, np.asarray(history, float)) for label, history in histories.items()]
+        self.trails = [_trail(label, history) for label, history in histories.items()]
         panels = figure.subplots(
             1, 1 + bool(histories), squeeze=False, width_ratios=(1.5, 1)[: 1 + bool(histories)]
         )
@@ -166,7 +176,7 @@ def plot_taylor(
         x = at + _reach(function, polynomials[orders[-1]], at) * np.linspace(-1, 1, 801)
         exact = np.broadcast_to(function(x), x.shape)
         approximations = [np.broadcast_to(polynomials[order](x), x.shape) for order in orders]
-    low, high = padded(ax, "y", without_spikes(exact), 0.3)
+    low, high = padded(ax, "y", without_spikes(exact[200:-200]), 0.8)
     leaps = np.abs(np.diff(exact, prepend=exact[0])) > high - low  # do not join the two sides of a pole
     lines = ax.plot(x, np.where(leaps, np.nan, exact), color=style.INK, linewidth=2.6)
     for values, hue in zip(approximations, colormaps["plasma"](np.linspace(0.85, 0.15, len(orders)))):
@@ -191,5 +201,5 @@ def _reach(
     change = np.fmax.accumulate(np.fmax.reduce(np.abs(exact - exact[0, 0])))
     gap = np.fmax.reduce(np.abs(exact - near))
     # A polynomial that is still flat has not yet failed, if the function too has hardly moved.
-    parted = (gap > 0.3 * change) & (gap > 1e-9 * np.abs(exact[0, 0])) & (np.ptp(near) > 0)
+    parted = (gap > 0.15 * change) & (gap > 1e-9 * np.abs(exact[0, 0])) & (np.ptp(near) > 0)
     return 1.6 * float(distances[parted.argmax()]) if parted.any() else 2 * max(abs(at), 1.0)

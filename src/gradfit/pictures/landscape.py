@@ -13,7 +13,7 @@ from gradfit.pictures.scales import padded
 from gradfit.pictures.trails import Trail, frame_steps
 
 Field = Callable[[np.ndarray], np.ndarray]  # takes a column for each point
-_SHADES = LinearSegmentedColormap.from_list("depth", ["#9db8d2", "#d3e0ec", "#fbfcfd"])
+_SHADES = LinearSegmentedColormap.from_list("depth", ["#9db8d2", "#cddceb", "#f1f5fa"])
 _LEVELS = 13
 
 

@@ -1,4 +1,4 @@
-"""The rows that a picture shows. Of long data these are a sample, and every row that would stand out."""
+"""The rows that a picture shows. Of long data: a sample, and a row for every spot that it leaves blank."""
 
 from functools import partial
 from typing import Any
@@ -10,43 +10,61 @@ from gradfit.results.findings import Findings
 from gradfit.results.prediction import curve
 
 MOST_DRAWN = 20_000
-_BINS = 600  # about one to a pixel
+_ACROSS, _UP = 240, 160  # a spot is a little smaller than a marker
+_PURPOSE = "a picture of the data"
 
 
 def rows_to_draw(found: Findings, most: int = MOST_DRAWN) -> np.ndarray:
     """A matrix whose rows are the table's columns as `Rows` holds them, and last the fitted values."""
-    source = found.with_rows("a picture of the data").source
-    low, high = source.extent[0]
-    standouts = partial(_standouts, source.inputs, low, high)
-    if source.count <= most or found.plan.model.function:  # a Python function must see all rows at once
-        everything = _with_fitted(found, found.rows("a picture of the data"))
-        if source.count <= most:
-            return everything
-        return np.hstack([everything[:, :: -(-source.count // most)], standouts([everything])])
-    task = partial(_standouts_of_chunk, found.plan.program, found.estimate.point, standouts)
-    return np.hstack([_with_fitted(found, source.sample(most)), standouts(source.map(task, standouts))])
+    source = found.with_rows(_PURPOSE).source
+    if source.count <= most:
+        return _with_fitted(found, found.rows(_PURPOSE))
+    if found.plan.model.function:  # a Python function must see all rows at once
+        everything = _with_fitted(found, found.rows(_PURPOSE))
+        sample = everything[:, np.random.default_rng(0).choice(source.count, most, replace=False)]
+        return np.hstack([sample, _Spots(source.inputs, source.extent, sample).fill([everything])])
+    sample = _with_fitted(found, source.sample(most))
+    spots = _Spots(source.inputs, source.extent, sample)
+    task = partial(_fill_from_chunk, found.plan.program, found.estimate.point, spots)
+    return np.hstack([sample, spots.fill(source.map(task, spots.fill))])
 
 
 def _with_fitted(found: Findings, rows: Rows) -> np.ndarray:
     return np.array([*rows.columns, curve(found, list(rows.columns[: rows.inputs]))])
 
 
-def _standouts_of_chunk(
-    program: Any, point: np.ndarray, standouts: Any, rows: Rows, begin: int, end: int
+def _fill_from_chunk(
+    program: Any, point: np.ndarray, spots: "_Spots", rows: Rows, begin: int, end: int
 ) -> np.ndarray:
     columns = [column[begin:end] for column in rows.columns]
-    return standouts([np.array([*columns, program.evaluate(columns[: rows.inputs], point)[0]])])
+    return spots.fill([np.array([*columns, program.evaluate(columns[: rows.inputs], point)[0]])])
 
 
-def _standouts(inputs: int, low: float, high: float, parts: list[np.ndarray]) -> np.ndarray:
-    """In each narrow bin of the first column, the rows with the highest and lowest y and residual."""
-    table = np.hstack(parts)
-    bins = ((table[0] - low) / (high - low or 1.0) * (_BINS - 1)).astype(int)
-    residuals = np.nan_to_num(table[inputs] - table[-1])
-    chosen = np.zeros((4, _BINS), int)
-    for winners, values in zip(chosen, (table[inputs], -table[inputs], residuals, -residuals)):
-        tops = np.full(_BINS, -np.inf)
-        np.maximum.at(tops, bins, values)
-        places = np.flatnonzero(values == tops[bins])
-        winners[bins[places]] = places
-    return table[:, np.unique(chosen)]
+class _Spots:
+    """A grid over the data panel and one over the residual panel, and which cells the sample covers."""
+
+    def __init__(self, inputs: int, extent: np.ndarray, sample: np.ndarray) -> None:
+        self.inputs, self.y_range = inputs, extent[inputs]
+        self.x_row, self.x_range = (0, extent[0]) if inputs == 1 else (-1, self.y_range)
+        self.scatter = 5 * np.median(np.abs(sample[inputs] - sample[-1])) or 1.0
+        self.blank = np.ones(2 * _ACROSS * _UP, bool)
+        self.blank[self._cells(sample)] = False
+
+    def _cells(self, table: np.ndarray) -> np.ndarray:
+        """Each row's cell in the first grid, and below it its cell in the second."""
+        y, column = table[self.inputs], _bin(table[self.x_row], self.x_range, _ACROSS)
+        # The residuals' range is not known yet, so their cells widen away from zero.
+        residual = _bin(np.arcsinh((y - table[-1]) / self.scatter), (-5, 5), _UP)
+        return np.array([_bin(y, self.y_range, _UP), _UP + residual]) * _ACROSS + column
+
+    def fill(self, tables: list[np.ndarray]) -> np.ndarray:
+        """One of these rows for each blank cell that they reach."""
+        table, owners = np.hstack(tables), np.full(len(self.blank), -1)
+        owners[self._cells(table)] = np.arange(table.shape[1])
+        return table[:, np.unique(owners[self.blank & (owners >= 0)])]
+
+
+def _bin(values: np.ndarray, limits: Any, count: int) -> np.ndarray:
+    low, high = limits
+    shares = (values - low) / (high - low or 1.0)
+    return np.fmin(np.fmax(shares * count, 0), count - 1).astype(int)

@@ -23,11 +23,6 @@ class Trail(NamedTuple):
     heights: np.ndarray
     points: np.ndarray
 
-    @classmethod
-    def of(cls, label: str, history: np.ndarray) -> "Trail":
-        history = history[np.isfinite(history).all(axis=1)]
-        return cls(label, history[:, 0], history[:, 1], history[:, 2:])
-
     def reached(self, step: float) -> int:
         """How many entries there are up to that step."""
         return max(1, int(self.steps.searchsorted(step, "right")))
