@@ -40,7 +40,7 @@ def run_demo(folder: PathLike) -> Iterator[str]:
         yield aligned(rows, left=1)
         yield (
             f"\n  The recipe takes one row a step at a constant rate, and ends "
-            f"{100 * (by_recipe.mse / by_default.mse - 1):.0f}% above the minimum, which the default reaches.\n"
+            f"{100 * (by_recipe.mse / by_default.mse - 1):.0f}% above the minimum.\n"
         )
         by_recipe.animate(film)
         yield f"  gradfit fit {data} {model} {RECIPE_OPTIONS} --animate {film}"

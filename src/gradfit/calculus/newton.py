@@ -34,7 +34,8 @@ class Path(NamedTuple):
 
 
 def descend(terrain: Terrain, start: np.ndarray, watcher: Callable[[np.ndarray], Any] | None = None) -> Path:
-    here, history, last_polish = terrain.spot(start), [], math.inf
+    here, last_polish = terrain.spot(start), math.inf
+    history: list[np.ndarray] = []
 
     def arrive(spot: Spot) -> bool:
         """Returns whether to stop."""
@@ -63,7 +64,7 @@ def descend(terrain: Terrain, start: np.ndarray, watcher: Callable[[np.ndarray],
                 arrive(spot)
             return ending("diverged", UNBOUNDED)
         if ahead != Ahead.LOWER:
-            return ending("stalled", LEVELS_OFF) if ahead == Ahead.LEVEL else ending("converged")
+            return ending("stalled", LEVELS_OFF) if ahead == Ahead.FADING else ending("converged")
         here = _rounded(terrain, spot)
     return ending("stopped")
 

@@ -40,7 +40,7 @@ class Height(Problem):
         plan = Plan(Model(function.text, (" row",), function.names), (), orthogonal=False)
         self.terrain, self.order = terrain, [function.names.index(name) for name in plan.free]
         super().__init__(plan, Rows(np.zeros((2, 1)), 1), HEIGHT, terrain.bounds[:, self.order], (), False)
-        self._negligible = 0.0
+        self._negligible: dict[float, float] = {}  # for each value that was summarised
 
     def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
         terrain, spot = self.terrain, self.terrain.spot(point[self.plan.order])
@@ -48,18 +48,19 @@ class Height(Problem):
         summary[LOSS], summary[COUNT] = spot.value, 1.0
         if width and np.isfinite(spot.value):
             units, slope, hessian = terrain.shape(spot.point)
-            lengths = terrain.lengths(spot.point) / units
             curvatures, vectors = np.linalg.eigh(hessian)
-            # Where the function does not curve, its slope keeps a step to the size of the variables.
-            curvatures = np.abs(curvatures) + np.abs(slope @ vectors) / (lengths @ np.abs(vectors)) + 1e-14
-            roots = np.sqrt(curvatures / 2)
+            slopes, lengths = slope @ vectors, terrain.lengths(spot.point) / units @ np.abs(vectors)
+            # Where the function hardly curves, this keeps a step to the size of the variables,
+            # unless a step of that size would be lost in the rounding of the value.
+            restraint = np.minimum(np.abs(slopes) / lengths, slopes**2 / (1e6 * spot.noise))
+            roots = np.sqrt((np.abs(curvatures) + restraint + 1e-14) / 2)
             rows = (roots[:, None] * vectors.T / units)[:, self.order]
-            summary[SUMS:] = triangle_of(np.column_stack([rows, -slope @ vectors / (2 * roots)])).ravel()
-            self._negligible = float(np.sum((_CLOSE * roots * (lengths @ np.abs(vectors))) ** 2))
+            summary[SUMS:] = triangle_of(np.column_stack([rows, -slopes / (2 * roots)])).ravel()
+            self._negligible[spot.value] = float(np.sum((_CLOSE * roots * lengths) ** 2))
         return summary
 
     def negligible_fall(self, loss: float) -> float:
-        return self._negligible
+        return self._negligible.get(loss, 0.0)
 
 
 def descend_by(terrain: Terrain, method: Descent, start: np.ndarray, watcher: Watcher | None) -> Path:

@@ -17,7 +17,7 @@ class Singular(Exception):
 
 
 class Arithmetic:
-    """Dividing by a series that starts near zero loses digits at each term, so there are hundreds to spare."""
+    """Dividing by a series that starts near zero loses digits at each term, so hundreds are kept."""
 
     def __init__(self, digits: int) -> None:
         self.mp = mpmath.mp.clone()

@@ -38,6 +38,7 @@ class Ahead(Enum):
     LOWER = auto()
     HIGHER = auto()
     LEVEL = auto()
+    FADING = auto()  # it looks level, but only because the slope is dying away
     WALL = auto()  # a bound, or the edge of the formula's domain
     ABYSS = auto()  # it falls without end
 
@@ -52,6 +53,9 @@ class Axes(NamedTuple):
     @property
     def is_soft(self) -> np.ndarray:
         return np.abs(self.curvatures) <= SOFT
+
+    def stiff(self) -> "Axes":
+        return Axes(*[part[..., ~self.is_soft] for part in self])
 
     def newton_step(self) -> np.ndarray:
         """Taking each curvature as positive leads away from a saddle, not to it."""
@@ -78,11 +82,12 @@ class Terrain:
         return np.where(sizes > 0, sizes, 1.0)
 
     def survey(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The points, which are columns, within the bounds; their values, infinite if undefined; their noise."""
+        """The points (columns) moved within the bounds, their values (infinite if undefined) and noise."""
         points = np.ascontiguousarray(points.clip(*self.bounds[:, :, None]))
         values, errors = self._program.evaluate(list(points), np.zeros(1), 1)
-        errors = np.where(np.isfinite(errors), errors, np.abs(values))
-        noise = np.where(np.isfinite(values), 2 * _EPSILON * errors + 1e-300, 0.0)
+        errors[~np.isfinite(errors)] = np.abs(values[~np.isfinite(errors)])
+        noise = 2 * _EPSILON * errors + 1e-300
+        noise[~np.isfinite(values)] = 0.0
         return points, np.where(np.isnan(values) | ~np.isfinite(points).all(axis=0), np.inf, values), noise
 
     def spot(self, point: np.ndarray) -> Spot:

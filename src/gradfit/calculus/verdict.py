@@ -16,7 +16,7 @@ _MOST_VALLEYS = 3
 
 
 def way_down(terrain: Terrain, here: Spot) -> tuple[Ahead, Spot]:
-    """LOWER or ABYSS with a spot on the way; LEVEL on a slope too slight to see; HIGHER at a minimum."""
+    """LOWER or ABYSS with a spot on the way; FADING; or HIGHER, which means a minimum."""
     axes = terrain.axes(here.point)
     for directions in _directions(terrain, here.point, axes):
         views = [terrain.look(here, direction) for direction in directions]
@@ -28,19 +28,18 @@ def way_down(terrain: Terrain, here: Spot) -> tuple[Ahead, Spot]:
     if _is_pole(terrain, here):
         return Ahead.ABYSS, here
 
-    is_level = False
+    is_fading = False
     for direction, is_valley in _lines(terrain, here.point, axes):
         sides = []
         for way in (direction, -direction):
-            ahead, spot = _follow_valley(terrain, here, way) if is_valley else terrain.look(here, way)
+            ahead, spot = (_follow_valley if is_valley else _follow_line)(terrain, here, way)
             if ahead in (Ahead.LOWER, Ahead.ABYSS):
                 return ahead, spot
             sides.append(ahead)
-            if ahead == Ahead.LEVEL:
-                is_level |= not _is_truly_level(terrain, spot.point if is_valley else here.point + way, way)
+        is_fading |= Ahead.FADING in sides
         # A smooth function that is level on one side only is nearing a limit that it never reaches.
-        is_level |= set(sides) == {Ahead.LEVEL, Ahead.HIGHER} and not _has_pieces(terrain)
-    return Ahead.LEVEL if is_level else Ahead.HIGHER, here
+        is_fading |= set(sides) == {Ahead.LEVEL, Ahead.HIGHER} and not _has_pieces(terrain)
+    return Ahead.FADING if is_fading else Ahead.HIGHER, here
 
 
 def _has_pieces(terrain: Terrain) -> bool:
@@ -49,9 +48,9 @@ def _has_pieces(terrain: Terrain) -> bool:
 
 def _directions(terrain: Terrain, point: np.ndarray, axes: Axes) -> Iterator[np.ndarray]:
     """Groups of directions, the likeliest first."""
-    lengths, stiff = terrain.lengths(point), ~axes.is_soft
+    lengths = terrain.lengths(point)
     random = np.random.default_rng(0).standard_normal((24 * (len(point) > 1), len(point)))
-    yield Axes(axes.directions[:, stiff], axes.curvatures[stiff], axes.slopes[stiff]).newton_step()[None]
+    yield axes.stiff().newton_step()[None]
     if len(point) > 1 and (axes.is_soft.any() or _has_pieces(terrain)):
         yield np.array([_along_crease(terrain, point, radius) for radius in (1e-3, 1e-6, 1e-9, 1e-13)])
     for group in (
@@ -95,8 +94,15 @@ def _lines(terrain: Terrain, point: np.ndarray, axes: Axes) -> Iterator[tuple[np
             yield direction, is_valley
 
 
+def _follow_line(terrain: Terrain, here: Spot, direction: np.ndarray) -> tuple[Ahead, Spot]:
+    ahead, spot = terrain.look(here, direction)
+    return _level_or_fading(
+        terrain, here.point + direction, direction
+    ) if ahead == Ahead.LEVEL else ahead, spot
+
+
 def _follow_valley(terrain: Terrain, here: Spot, direction: np.ndarray) -> tuple[Ahead, Spot]:
-    """A valley may curve away from every straight line, so each stride is followed by a slide to its floor."""
+    """A valley may curve away from every straight line, so each stride ends with a slide to its floor."""
     floor, stride, travelled, setbacks = here, 2.0**-24, 0.0, 0
     while travelled < _VALLEY_LENGTH:
         ahead, spot = _slide(terrain, terrain.spot(floor.point + stride * direction), direction, here)
@@ -110,7 +116,12 @@ def _follow_valley(terrain: Terrain, here: Spot, direction: np.ndarray) -> tuple
         else:
             direction = (spot.point - floor.point) / moved if stride > 1e-3 else direction
             floor, stride, travelled = spot, min(2 * stride, 0.5), travelled + stride
-    return Ahead.LEVEL, floor
+    point = floor.point
+    for _ in range(4):  # onto the very floor, which the values alone cannot find
+        point = terrain.spot(point + terrain.axes(point, direction).stiff().newton_step()).point
+    axes = terrain.axes(point)
+    softest = axes.directions[:, np.abs(axes.curvatures).argmin()] if len(axes.curvatures) else direction
+    return _level_or_fading(terrain, point, softest), here
 
 
 def _slide(terrain: Terrain, spot: Spot, across: np.ndarray, goal: Spot) -> tuple[Ahead, Spot]:
@@ -123,25 +134,24 @@ def _slide(terrain: Terrain, spot: Spot, across: np.ndarray, goal: Spot) -> tupl
     return ahead, spot
 
 
-def _is_truly_level(terrain: Terrain, point: np.ndarray, direction: np.ndarray) -> bool:
-    """Not just too slight for the values to show, nor lost in an exponential that has underflowed."""
+def _level_or_fading(terrain: Terrain, point: np.ndarray, direction: np.ndarray) -> Ahead:
+    """A slope may be too slight for the values to show, or lost in an exponential that has underflowed."""
     function = terrain.function
     moving = function.root.graph.bits(name for name, part in zip(function.names, direction) if part)
     for node, value in function.values(function.slope_nodes, point).items():
         is_exponential = node.op in ("exp", "erfc", "cosh") or (node.op == "pow" and node.args[1].uses)
         if is_exponential and node.uses & moving and not 1e-150 < abs(value) < 1e150:
-            return False
+            return Ahead.FADING
     parts = function.slope(point) * direction
     rounding = function.slope(point * (1 + 1e-13 * np.arange(1, len(point) + 1))) * direction - parts
-    return bool(abs(parts.sum()) <= 1e-6 * np.abs(parts).sum() + np.abs(rounding).sum())
+    is_level = abs(parts.sum()) <= 1e-6 * np.abs(parts).sum() + np.abs(rounding).sum()
+    return Ahead.LEVEL if is_level else Ahead.FADING
 
 
 def _is_pole(terrain: Terrain, here: Spot) -> bool:
     """Beside a pole such as that of 1/(x - 1), nearly all of the rise on each side comes at once."""
     for step in np.diag(here.point):
-        points, values, noise = terrain.survey(
-            here.point[:, None] + np.outer(step, [1e-11, -1e-11, 1e-9, -1e-9])
-        )
+        _, values, noise = terrain.survey(here.point[:, None] + np.outer(step, [1e-11, -1e-11, 1e-9, -1e-9]))
         near, far = (values - here.value).reshape(2, 2)
         is_sudden = (near > noise[:2] + here.noise) & (far < 2.5 * near) & (far != near)
         if is_sudden.any() and (is_sudden | (near == np.inf)).all():

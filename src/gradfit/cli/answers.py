@@ -1,4 +1,4 @@
-"""What `gradfit fit` is asked beside the fit: predictions, inversions, derived values, intervals, the working."""
+"""What `gradfit fit` is asked beside the fit: predictions, inversions, intervals and the like."""
 
 import math
 from typing import Any

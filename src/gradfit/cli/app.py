@@ -41,9 +41,18 @@ def _run(command: commands.Command, **_: Any) -> None:
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
+        _drop_output()
         status = PIPE_CLOSED
+    except OSError as error:  # such as a full disk behind standard output
+        terminal.complain(f"error: {error}")
+        _drop_output()
+        status = BAD_INPUT
     raise typer.Exit(status)
+
+
+def _drop_output() -> None:
+    """Python flushes once more at exit, which would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _show_version(wanted: bool) -> None:

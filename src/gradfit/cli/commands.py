@@ -1,4 +1,4 @@
-"""What each subcommand accepts. Typer builds one of these classes from the arguments, and `run` does the work.
+"""What each subcommand accepts. Typer builds one of these classes from the arguments.
 
 `run` returns whether all went well, and imports what it needs only then, so that help is quick.
 """

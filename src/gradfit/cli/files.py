@@ -71,7 +71,7 @@ def on_cluster(command: Reading, pattern: str, address: str) -> Iterator[tuple[A
                 paths,
                 sep=r"\s+" if separator == " " else separator,
                 decimal=command.decimal or ".",
-                encoding=command.encoding,
+                encoding=command.encoding or "utf-8",
                 assume_missing=True,
             )
     except InputError:

@@ -28,7 +28,7 @@ _ABOUT_ONE_FIT = ("predict", "invert", "derive", "intervals", "explain", "watch"
 def run_fit(command: commands.Fit) -> bool:
     model, methods = _model(command.model or ["line"]), values.methods(command)
     _refuse_idle_options(command, len(methods))
-    options = {
+    options: dict[str, Any] = {
         "start": values.named(command.start, "--start", values.number),
         "fixed": values.named(command.fixed, "--fixed", values.number),
         "bounds": values.named(command.bounds, "--bounds", values.span),

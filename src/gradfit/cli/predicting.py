@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -16,18 +17,17 @@ from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table
 from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
+from gradfit.results.text import printable
 from gradfit.tables.table import Table, distinct
 from gradfit.tables.writing import write_csv
+
+_TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
 
 
 def run_predict(command: commands.Predict) -> bool:
     fit, level = load(command.saved), checked_level(command.level)
     sigma = checked_sigma(values.number_or_text(command.new_sigma))
-    first = command.inputs[0]
-    is_typed = (
-        "=" in first or (first.strip(" +-.")[:1].isdigit() and not os.path.splitext(first)[1][1:].isalpha())
-    )
-    if is_typed and not os.path.exists(first):
+    if _TYPED.fullmatch(command.inputs[0]) and not os.path.exists(command.inputs[0]):
         _predict_typed(command, fit, level, sigma)
     else:
         _predict_table(command, fit, level, sigma)
@@ -58,36 +58,35 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
     values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
     table = read_table(command, command.inputs[0], [*fit._found.columns, *[sigma] * isinstance(sigma, str)])
     check_outputs(command, [command.saved, *table.paths])
-    if command.output is None and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # as in a file
-    with progress.Task("Predicting"):
-        pieces = _pieces(fit, table, level, sigma, on_screen=command.output is None and sys.stdout.isatty())
-        write_csv(command.output, pieces)
+    pieces = _pieces(fit, table, level, sigma)
+    if command.output:
+        with progress.Task("Predicting"):
+            write_csv(command.output, pieces)
+    elif sys.stdout.isatty():
+        write_csv(None, map(_for_screen, pieces))
+    else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # as in a file
+        write_csv(None, pieces)
     for remark in table.remarks:
         complain(f"note: {remark}")
     if not points.knows_new_noise(fit._found, sigma):
-        complain(
-            "note: The rows were weighted, so a prediction band needs each new point's noise: give --new-sigma."
-        )
+        complain("note: The rows were weighted, so a prediction band needs a new point's noise: --new-sigma.")
 
 
-def _pieces(fit: Fit, table: Table, level: float, sigma: Any, on_screen: bool) -> Iterator[dict[str, Any]]:
-    from gradfit.results.text import printable
-
+def _pieces(fit: Fit, table: Table, level: float, sigma: Any) -> Iterator[dict[str, Any]]:
     for piece in table.pieces(table.names):
         noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
-        columns = _beside(
-            {name: piece.labels(name) for name in table.names}, points.predicted(fit, piece, level, noise)
-        )
-        if on_screen:
-            columns = {
-                printable(name): [cell and printable(cell) for cell in column]
-                if column.dtype == object
-                else column
-                for name, column in columns.items()
-            }
-        yield columns
+        inputs = {name: piece.labels(name) for name in table.names}
+        yield _beside(inputs, points.predicted(fit, piece, level, noise))
         progress.tick()
+
+
+def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:
+    return {
+        printable(name): [cell and printable(cell) for cell in column] if column.dtype == object else column
+        for name, column in columns.items()
+    }
 
 
 def _beside(inputs: dict[str, np.ndarray], results: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -101,15 +101,14 @@ def methods(command: Descending) -> list[Descent | None]:
     if not any(hasattr(kind, "momentum") for kind in kinds):
         refuse(command, ["momentum"], "is only for the methods momentum and nesterov. Choose one of those.")
     settings: dict[str, Any] = {name: getattr(command, name) for name in given(command, *options)}
-    rates = [number(text, "--learning-rate") for text in items(command.learning_rate)]
+    rates: list[Any] = [number(text, "--learning-rate") for text in items(command.learning_rate)] or [None]
 
     def configured(kind: Descent, rate: float | None) -> Descent:
         own = {name: value for name, value in settings.items() if hasattr(kind, name)}
-        return type(kind)(**own | {"learning_rate": rate})
+        own["learning_rate"] = rate
+        return type(kind)(**own)
 
-    chosen = list(
-        dict.fromkeys(kind and configured(kind, rate) for kind in kinds for rate in rates or [None])
-    )
+    chosen = list(dict.fromkeys(kind and configured(kind, rate) for kind in kinds for rate in rates))
     if settings.get("shuffle") and not any(method and method.batch_size for method in chosen):
         raise InputError(
             "--shuffle changes nothing when each step uses all rows. Add --batch-size, or use sgd."

@@ -1,0 +1,82 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+from gradfit.tables import table
+
+NEW = "name,area,prediction\n=cmd,120,a\n007,,b\nfar,500,c\n"
+
+
+@pytest.fixture
+def expected(run):
+    run("fit houses.csv --save fit.json")
+    area, price = np.loadtxt("houses.csv", delimiter=",", skiprows=1, unpack=True)
+    line = sm.OLS(price, sm.add_constant(area)).fit()
+    return lambda x: line.get_prediction([[1, value] for value in x])
+
+
+def test_a_table_keeps_its_columns_and_gains_bands(run, expected):
+    Path("new.csv").write_text(NEW)
+    run("predict fit.json new.csv -o out.csv")
+    assert run("predict fit.json new.csv").out == Path("out.csv").read_text()
+    near, empty, far = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert (near["name"], empty["name"], near["prediction"], empty["prediction_2"]) == (
+        "'=cmd",
+        "007",
+        "a",
+        "",
+    )
+    assert (near["extrapolation"], far["extrapolation"]) == ("false", "true")
+    truth = expected([120])
+    assert [float(value) for value in list(near.values())[3:8]] == pytest.approx(
+        [*truth.predicted_mean, *truth.conf_int()[0], *truth.conf_int(obs=True)[0]]
+    )
+
+
+def test_a_large_table_goes_piece_by_piece(run, expected, monkeypatch):
+    import polars
+
+    polars.DataFrame({"area": np.arange(250.0)}).write_parquet("new.parquet", row_group_size=50)
+    monkeypatch.setattr(table, "LARGE_BYTES", 10)
+    monkeypatch.setattr(table, "PIECE_ROWS", 100)
+    run("predict fit.json new.parquet -o out.csv")
+    assert polars.read_csv("out.csv")["prediction"].to_numpy() == pytest.approx(
+        expected(range(250)).predicted_mean
+    )
+
+
+def test_typed_points(run, expected):
+    records = run("predict fit.json area=120 -5 1e2,60 --json").json["predictions"]
+    assert [record["value"] for record in records] == pytest.approx(
+        expected([120, -5, 100, 60]).predicted_mean
+    )
+
+
+def test_the_new_noise_may_be_a_column(run):
+    run("fit houses.csv --sigma '1000*area' --save fit.json")
+    Path("new.csv").write_text("area,s\n100,1e9\n")
+    plain = run("predict fit.json new.csv")
+    assert "prediction_low" not in plain.out and "--new-sigma" in plain.err
+    (row,) = csv.DictReader(run("predict fit.json new.csv --new-sigma s").out.splitlines())
+    assert float(row["prediction_high"]) - float(row["prediction"]) == pytest.approx(1.959964e9)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("houses.csv area=1", "not JSON"),
+        ("fit.json 2024.csv", "No file"),
+        ("fit.json decay.csv", "needs the column 'area'"),
+        ("fit.json houses.csv -o houses.csv", "is an input"),
+        ("fit.json area=1 -o fit.json", "is an input"),
+        ("fit.json houses.csv --json", "CSV"),
+        ("fit.json area=1 --sheet 2", "--sheet"),
+        ("fit.json area=nan", "not finite"),
+    ],
+)
+def test_bad_input(run, expected, arguments, message):
+    outcome = run(f"predict {arguments}", 2)
+    assert message in outcome.err and not outcome.out
