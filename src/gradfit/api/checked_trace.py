@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,47 +18,45 @@ _TOLERANCE = 1e-9
 Start = Sequence[float | None]
 
 
-class Trace(NamedTuple):
-    """The model's columns are those of x, then the `captured` arrays."""
+class Trace:
+    """One try, which leaves `model` None if it fails. The model's columns are those of x, then `captured`.
 
-    model: Model
-    captured: list[np.ndarray]
-
-
-def trace(
-    function: Callable[..., Any],
-    parameters: Names,
-    start: Start,
-    columns: Sequence[np.ndarray],
-    axis: int | None,
-    rows: int,
-    name_of: Callable[[Any], str] = lambda _: "captured",
-) -> Trace | None:
-    """x is `columns`, arranged along `axis` or as the function reads them. With no columns, x is None.
-
+    x is `columns`, arranged along `axis` or as the function reads them. With no columns, x is None.
     An array of `rows` values that the function holds becomes a further column, named by `name_of`.
     """
-    recording = Recording(rows)
-    terms = recording.inputs(len(parameters) + len(columns))
-    inputs = terms[len(parameters) :]
-    x = None if not inputs else inputs[0] if len(inputs) == 1 and axis is None else Stack(inputs, axis)
-    with np.errstate(all="ignore"):
+
+    model: Model | None = None
+
+    @np.errstate(all="ignore")
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        parameters: Names,
+        start: Start,
+        columns: Sequence[np.ndarray],
+        axis: int | None,
+        rows: int,
+        name_of: Callable[[Any], str] = lambda _: "captured",
+    ) -> None:
+        self.recording = recording = Recording(rows)
+        terms = recording.inputs(len(parameters) + len(columns))
+        inputs = terms[len(parameters) :]
+        x = None if not inputs else inputs[0] if len(inputs) == 1 and axis is None else Stack(inputs, axis)
         steps = recording.run(function, x, *terms[: len(parameters)])
         if steps is None or not (inputs or recording.captured):
-            return None
-        wanted = _x_names(len(columns)) + tuple(map(name_of, recording.captured))
+            return
+        wanted = x_names(len(columns)) + tuple(map(name_of, recording.captured))
         model = model_of(steps, parameters, _apart(wanted, parameters))
-        if model is None:
-            return None
-        captured = [np.array(array, float).reshape(-1) for array in recording.captured]
-        if not captured and len(columns[0]) > CHECKED_ROWS:  # the trace treats each row alone
+        self.captured = [np.array(array, float).reshape(-1) for array in recording.captured]
+        if not self.captured and len(columns[0]) > CHECKED_ROWS:  # the trace treats each row alone
             columns = [column[:: len(column) // CHECKED_ROWS] for column in columns]
         axis = x.axis or 0 if isinstance(x, Stack) else None
-        return Trace(model, captured) if _agrees(model, function, start, columns, axis, captured) else None
+        if model and _agrees(model, function, start, columns, axis, self.captured):
+            self.model = model
 
 
 @functools.lru_cache(maxsize=64)
-def _x_names(count: int) -> Names:
+def x_names(count: int) -> Names:
     return ("x",) if count == 1 else tuple(f"x{k + 1}" for k in range(count))
 
 

@@ -25,18 +25,18 @@ def read_bounds(bounds: Any, count: int) -> list[tuple[float, float]]:
         ) from error
     if not (pairs[0] < pairs[1]).all():
         raise InputError(
-            "Each lower bound must be below its upper bound. To hold a parameter, use gradfit.fit with fixed=."
+            "Each lower bound must be below its upper bound. To hold a parameter, use fit with fixed=."
         )
     return list(zip(*pairs.tolist())) if np.isfinite(pairs).any() else []
 
 
-def read_data(x: Any, y: Any, sigma: Any, check_finite: Any, nan_policy: Any) -> tuple[Any, np.ndarray, Any]:
+def read_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: Any) -> tuple[Any, np.ndarray, Any]:
     """y becomes a vector, and x an array if it is a sequence. Any other x is the function's own business."""
     x, y = np.asarray(x, float) if isinstance(x, (np.ndarray, list, tuple)) else x, np.asarray(y, float)
     sigma = sigma if sigma is None else np.asarray(sigma, float)
     if not y.size:
         raise InputError("`ydata` must not be empty. Give at least one value.")
-    if check_finite or (check_finite is None and nan_policy is None):
+    if check_finite:
         if isinstance(x, np.ndarray):
             _check_finite(x, "xdata")
     elif nan_policy == "propagate":

@@ -9,25 +9,19 @@ from typing import Any
 import numpy as np
 
 from gradfit.api.curve_data import read_bounds, read_data, read_sigma
-from gradfit.api.curve_problem import ROBUST_LOSSES, Curve, Transform, copy_of
+from gradfit.api.curve_outputs import covariance_of, details_of
+from gradfit.api.curve_problem import ROBUST_LOSSES, Curve, Transform, copier
+from gradfit.api.curve_solving import plain_start, solve_curve
 from gradfit.api.functions import positional_arguments
 from gradfit.api.options import Options
 from gradfit.data.binding import Names
-from gradfit.data.rows import Rows
-from gradfit.engine.state import BUDGET_SPENT, STALLED
+from gradfit.engine.state import STALLED
 from gradfit.errors import InputError
-from gradfit.results.findings import Findings
-from gradfit.search.automatic import Automatic
-from gradfit.search.refusals import check_representable, undefined_everywhere
-from gradfit.solvers.estimate import Estimate
-from gradfit.solvers.plan import plan_for
-from gradfit.solvers.problem import Problem, Watcher
 
 _READ = {"maxfev", "max_nfev", "epsfcn", "diff_step", "col_deriv", "loss", "f_scale"}
 # These tune SciPy's solvers. Ours scales itself, and goes on until no digit changes.
 _IGNORED = {"ftol", "xtol", "gtol", "factor", "diag", "x_scale", "verbose"}
 _IGNORED |= {"tr_solver", "tr_options", "jac_sparsity", "workers"}
-_FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 
 
 def curve_fit(
@@ -57,7 +51,8 @@ def curve_fit(
     method = _method(method, bool(pairs), jac, kwargs)
     if pairs and not all(low <= value <= high for value, (low, high) in zip(start, pairs)):
         raise InputError("Initial guess is outside of provided bounds. Change p0 or the bounds.")
-    x, y, sigma = read_data(xdata, ydata, sigma, check_finite, nan_policy)
+    checked = nan_policy is None if check_finite is None else bool(check_finite)
+    x, y, sigma = read_data(xdata, ydata, sigma, checked, nan_policy)
     options = Options(
         dict(zip(names, start)),
         dict(zip(names, pairs)) or None,
@@ -67,14 +62,14 @@ def curve_fit(
         bool(absolute_sigma),
     )
     if len(y) == 1:  # one value stands for as many as the function returns
-        y = y.repeat(np.size(f(copy_of(x), *np.array(start or _plain_start(names, options)))))
+        y = y.repeat(np.size(f(copier(x)(), *np.array(start or plain_start(names, options)))))
     if method == "lm" and len(names) > len(y):
         raise TypeError(
             f"The number of func parameters={len(names)} is above that of the data points={len(y)}. "
             "Add data, or use a simpler function."
         )
     weights, factor = read_sigma(sigma, len(y))
-    curve, loss = Curve(f, x, y, weights, names), _loss(kwargs)
+    curve, loss = Curve(f, x, y, weights, names, checked), _loss(kwargs)
     jacobian = (
         None
         if loss or not callable(jac)
@@ -88,19 +83,20 @@ def curve_fit(
     if loss or factor is not None:
         transform = Transform(y, weights, factor, loss, float(kwargs.get("f_scale", 1.0)))
     if not (transform and start):
-        x_is_finite = type(x) is np.ndarray and check_finite is None and nan_policy is None
-        problem = curve.traced(options, x_is_finite) or curve.called(options, jacobian, None, step)
-        found = _solve(problem, options, most_calls)
+        problem = curve.traced(options) or curve.called(options, jacobian, None, step)
+        found = solve_curve(problem, options, most_calls)
     if transform:
         options.start = options.start or found.params()  # plain squares serve to find a start
-        found = _solve(curve.called(options, jacobian, transform, step), options, most_calls)
+        found = solve_curve(curve.called(options, jacobian, transform, step), options, most_calls)
 
-    values, covariance = np.array(list(found.params().values())), _covariance(found, method)
+    values, covariance = np.array(list(found.params().values())), covariance_of(found, method)
     if found.estimate.status == STALLED:
         _warn("No step lowers the loss, but its slope is not zero: the function may be noisy or have jumps.")
     if found.estimate.rank < len(names) or found.estimate.error_scale == math.inf:
         _warn("Covariance of the parameters could not be estimated")
-    return (values, covariance, *_details(found, method, transform)) if full_output else (values, covariance)
+    return (
+        (values, covariance, *details_of(found, method, transform)) if full_output else (values, covariance)
+    )
 
 
 @functools.lru_cache(maxsize=64)
@@ -144,108 +140,7 @@ def _step(kwargs: dict[str, Any]) -> float | None:
     return math.sqrt(max(kwargs["epsfcn"], 2.0**-52)) if kwargs.get("epsfcn") else None
 
 
-def _plain_start(names: Names, options: Options) -> list[float]:
-    """Where SciPy starts without p0: at 1, or inside the bounds."""
-
-    def inside(low: float, high: float) -> float:
-        if math.isinf(high):
-            return low + 1 if math.isfinite(low) else 1.0
-        return low / 2 + high / 2 if math.isfinite(low) else high - 1
-
-    return [inside(*options.bounds.get(name, (-math.inf, math.inf))) for name in names]
-
-
-class _Rationed(Problem):
-    """A problem under `maxfev`. A limit below SciPy's default is meant to end the fit, so no search follows."""
-
-    most_calls: int
-
-    def descend(
-        self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **manner: Any
-    ) -> Estimate:
-        if "budget" in manner:
-            return super().descend(start, scale, watcher, **manner)
-        model, calls = self.plan.model, self.plan.size + 1
-        budget = self.most_calls // calls if model.function and not model.jacobian else self.most_calls
-        estimate = super().descend(start, scale, watcher, budget=max(budget, 1), **manner)
-        if estimate.status == BUDGET_SPENT and self.most_calls < 200 * calls:
-            raise _not_found(f"Number of calls to function has reached maxfev = {self.most_calls}. Raise it.")
-        return estimate
-
-
-def _not_found(reason: str) -> RuntimeError:
-    return RuntimeError(f"Optimal parameters not found: {reason}")
-
-
-def _solve(problem: Problem, options: Options, most_calls: Any) -> Findings:
-    if most_calls:
-        problem = problem.but(most_calls=int(min(most_calls, 1e9)))
-        problem.__class__ = _Rationed
-    estimate = (
-        Automatic(problem, options.start).solve() if options.start else _without_start(problem, options)
-    )
-    if not math.isfinite(estimate.loss):
-        raise undefined_everywhere(problem, estimate.point)
-    if estimate.status == BUDGET_SPENT:
-        raise _not_found("The descent did not end within its steps. Give p0, bounds, or a higher maxfev.")
-    return Findings(problem.plan, estimate, problem, ())
-
-
-def _without_start(problem: Problem, options: Options) -> Estimate:
-    """The search and SciPy's start back each other up. A search by real calls is slow, so it comes second."""
-    plan, automatic = problem.plan, Automatic(problem, {})
-    if plan.linear == plan.size:
-        return automatic.solve()
-    attempts = [automatic.solve, lambda: problem.descend(problem.point(_plain_start(plan.free, options)))]
-    first, second = attempts[::-1] if plan.model.function else attempts
-    estimate = first()
-    if problem.source.count < _FEW_ROWS or automatic.is_poor(estimate):
-        other = second()
-        estimate = other if problem.is_better(other, estimate) else estimate
-    check_representable(automatic, estimate, plan.model.columns)
-    return estimate
-
-
-def _covariance(found: Findings, method: str) -> np.ndarray:
-    plan, estimate = found.plan, found.estimate
-    if estimate.error_scale == math.inf or (estimate.rank < plan.size and method == "lm"):
-        return np.full((plan.size, plan.size), np.inf)
-    root = estimate.root if estimate.rank == plan.size else estimate.root[estimate.dependent == 0]
-    root = (root @ plan.to_user(estimate.point) if plan.orthogonal else root).take(plan.order, axis=1)
-    root *= estimate.error_scale
-    covariance = root.T.dot(root)
-    if estimate.rank < plan.size:
-        undetermined = np.isinf(list(found.errors().values()))
-        covariance[undetermined] = covariance[:, undetermined] = np.inf
-    return covariance
-
-
 def _warn(message: str) -> None:
     from scipy.optimize import OptimizeWarning
 
     warnings.warn(message, OptimizeWarning, stacklevel=3)
-
-
-def _details(found: Findings, method: str, transform: Transform | None) -> tuple[dict[str, Any], str, int]:
-    """infodict, mesg and ier."""
-    rows, model, params = found.problem and found.problem.source, found.plan.model, found.params()
-    assert isinstance(rows, Rows)
-    calls = getattr(model.function, "calls", len(found.estimate.history))
-    if transform:
-        transform.loss = None  # the residuals are given as they are before a robust loss
-    plan = plan_for(model, (), False)
-    point = np.array([params[name] for name in plan.inputs])
-    table = plan.program.evaluate(rows.columns[: rows.inputs], point, plan.size * (method == "lm"))
-    info: dict[str, Any] = {"nfev": calls, "fvec": (table[0] - rows.y) * rows.weights}
-    if method == "lm":
-        from scipy.linalg import qr
-
-        q, r, pivots = qr((table[1:][plan.order] * rows.weights).T, mode="economic", pivoting=True)
-        info |= {
-            "fjac": np.pad(r.T, ((0, 0), (0, rows.count - len(r)))),
-            "ipvt": pivots,
-            "qtf": info["fvec"] @ q,
-        }
-    if found.estimate.converged:
-        return info, "The end point was checked to be a minimum.", 1
-    return info, "No step lowers the loss any further.", 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.api.checked_trace import Trace, trace
+from gradfit.api.checked_trace import Trace
 from gradfit.api.functions import called_model, start_and_bounds
 from gradfit.api.options import Options
 from gradfit.data.binding import Names
@@ -25,46 +25,50 @@ ROBUST_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def copy_of(x: Any) -> Any:
-    return x.copy() if isinstance(x, np.ndarray) or hasattr(x, "iloc") else x
+def copier(x: Any) -> Callable[[], Any]:
+    """What gives each call its x. Only arrays and pandas objects are known to be safe to copy."""
+    return x.copy if isinstance(x, np.ndarray) or hasattr(x, "iloc") else lambda: x
 
 
 class Curve:
-    """`weights` are the roots of the rows' weights, or None."""
+    """`weights` are the roots of the rows' weights, or None. `checked` says that x was checked for NaN."""
 
-    def __init__(self, function: Any, x: Any, y: np.ndarray, weights: Any, parameters: Names) -> None:
-        self.function, self.x, self.y, self.weights, self.parameters = function, x, y, weights, parameters
+    def __init__(
+        self, function: Any, x: Any, y: np.ndarray, weights: Any, parameters: Names, checked: bool
+    ) -> None:
+        self.x_is_finite = checked and isinstance(x, np.ndarray)
+        self.function, self.y, self.weights, self.parameters = function, y, weights, parameters
+        self.fresh_x = copier(x)
         self.columns, self.axis = _columns(x, len(y))
 
-    def traced(self, options: Options, x_is_finite: bool) -> Problem | None:
+    def traced(self, options: Options) -> Problem | None:
         """First with x traced too. Failing that, whatever the function makes of x alone becomes columns."""
         function, rows, columns = self.function, len(self.y), self.columns
         start = [options.start.get(name) for name in self.parameters]
-        found: Trace | None = None
-        if columns:
-            found = trace(function, self.parameters, start, columns, self.axis, rows)
-        if found is None:
+        trace = Trace(function, self.parameters, start, columns, self.axis, rows) if columns else None
+        if not (trace and (trace.model or trace.recording.failed_on(len(start)))):
             columns = []
-            found = trace(
-                lambda _, *values: function(copy_of(self.x), *values), self.parameters, start, [], None, rows
-            )
-        if found is None:
+            trace = Trace(self._on_real_x, self.parameters, start, columns, None, rows)
+        if trace.model is None:
             return None
-        if not all(np.isfinite(column).all() for column in found.captured + ([] if x_is_finite else columns)):
+        unchecked = trace.captured if self.x_is_finite else trace.captured + columns
+        if unchecked and not all(np.isfinite(column).all() for column in unchecked):
             return None
-        return options.problem(
-            found.model, self._rows(columns + found.captured, self.y, self.weights), not options.bounds
-        )
+        source = self._rows(columns + trace.captured, self.y, self.weights)
+        return options.problem(trace.model, source, not options.bounds)
+
+    def _on_real_x(self, _: None, *values: Any) -> Any:
+        return self.function(self.fresh_x(), *values)
 
     def called(
         self, options: Options, jacobian: Any, transform: "Transform | None", step: float | None
     ) -> Problem:
-        """The function gets xdata itself. The one column only gives the search a scale and the rows an order."""
+        """The function gets xdata itself. The one column only gives the search its scale."""
         caller = _CurveCaller(self.function, *start_and_bounds(self.parameters, options))
-        caller.x, caller.rows, caller.transform = self.x, len(self.y), transform
+        caller.fresh_x, caller.rows, caller.transform = self.fresh_x, len(self.y), transform
         caller.step = step or caller.step
         slopes = jacobian and functools.partial(self._slopes, jacobian, transform)
-        has_scale = self.columns and np.isfinite(self.columns[0].sum())
+        has_scale = self.columns and (self.x_is_finite or np.isfinite(self.columns[0]).all())
         column = self.columns[0] if has_scale else np.arange(float(len(self.y)))
         rows = self._rows([column], *((transform.y, None) if transform else (self.y, self.weights)))
         problem = options.problem(called_model(caller, self.parameters, 1, slopes), rows)
@@ -74,7 +78,7 @@ class Curve:
     def _slopes(
         self, jacobian: Any, transform: "Transform | None", _: Any, values: Sequence[float]
     ) -> np.ndarray:
-        matrix, shape = np.asarray(jacobian(copy_of(self.x), *values), float), (len(self.y), len(values))
+        matrix, shape = np.asarray(jacobian(self.fresh_x(), *values), float), (len(self.y), len(values))
         if matrix.shape != shape and (matrix.size != shape[0] * shape[1] or 1 not in shape):
             raise InputError(f"jac returned the shape {matrix.shape}. Make it return {shape}.")
         matrix = matrix.reshape(shape)
@@ -111,18 +115,18 @@ class Transform:
 
 
 class _CurveCaller(Caller):
-    x: Any
+    fresh_x: Callable[[], Any]
     rows: int
     transform: Transform | None
 
     def __call__(self, _: Any, values: Sequence[float]) -> np.ndarray:
-        curve = self.checked(self.function(copy_of(self.x), *values), self.rows)
+        curve = self.checked(self.function(self.fresh_x(), *values), self.rows)
         return self.transform(curve) if self.transform else curve
 
 
 @functools.lru_cache(maxsize=32)
 def _idle_solvers(size: int, has_jacobian: bool) -> list[Solver]:
-    """Each call has a model of its own, but a solver costs as much as a small fit and suits any of its size."""
+    """Each call has a new model, but a solver is dear to make and suits any model of its size."""
     return []
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradfit import limits
-from gradfit.api.checked_trace import CHECKED_ROWS, trace
+from gradfit.api.checked_trace import CHECKED_ROWS, Trace, x_names
 from gradfit.api.inputs import _WithArrays, bind_text
 from gradfit.api.options import Options
 from gradfit.data.binding import Binding, Names
@@ -35,8 +35,8 @@ def bind_function(
     columns = _sample(table, x)
     rows = 0 if table.large else len(columns[0])
     for axis in (None, 1) if len(x) == 1 else (None,):  # a single column may be read as x[:, 0]
-        traced = trace(function, parameters, start, columns, axis, rows, lambda array: _name(function, array))
-        if traced:
+        traced = Trace(function, parameters, start, columns, axis, rows, lambda array: _name(function, array))
+        if traced.model:
             added = distinct(table.names + traced.model.columns[len(x) :])[len(table.names) :]
             table = _WithArrays(table, dict(zip(added, traced.captured))) if added else table
             return table, Binding(traced.model, x + added, placed.targets)
@@ -47,8 +47,7 @@ def bind_function(
 def called_model(caller: Caller, parameters: Names, columns: int, jacobian: Any = None) -> Model:
     """The model of a function that could not be traced."""
     name = getattr(caller.function, "__name__", "f")
-    aliases = ("x",) if columns == 1 else tuple(f"x{k + 1}" for k in range(columns))
-    return Model(name if name.isidentifier() else "f", aliases, parameters, None, caller, jacobian)
+    return Model(name if name.isidentifier() else "f", x_names(columns), parameters, None, caller, jacobian)
 
 
 def start_and_bounds(parameters: Names, options: Options) -> tuple[Any, list[tuple[int, float, float]]]:
@@ -95,7 +94,7 @@ def _names(function: Callable[..., Any], given: Names) -> tuple[str, Names]:
 
 
 def _sample(table: Table, names: Names) -> list[np.ndarray]:
-    """Columns on which to check a trace: whole if they are in memory, with plain numbers in place of dates."""
+    """Columns on which to check a trace. Plain numbers stand in for dates, and for rows not in memory."""
     if table.large:
         return [np.linspace(0.1, 2.0 + k, CHECKED_ROWS) for k in range(len(names))]
     columns = [table.numbers(name) for name in names]

@@ -31,12 +31,13 @@ _WHOLE = slice(None)
 class Recording:
     """`captured` holds the arrays of `rows` values that the function brought in itself."""
 
-    __slots__ = ("_capturers", "captured", "is_open", "rows", "steps")
+    __slots__ = ("_capturers", "captured", "culprits", "is_open", "rows", "steps")
 
     def __init__(self, rows: int) -> None:
         self.rows, self.is_open = rows, True
         self.steps: list[Step] = []
         self.captured: list[Any] = []
+        self.culprits: tuple[Any, ...] = ()
         self._capturers: dict[int, int] = {}
 
     def inputs(self, count: int) -> list[Term]:
@@ -44,9 +45,18 @@ class Recording:
         self.steps += [INPUT] * count
         return [Term(self, place) for place in range(first, first + count)]
 
-    def refuse(self) -> NoReturn:
+    def refuse(self, *culprits: Any) -> NoReturn:
+        self.culprits = culprits
         self.is_open = False  # the function may catch the error, and go a way that real numbers do not
         raise TypeError("This cannot be written as a formula.")
+
+    def failed_on(self, inputs: int) -> bool:
+        """Whether what was refused depends on any of the first so many inputs."""
+        affected = set(range(inputs))
+        for place, step in enumerate(self.steps):
+            if not affected.isdisjoint(step):
+                affected.add(place)
+        return any(isinstance(value, Term) and value.place in affected for value in self.culprits)
 
     def operand(self, value: Any) -> int | str:
         if isinstance(value, Term):
@@ -164,7 +174,7 @@ class Term:
         return term
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        self.recording.refuse()
+        self.recording.refuse(self)
 
     __bool__ = __float__ = __int__ = __array__ = _refuse
 
@@ -175,11 +185,13 @@ class Term:
             recording.refuse()
         if name in _DIRECT:
             return recording.apply(_DIRECT[name], *values)
-        return _COMPOSED[name](*map(recording.term, values)) if name in _COMPOSED else recording.refuse()
+        return (
+            _COMPOSED[name](*map(recording.term, values)) if name in _COMPOSED else recording.refuse(*values)
+        )
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Term:
         if function not in _ROUTINES:
-            self.recording.refuse()
+            self.recording.refuse(self)
         first = arguments[0] if function is np.polyval else self.recording.term(arguments[0])
         return _ROUTINES[function](first, *arguments[1:], **options)
 
@@ -236,7 +248,7 @@ class Stack:
         return self._along(axis)[int(place)]
 
     @property
-    def T(self) -> "Stack":
+    def T(self) -> Stack:
         return Stack(self._along(1), 0)
 
 
@@ -283,7 +295,7 @@ _COMPOSED: dict[str, Callable[..., Term]] = {
     **dict.fromkeys(("logical_xor", "bitwise_xor"), lambda a, b: a ^ b),
     **dict.fromkeys(("logical_not", "invert"), lambda a: ~a),
 }
-_ROUTINES: dict[Any, Callable[..., Term]] = {
+_ROUTINES: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: lambda a, a_min=None, a_max=None: a.clip(a_min, a_max),
     np.piecewise: _piecewise,
@@ -299,7 +311,7 @@ _ROUTINES: dict[Any, Callable[..., Term]] = {
 
 @functools.lru_cache(maxsize=128)
 def model_of(steps: tuple[Step, ...], parameters: tuple[str, ...], columns: tuple[str, ...]) -> Model | None:
-    """The steps as a formula, if it is within the limits. Their inputs are the parameters, then the columns."""
+    """The steps as a formula, if within the limits. Their inputs are the parameters, then the columns."""
     graph = Graph()
     # `e` is quoted, or as the base of a power it would be read as Euler's number.
     spelled = {f"_{k}": "`e`" if name == "e" else quote(name) for k, name in enumerate(parameters + columns)}

@@ -26,7 +26,7 @@ def as_values(result: Any, rows: int) -> np.ndarray:
         raise InputError(f"The function returned {kind}. Make it return real numbers.")
     if values.size not in (1, rows):
         raise InputError(
-            f"The function returned {values.size:,} values for {rows:,} rows. Make it return one for each row."
+            f"The function returned {values.size:,} values for {rows:,} rows. Return one for each row."
         )
     return values.reshape(-1)
 

@@ -1,4 +1,4 @@
-"""A Python function that cannot be traced: its derivatives come from differences, and the rest is as usual."""
+"""A Python function that cannot be traced: its derivatives come from differences."""
 
 import functools
 import math
@@ -18,7 +18,10 @@ from gradfit.solvers.program import Program, Scoring
 __all__ = ["STEP", "FunctionProgram"]
 
 # A step should change the curve by about its own relative size. These limits are on the square of that ratio.
-_FAINTEST, _STRONGEST = 1e-5, 1e6
+_FAINTEST, _STRONGEST = 1e-6, 1e6
+_LEEWAY = 1e-5  # the relative move of the parameters within which derivatives are used again
+_SHORT_ROWS = 16_384  # swept in one piece
+Reach = list[tuple[float, float]]  # each parameter's value when differences were taken, and its leeway
 
 
 @functools.lru_cache(maxsize=64)
@@ -30,6 +33,27 @@ def _relay(width: int) -> Program:
     return Program(build_tape([graph.name("value"), *slopes], steps, ["value", *columns]))
 
 
+class _Bench:
+    """Room for the curve and its changes beside y and the weights, kept from one sweep to the next."""
+
+    def __init__(self, source: Rows, width: int) -> None:
+        matrix = np.empty((width + 1 + len(source.columns) - source.inputs, source.count))
+        matrix[width + 1 :] = source.columns[source.inputs :]
+        self.source = source
+        self.columns: Any = source.columns[: source.inputs]
+        self.table, self.rows = matrix[: width + 1], Rows(matrix, width + 1)
+        self.is_short = source.count <= _SHORT_ROWS
+        self.steps, self.sweep = np.empty(width + 1), _relay(width).sweep
+        self.reach: Reach = []
+
+    def holds_near(self, values: list[float]) -> bool:
+        """The last steps of a descent are so short that new differences would be no better."""
+        for value, (taken_at, leeway) in zip(values, self.reach):
+            if not abs(value - taken_at) <= leeway:
+                return False
+        return bool(self.reach)
+
+
 class FunctionProgram:
     """The function sees all rows at once and in their order, since it may integrate or convolve."""
 
@@ -38,65 +62,65 @@ class FunctionProgram:
         self.caller, self.jacobian = model.function, model.jacobian
         self.places = [inputs.index(name) for name in model.parameters]
         self.arguments = [model.parameters.index(name) for name in inputs]
-        self._idle: dict[int, tuple[Rows, Rows, Any]] = {}
+        self._idle: dict[int, _Bench] = {}
 
+    @np.errstate(all="ignore")
     def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
         assert isinstance(source, Rows)
-        work = self._idle.pop(width, None)
-        if work is None or work[0] is not source:
-            matrix = np.empty((width + 1 + len(source.columns) - source.inputs, source.count))
-            matrix[width + 1 :] = source.columns[source.inputs :]
-            work = (
-                source,
-                Rows(matrix, width + 1),
-                (matrix[: width + 1], list(source.columns[: source.inputs])),
-            )
-        _, rows, (table, columns) = work
+        bench = self._idle.pop(width, None)
+        if bench is None or bench.source is not source:
+            bench = _Bench(source, width)
         values = [point[place] for place in self.places]
-        with np.errstate(all="ignore"):
-            table[0] = self.caller.attempt(columns, values)
-            steps = np.array(self._changes(table, columns, values) if width else [1.0])
-        if rows.count > rows.chunk:
-            return merge(rows.map(functools.partial(_relay(width).sweep, steps, width, scoring)), width)
-        summary = _relay(width).sweep(steps, width, scoring, rows, 0, rows.count)
-        self._idle[width] = work
+        bench.table[0] = self.caller.attempt(bench.columns, values)
+        if width and not bench.holds_near(values):
+            bench.steps[:width], bench.reach = self._changes(bench.table, bench.columns, values)
+        sweep, rows = bench.sweep, bench.rows
+        if bench.is_short:
+            summary = sweep(bench.steps, width, scoring, rows, 0, rows.count)
+        else:
+            summary = merge(rows.map(functools.partial(sweep, bench.steps, width, scoring)), width)
+        self._idle[width] = bench
         return summary
 
+    @np.errstate(all="ignore")
     def evaluate(self, columns: Sequence[np.ndarray], point: np.ndarray, width: int = 0) -> np.ndarray:
         """The value, then `width` derivatives. The function's errors at the point itself are raised."""
         table, values = np.empty((width + 1, len(columns[0]))), [point[place] for place in self.places]
-        with np.errstate(all="ignore"):
-            table[0] = self.caller(columns, values)
-            if width:
-                steps = self._changes(table, columns, values)
-                table[1:] /= np.array(steps)[:, None]
+        table[0] = self.caller(columns, values)
+        if width:
+            steps, _ = self._changes(table, columns, values)
+            table[1:] /= np.array(steps)[:, None]
         return table
 
-    def _changes(self, table: np.ndarray, columns: Any, values: list[Any]) -> list[float]:
-        """Fill the rows after the first with the curve's change for a step in each parameter; return the steps."""
+    def _changes(self, table: np.ndarray, columns: Any, values: list[Any]) -> tuple[list[float], Reach]:
+        """Fill the rows after the first with the curve's change for a step in each parameter.
+
+        Returns the steps, and how far the changes hold.
+        """
         curve, changes, arguments = table[0], table[1:], self.arguments[: len(table) - 1]
         size = float(curve.dot(curve))
-        if not size < math.inf and not np.isfinite(curve).any():
-            changes[:] = np.nan
-            return [1.0] * len(changes)
-        if self.jacobian:
-            changes[:] = self.jacobian(columns, values)[arguments]
-            return [1.0] * len(changes)
+        is_undefined = not size < math.inf and not np.isfinite(curve).any()
+        if is_undefined or self.jacobian:
+            changes[:] = (
+                np.nan if is_undefined or not self.jacobian else self.jacobian(columns, values)[arguments]
+            )
+            return [1.0] * len(changes), []
         relative, attempt, steps = self.caller.step, self.caller.attempt, []
         for row, k in enumerate(arguments):
             moved, base = values.copy(), values[k]
             moved[k] = base + (relative * base or relative)
-            changes[row] = attempt(columns, moved)
+            np.subtract(attempt(columns, moved), curve, changes[row])
             steps.append(moved[k] - base)
-        changes -= curve
-        if size < math.inf:
-            wanted = size * relative**2
-            for row, squares in enumerate(np.vecdot(changes, changes).tolist()):
-                if not _FAINTEST * wanted < squares < _STRONGEST * wanted:
-                    steps[row] = self._mend(
-                        changes[row], curve, wanted, columns, values, arguments[row], steps[row]
-                    )
-        return steps
+        if not size < math.inf:
+            return steps, []
+        wanted, reach = size * relative**2, [(value, 0.0) for value in values]
+        for row, squares in enumerate(np.vecdot(changes, changes).tolist()):
+            k = arguments[row]
+            if _FAINTEST * wanted < squares < _STRONGEST * wanted:
+                reach[k] = values[k], _LEEWAY * abs(float(values[k])) / max(1.0, math.sqrt(squares / wanted))
+            else:
+                steps[row] = self._mend(changes[row], curve, wanted, columns, values, k, steps[row])
+        return steps, reach
 
     def _mend(
         self,

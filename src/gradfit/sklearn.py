@@ -1,0 +1,188 @@
+"""`GradientRegressor`: gradfit as a scikit-learn estimator."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.utils import assert_all_finite
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'gradfit[sklearn]'"
+    ) from error
+
+from gradfit.api.checked_trace import x_names
+from gradfit.api.choosing import CHOOSERS
+from gradfit.api.functions import bind_function
+from gradfit.api.inputs import bind_text
+from gradfit.api.options import Options
+from gradfit.api.solving import solve
+from gradfit.data.binding import Binding
+from gradfit.data.recipe import Recipe
+from gradfit.data.rows import Rows
+from gradfit.descent.fitting import descend_by, first_point
+from gradfit.descent.methods import Descent
+from gradfit.engine.losses import POISSON, SQUARES
+from gradfit.engine.state import BUDGET_SPENT
+from gradfit.errors import FitWarning, InputError
+from gradfit.results.findings import Findings
+from gradfit.results.notes import ENDINGS
+from gradfit.search.automatic import Automatic
+from gradfit.solvers.condensed import condense, solve_condensed
+from gradfit.tables.memory import MemoryTable
+from gradfit.tables.table import Table, distinct
+
+
+class GradientRegressor(RegressorMixin, BaseEstimator):
+    """Least squares or another loss, for a linear model or any model of `gradfit.fit`.
+
+    model: "line" is w1*x1 + … + b. A formula names the features x1, x2, … (x if there is one), or as
+        the data frame does. A function gets X, or its one column.
+    method, loss, start, bounds, fixed: as in `gradfit.fit`.
+
+    After a fit, `params_` holds the values by name, and a line also has `coef_` and `intercept_`.
+    """
+
+    def __init__(
+        self,
+        model: str | Callable[..., Any] = "line",
+        *,
+        method: str | Descent = "auto",
+        loss: str = "squares",
+        start: dict[str, float] | None = None,
+        bounds: dict[str, tuple[float | None, float | None]] | None = None,
+        fixed: dict[str, float] | None = None,
+    ) -> None:
+        self.model, self.method, self.loss = model, method, loss
+        self.start, self.bounds, self.fixed = start, bounds, fixed
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "params_")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit anew. `sample_weight` multiplies each row's squared residual."""
+        for name in ("params_", "coef_", "intercept_", "_curve", "_triangle", "_batches"):
+            self.__dict__.pop(name, None)
+        return self._learn(X, y, sample_weight, self._options())
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from one more batch.
+
+        With the defaults, the result is that of `fit` on all batches so far. Otherwise this batch
+        alone moves the current parameters; a descent method runs one epoch unless it says `epochs`.
+        """
+        options = self._options()
+        if self._chooser:
+            raise InputError(f"{self.model} chooses a model from all the rows. Use fit, or name a model.")
+        if self.__sklearn_is_fitted__():
+            options.start = {name: v for name, v in self.params_.items() if name not in options.fixed}
+        if method := options.method:
+            seed = method.seed + getattr(self, "_batches", 0)
+            options.method = dataclasses.replace(method, epochs=method.epochs or 1, seed=seed)
+        return self._learn(X, y, sample_weight, options)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        if hasattr(self, "coef_"):
+            return X @ self.coef_ + self.intercept_
+        plan, point, features = self._curve
+        return plan.program.evaluate([np.ascontiguousarray(X[:, k]) for k in features], point)[0]
+
+    @property
+    def _is_line(self) -> bool:
+        return isinstance(self.model, str) and self.model.strip().lower() in ("line", "linear")
+
+    @property
+    def _chooser(self) -> Any:
+        return isinstance(self.model, str) and CHOOSERS.get(self.model.strip().lower())
+
+    def _options(self) -> Options:
+        return Options(self.start, self.bounds, self.fixed, self.loss, self.method, False)
+
+    def _learn(self, X: Any, y: Any, weights: Any, options: Options) -> Self:
+        is_first = not self.__sklearn_is_fitted__()
+        # Taking the rows looks at every value, so scikit-learn need not.
+        X, y = validate_data(
+            self, X, y, dtype=np.float64, ensure_all_finite=False, y_numeric=True, reset=is_first
+        )
+        if weights is not None:
+            weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
+        features = getattr(self, "feature_names_in_", None)
+        names = distinct([*(x_names(X.shape[1]) if features is None or self._is_line else features), "y"])
+        table = MemoryTable(dict(zip(names, [*X.T, y])), names)
+        recipe = Recipe(self._binding(table, options), names, None, weights, None, options.loss == POISSON)
+        rows = _complete_rows(recipe, table, X)
+
+        model = recipe.binding.model
+        if self._is_line and options.loss == SQUARES and options.method is None:
+            self._triangle: np.ndarray = condense(model, rows, getattr(self, "_triangle", None))
+            self.params_ = solve_condensed(model, self._triangle, options.fixed, options.bounds)
+        else:
+            found = self._solve(recipe, rows, options)
+            if found.estimate.status >= BUDGET_SPENT:
+                ending = [note for note in found.remarks if note.code == found.estimate.status_name]
+                warnings.warn([*ending, ENDINGS[found.estimate.status]][0], FitWarning, stacklevel=3)
+            self.params_ = found.params()
+            self._curve = found.plan, found.estimate.point, [names.index(c) for c in recipe.binding.columns]
+        if self._is_line:
+            *slopes, self.intercept_ = self.params_.values()
+            self.coef_ = np.array(slopes)
+        self._batches: int = getattr(self, "_batches", 0) + 1
+        return self
+
+    def _binding(self, table: Table, options: Options) -> Binding:
+        x, y = table.names[:-1], table.names[-1:]
+        if callable(self.model):
+            extended, binding = bind_function(self.model, table, x, y, options)
+            if extended is not table:
+                raise InputError("The function captures an array as long as the data. Make it a column of X.")
+            return binding
+        if self._chooser:
+            if len(x) > 1:
+                raise InputError(
+                    f"{self.model} needs one feature, not {len(x)}. Select one, or write a formula."
+                )
+            return bind_text("poly1", table, x, y, ())
+        binding = bind_text(self.model, table, x, y, options.names)
+        if not binding.columns:
+            raise InputError(f"{self.model} needs one feature, not {len(x)}. Select one, or write a formula.")
+        if (left := binding.model.formula.left) is not None and left.op != "name":
+            raise InputError("A regressor predicts y itself. Transform y with TransformedTargetRegressor.")
+        return binding
+
+    def _solve(self, recipe: Recipe, rows: Rows, options: Options) -> Findings:
+        model = recipe.binding.model
+        if self._chooser or rows.count >= len(model.parameters) - len(options.fixed):
+            return (self._chooser or solve)(recipe, rows, options, None)
+        # `gradfit.fit` refuses fewer rows than parameters, but a small batch or fold must get an answer.
+        problem, method = options.problem(model, rows, False), options.method
+        if method is None:
+            return Findings(problem.plan, Automatic(problem, options.start).solve(), problem, ())
+        start = first_point(problem, options.start, method.seed)
+        scale = np.sqrt(problem.but(loss=SQUARES).loss_at(start) / rows.count) or 1.0
+        return Findings(problem.plan, descend_by(problem, method, start, scale, None), problem, ())
+
+
+def _complete_rows(recipe: Recipe, table: Table, X: np.ndarray) -> Rows:
+    """Where `gradfit.fit` would drop or refuse a row for NaN or infinity, raise scikit-learn's own error."""
+    try:
+        rows = recipe.rows(table)
+    except InputError:
+        assert_all_finite(X, input_name="X")
+        raise
+    if rows.missing:
+        assert_all_finite(X, input_name="X")
+    if not rows.count:
+        raise InputError("Every sample weight is zero. Give at least one row a weight above zero.")
+    return rows
