@@ -33,6 +33,11 @@ def _relay(width: int) -> Program:
     return Program(build_tape([graph.name("value"), *slopes], steps, ["value", *columns]))
 
 
+def _squares(rows: np.ndarray) -> Any:
+    """The sum of squares of each row. On long rows BLAS would start threads, which cost more time."""
+    return np.vecdot(rows, rows) if rows.shape[-1] < 10_000 else np.einsum("...i,...i->...", rows, rows)
+
+
 class _Bench:
     """Room for the curve and its changes beside y and the weights, kept from one sweep to the next."""
 
@@ -98,7 +103,7 @@ class FunctionProgram:
         Returns the steps, and how far the changes hold.
         """
         curve, changes, arguments = table[0], table[1:], self.arguments[: len(table) - 1]
-        size = float(curve.dot(curve))
+        size = float(_squares(curve))
         is_undefined = not size < math.inf and not np.isfinite(curve).any()
         if is_undefined or self.jacobian:
             changes[:] = (
@@ -114,7 +119,7 @@ class FunctionProgram:
         if not size < math.inf:
             return steps, []
         wanted, reach = size * relative**2, [(value, 0.0) for value in values]
-        for row, squares in enumerate(np.vecdot(changes, changes).tolist()):
+        for row, squares in enumerate(_squares(changes).tolist()):
             k = arguments[row]
             if _FAINTEST * wanted < squares < _STRONGEST * wanted:
                 reach[k] = values[k], _LEEWAY * abs(float(values[k])) / max(1.0, math.sqrt(squares / wanted))
@@ -135,7 +140,7 @@ class FunctionProgram:
         """Find a better step than one whose effect drowns in rounding, is large, or is undefined."""
         base, moved, turned = values[k], values.copy(), False
         for _ in range(3 if base else 6):  # a value of zero says nothing of the parameter's scale
-            squares = change.dot(change)
+            squares = _squares(change)
             if not squares < math.inf:
                 factor, turned = -1e-4 if turned else -1.0, True
             elif not wanted or _FAINTEST * wanted < squares < _STRONGEST * wanted:
@@ -146,7 +151,7 @@ class FunctionProgram:
                 factor = max(10 * np.sqrt(wanted / squares), 1e-12 * abs(base / step))
             moved[k] = base + step * factor
             trial = self.caller.attempt(columns, moved) - curve
-            if squares < math.inf and not trial.dot(trial) < math.inf:
+            if squares < math.inf and not _squares(trial) < math.inf:
                 break
             change[:], step = trial, moved[k] - base
         return step
