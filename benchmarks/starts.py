@@ -26,9 +26,9 @@ class Case:
     function: object
 
 
-def as_function(formula, names):
+def as_function(formula, names, namespace=NAMESPACE):
     """The formula in NumPy, for the peers and for making data. The text is this folder's own."""
-    return eval(f"lambda x, {', '.join(names)}: {formula.replace('^', '**')}", NAMESPACE)
+    return eval(f"lambda x, {', '.join(names)}: {formula.replace('^', '**')}", dict(namespace))
 
 
 def draw_case(line, random):

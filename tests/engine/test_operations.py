@@ -12,11 +12,13 @@ from gradfit.formula.parser import parse
 from gradfit.solvers.program import Program
 
 
-def compiled(text, **columns):
+def compiled(text, slopes=True, **columns):
     """The value, then the derivative by each column."""
     root, names = parse(text).right, list(columns)
-    program = Program(build_tape([root, *differentiate(root, names)], [], names))
-    return program.evaluate([np.array(c, float, ndmin=1) for c in columns.values()], np.zeros(1), len(names))
+    program = Program(build_tape([root, *differentiate(root, names * slopes)], [], names))
+    return program.evaluate(
+        [np.array(c, float, ndmin=1) for c in columns.values()], np.zeros(1), len(names) * slopes
+    )
 
 
 ORACLES = {
@@ -76,7 +78,7 @@ def test_special_values_are_those_of_numpy(name):
     columns = dict(zip("uv", [grid.ravel() for grid in np.meshgrid(*[EDGES] * operation.arity)]))
     with np.errstate(all="ignore"):
         expected = operation.array(*columns.values())
-    found = compiled(f"{name}({', '.join(columns)})", **columns)[0]
+    found = compiled(f"{name}({', '.join(columns)})", False, **columns)[0]
     usual = (
         ~((columns["u"] == -np.inf) | (np.isinf(columns["v"]) & (columns["u"] == -1)))
         if name == "pow"

@@ -193,3 +193,25 @@ def test_a_large_array_that_has_changed_is_refused(change, random):
     assert "converged" in str(fit)
     with pytest.raises(InputError, match="changed"):
         fit.residuals  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("model", "start"),
+    [
+        ("poly3", None),
+        ("a*x + b*sin(x)", None),
+        ("a*x^p + c", {"a": 2, "p": 1, "c": 3}),
+        ("a*x^p", {"a": 0, "p": -9}),
+    ],
+)
+def test_plain_arrays_give_the_same_bits_as_lists(model, start):
+    quick, usual = (
+        gradfit.fit(model, X + 1, Y, start=start),
+        gradfit.fit(model, list(X + 1), list(Y), start=start),
+    )
+    assert (quick.params, quick.errors, quick.history, str(quick)) == (
+        usual.params,
+        usual.errors,
+        usual.history,
+        str(usual),
+    )

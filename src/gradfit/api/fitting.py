@@ -4,12 +4,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from gradfit import progress
 from gradfit.api.choosing import CHOOSERS
 from gradfit.api.functions import bind_function
 from gradfit.api.inputs import bind_text, gather, source_of
 from gradfit.api.options import Options
 from gradfit.api.result import Fit
+from gradfit.api.shortcut import quick_fit
 from gradfit.api.solving import solve
 from gradfit.data.cluster import DaskTable
 from gradfit.data.recipe import Recipe
@@ -50,6 +53,15 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
+    if type(x) is np.ndarray is type(y) and type(model) is str and (start is None or type(start) is dict):
+        is_plain = data is bounds is fixed is sigma is weights is where is callback is None
+        if (
+            is_plain
+            and loss == "squares"
+            and method == "auto"
+            and (found := quick_fit(model, x, y, start or {}))
+        ):
+            return Fit(found)
     options = Options(start, bounds, fixed, loss, method, sigma is not None)
     if callback is not None and not callable(callback):
         raise InputError("callback must be a function that takes an entry of the history.")

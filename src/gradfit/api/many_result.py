@@ -210,8 +210,11 @@ class Fits:
         }
         return importlib.import_module(library).DataFrame(columns)
 
-    def plot(self, path: PathLike | None = None, kind: str | None = None) -> "Figure":
-        """Each curve in a panel (kind="curves"), or each parameter over the curves (kind="maps")."""
+    def plot(self, path: PathLike | None = None, kind: str | None = None, **options: Any) -> "Figure":
+        """Each curve in a panel (kind="curves"), or each parameter over the curves (kind="maps").
+
+        `options` are log_x, log_y, band and level, for the panels of curves.
+        """
         from gradfit.files import check_output
         from gradfit.pictures.grids import plot_maps, plot_multiples
 
@@ -222,9 +225,13 @@ class Fits:
         if kind == "curves":
             if len(self) > 4 * _MULTIPLES:
                 raise InputError(f"More than {4 * _MULTIPLES} curves do not fit on a page. Use kind='maps'.")
-            return plot_multiples(dict(zip(labels, map(self._findings, range(len(self))))), path)
+            return plot_multiples(dict(zip(labels, map(self._findings, range(len(self))))), path, **options)
         if kind != "maps":
             raise InputError(f"kind must be 'curves' or 'maps', not {kind!r}.")
+        if options:
+            raise InputError(
+                f"Parameter maps take no {listing(list(options))}. Leave that out, or use kind='curves'."
+            )
         settings = self._slabs.settings
         own = [
             name for name in self._names if name not in (*settings.shared, *settings.options.fixed)

@@ -11,7 +11,7 @@ from gradfit.descent.methods import as_method
 from gradfit.engine.losses import LOSSES, POISSON, RELATIVE
 from gradfit.errors import InputError
 from gradfit.formula.model import Model
-from gradfit.solvers.plan import plan_for
+from gradfit.solvers.plan import centring, plan_for
 from gradfit.solvers.problem import Problem
 
 
@@ -54,8 +54,7 @@ class Options:
         plan = plan_for(model, fixed, orthogonal)
         settings = [self.fixed[name] for name in fixed]
         if plan.orthogonal:
-            low, high = source.extent[0].tolist()
-            settings = [low / 2 + high / 2, 2 / (high - low) if high > low else 1.0]
+            settings = centring(*source.extent[0].tolist())
         bounds = None
         if self.bounds and not plan.orthogonal:
             bounds = np.array([self.bounds.get(name, (-math.inf, math.inf)) for name in plan.free]).T

@@ -60,7 +60,9 @@ class DaskTable(Table):
         """Options given as arrays become columns, so that each partition gets its own part of them."""
         arrays = {f" {name}": given for name, given in options.items() if np.ndim(given)}
         if arrays and not isinstance(self.data, dict):
-            raise InputError("With a Dask frame, give sigma, weights and where as a column's name or a formula.")
+            raise InputError(
+                "With a Dask frame, give sigma, weights and where as a column's name or a formula."
+            )
         table = self.of_arrays(self.data | arrays) if arrays else self
         return table, [f" {name}" if f" {name}" in arrays else given for name, given in options.items()]
 

@@ -60,7 +60,9 @@ class Source:
     def sample(self, size: int) -> "Rows":
         """One row drawn from each of `size` equal stretches: always the same rows, and no even grid."""
         size = min(size, self.count)
-        if size < _KEPT_SAMPLE < self.count // 4:  # one pass over a file then serves every smaller sample
+        if (
+            size < _KEPT_SAMPLE < self.count // 4 and self.inputs < 8
+        ):  # one pass over a file then serves every smaller sample
             self._kept_sample = self._kept_sample or self.sample(_KEPT_SAMPLE)
             return self._kept_sample.sample(size)
         return self.take(_sample_places(self.count, size))
@@ -112,7 +114,7 @@ class Rows(Source):
     @property
     def weights(self) -> np.ndarray:
         """Their roots."""
-        return self.columns[-1] if self.weighted else np.ones(self.count)
+        return self.columns[-1] if self.weighted else np.broadcast_to(1.0, self.count)
 
     @property
     def level(self) -> float:  # type: ignore[override]
@@ -139,16 +141,20 @@ class Rows(Source):
 
     def all_finite(self) -> bool:
         """Also notes the extent and the fingerprint of the columns."""
-        parts = [_survey(self, 0, self.count)] if self.count <= 256 else self.map(_survey)
+        if self.count <= 4_096 and self.is_own:
+            finite, state = _survey(self, 0, self.count)
+            self.surveyed, self.extent = [state], state[:, :2, 0]
+            return bool(finite)
+        parts = self.map(_survey)
         self.surveyed = [state for _, state in parts]
+        states = np.array(self.surveyed)
+        self.extent = np.array([states[:, :, 0, 0].min(axis=0), states[:, :, 1, 0].max(axis=0)]).T
         return all(finite for finite, _ in parts)
 
     @cached_property
     def extent(self) -> np.ndarray:  # type: ignore[override]
-        if "surveyed" not in self.__dict__:
-            self.all_finite()
-        states = np.array(self.surveyed)
-        return np.array([states[:, :, 0].min(axis=(0, 2)), states[:, :, 1].max(axis=(0, 2))]).T
+        self.all_finite()
+        return self.__dict__["extent"]
 
     def check_unchanged(self) -> None:
         if self.is_own:

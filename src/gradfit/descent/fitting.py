@@ -9,7 +9,7 @@ from gradfit.data.rows import Rows
 from gradfit.descent.methods import Descent
 from gradfit.descent.runner import new_run, position, run_textbook, with_ridge
 from gradfit.descent.tuning import run_tuned
-from gradfit.engine.state import DIVERGED
+from gradfit.engine.state import DIVERGED, HEADER, ROBUST_SCALE, STATUS, VALUES
 from gradfit.engine.sweep import SUMS
 from gradfit.errors import InputError
 from gradfit.search.automatic import Automatic
@@ -17,6 +17,30 @@ from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
 
 _MOST_CELLS = 500_000_000
+
+
+class End(Estimate):
+    """Where a run ended. It has no errors, and on long data its sums wait for a pass until they are wanted."""
+
+    has_errors = False
+
+    def __init__(self, problem: Problem, point: np.ndarray, status: int, scale: float) -> None:
+        super().__init__(np.zeros(VALUES), point, problem.plan.size, status)
+        self.problem, self.scale = problem, scale
+        del self.numbers
+
+    def score(self) -> None:
+        numbers = np.zeros(VALUES)
+        numbers[STATUS], numbers[ROBUST_SCALE] = self.status, self.scale
+        numbers[HEADER:] = self.problem.summarise(self.point, 0, self.scale)[:SUMS]
+        self.numbers = numbers
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name != "numbers":
+            raise AttributeError(name)
+        self.problem.source.check_unchanged()
+        self.score()
+        return self.numbers
 
 
 def in_memory(problem: Problem) -> Problem:
@@ -40,7 +64,7 @@ def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.n
         return problem.point([start[name] for name in plan.free])
     drawn = dict(zip(plan.model.parameters, np.random.default_rng(seed).random(len(plan.model.parameters))))
     point = problem.point([drawn[name] for name in plan.free])
-    if plan.linear < plan.size or problem.loss_at(point) == math.inf:
+    if plan.linear < plan.size or (problem.noise_power and problem.loss_at(point) == math.inf):
         origin = Automatic(problem, start).origin()
         point = point if origin is None else origin
     point[[plan.places[name] for name in start]] = list(start.values())
@@ -50,7 +74,7 @@ def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.n
 def descend_by(
     problem: Problem, method: Descent, start: np.ndarray, scale: float, watcher: Watcher | None
 ) -> Estimate:
-    """The run's end, or its best point if it diverged. The errors are left for when they are wanted."""
+    """The run's end, or its best point if it diverged."""
     run = new_run(problem, method, start, scale)
     if method.learning_rate is None:
         run_tuned(with_ridge(problem, method.ridge), method, run, watcher)
@@ -61,10 +85,10 @@ def descend_by(
         if run.status == DIVERGED and run.entries
         else position(problem, run)
     )
-    estimate = Estimate.without_errors(point, run.size, run.status, problem.summarise(point, 0, scale), scale)
+    estimate = End(problem, point, run.status, scale)
     estimate.history = run.arrays.history[: run.entries].copy()
-    if run.entries and run.status != DIVERGED:
-        estimate.history[-1, 1] = estimate.loss / run.rows + run.arrays.ridge @ run.arrays.point**2
+    if run.exact_loss:
+        estimate.score()
     return estimate
 
 

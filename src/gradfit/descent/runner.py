@@ -14,13 +14,14 @@ from gradfit.engine.losses import SQUARES
 from gradfit.engine.rules import RULES, Run
 from gradfit.engine.state import DIVERGED, EPOCHS_DONE, RUNNING, STOPPED
 from gradfit.engine.sweep import LOSS, SUMS, Y_SIZE
+from gradfit.engine.tape import Tape, build_tape
 from gradfit.formula.structure import terms
+from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import SLICE, Problem, Watcher
 from gradfit.solvers.program import Program, point_at
 
 DEFAULT_EPOCHS = 1_000
-EXACT_ROWS = 20_000  # on longer data, an epoch's loss is the mean of those met during it
-_CACHED_CELLS = 250_000
+_CACHED_CELLS = 250_000  # past this, the losses in the history are estimates, and rows are shuffled in runs
 _RUN_LENGTH = 16
 _BLOW_UP = 1e8
 
@@ -47,18 +48,41 @@ class _Ridge:
         return np.column_stack([np.diag(self.roots), -self.roots * point[: len(self.roots)]])
 
 
+def _row_tape(plan: Plan) -> tuple[Tape, np.ndarray]:
+    """A tape of a linear model's offset and derivatives, less those that are plain columns; and those columns."""
+    key = ("rows", plan.fixed, plan.orthogonal)
+    if key not in plan.model.plans:
+        places = {name: k for k, name in enumerate(plan.model.columns)}
+        plain = [places.get(slope.value, -1) for slope in plan.slopes]
+        computed = [slope if k < 0 else slope.graph.zero for k, slope in zip(plain, plan.slopes)]
+        tape = build_tape([plan.offset, *computed], plan.inputs, plan.model.columns)
+        plan.model.plans[key] = tape, np.array([*plain, -1], np.int64)
+    return plan.model.plans[key]
+
+
+def _adjacent(rows: Rows, plain_columns: np.ndarray) -> int:
+    """How many of the first columns are neighbours in one matrix, so that a row of them is copied at once."""
+    layout = np.frombuffer(rows.packed, np.int64).reshape(-1, 2)[plain_columns]
+    in_step = (layout - layout[0] == np.outer(np.arange(len(layout)), [8, 0])).all(axis=1) & (
+        plain_columns >= 0
+    )
+    return int(in_step.argmin()) * (in_step[:WIDTH].sum() == WIDTH)
+
+
 def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) -> Run:
     plan, rows, size = problem.plan, problem.source, problem.plan.size
     assert isinstance(rows, Rows) and isinstance(plan.program, Program)
     batch = min(method.batch_size or rows.count, rows.count)
     by_rows = plan.linear == size and batch < 2 * WIDTH
-    job, scorer = Job.of((plan.basis_program if by_rows else plan.program).tape), Job.of(plan.program.tape)
+    tape, plain_columns = _row_tape(plan) if by_rows else (plan.program.tape, np.full(size + 1, -1))
+    job, scorer = Job.of(tape), Job.of(plan.program.tape)
+    constrained = method.looks_ahead or method.ridge > 0 or problem.bounds is not None
     for each in (job, scorer):
         point_at(each, rows, (problem.loss, scale, 0, 0.0))
     shuffle = method.shuffle and batch < rows.count
     run_length = 1 if rows.count * len(rows.columns) <= _CACHED_CELLS else _RUN_LENGTH
     job.shuffled = shuffle
-    job.attach("order", np.empty(rows.count * shuffle + 1, np.int64))
+    job.attach("order", np.zeros((rows.count + job.block) * shuffle + 1, np.int64))
     width = -(-size // WIDTH) * WIDTH
     vectors = ("point", "probe", "gradient", "step", "m", "v", "ridge", "lower", "upper")
     beta1, beta2, epsilon = method.memory
@@ -78,15 +102,19 @@ def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) 
         beta2_power=1.0,
         epsilon=epsilon,
         lookahead=beta1 * method.looks_ahead,
-        constrained=method.looks_ahead or method.ridge > 0 or problem.bounds is not None,
+        constrained=constrained,
+        plain_columns=plain_columns,
+        adjacent=_adjacent(rows, plain_columns),
+        is_plain=batch == 1 and method.rule == "plain" and problem.loss == SQUARES and not constrained,
         inputs=start.copy(),
-        block=aligned(width * job.block * by_rows),
+        block=aligned(width * (job.block + 4) * by_rows),
+        columns=aligned(WIDTH * job.block),
         summary=aligned(max(SUMS + 1, width)),
         shuffle=shuffle,
         runs=np.arange(-(-rows.count // run_length) * shuffle + 1),
         run_length=run_length,
         random=method.seed * 2_654_435_761 % 2**62 + 1,
-        exact_loss=rows.count <= EXACT_ROWS or batch == rows.count,
+        exact_loss=rows.count * len(rows.columns) <= _CACHED_CELLS or batch == rows.count,
         ceiling=math.inf,
         best=np.zeros(size + 2),
         history=np.empty((EPOCHS_KEPT, size + 2)),
@@ -118,12 +146,17 @@ def tell(watcher: Watcher | None, run: Run) -> None:
 
 def run_textbook(problem: Problem, method: Descent, run: Run, watcher: Watcher | None) -> None:
     epochs, rows = method.epochs or DEFAULT_EPOCHS, run.rows
-    summary = problem.summarise(position(problem, run), 0, run.jobs[0].scale)
-    first = summary[LOSS] / rows
+    scored = (
+        problem
+        if run.exact_loss
+        else problem.but(source=problem.source.sample(_CACHED_CELLS // (run.size + 30)))
+    )
+    summary = scored.summarise(position(problem, run), 0, run.jobs[0].scale)
+    first = summary[LOSS] / scored.source.count
     record_epoch(run, first)
     # Rules that divide by the gradient's size may leap far at first, and yet come back.
     patience = _BLOW_UP if not run.epsilon and problem.loss == SQUARES else _BLOW_UP**3
-    run.ceiling = patience * (abs(first) + summary[Y_SIZE] / rows) or math.inf
+    run.ceiling = patience * (abs(first) + summary[Y_SIZE] / scored.source.count) or math.inf
     tell(watcher, run)
     while run.status == RUNNING and run.epoch < epochs:
         epoch = run.epoch

@@ -4,6 +4,7 @@ from gradfit.engine.elementary import clip, times
 from gradfit.engine.interpreter import output, padded, set_point
 from gradfit.engine.interpreter import run as run_tape
 from gradfit.engine.lanes import WIDTH, fma, lane, load, spread, store, total
+from gradfit.engine.linear_rows import lay_rows, plain_steps
 from gradfit.engine.losses import apply_loss
 from gradfit.engine.native import Integers, at, clear, copy, inline, kernel
 from gradfit.engine.rules import Run, apply_rule
@@ -13,7 +14,6 @@ from gradfit.engine.triangle import dot
 
 EPOCHS_KEPT = 2_048
 _ALWAYS_KEPT = 256
-_WINDOW = 256
 
 
 @kernel
@@ -29,7 +29,7 @@ def _permute(run: Run, items: Integers, count: int) -> None:
 
 @inline
 def _shuffle(run: Run) -> None:
-    """Long data is dealt in runs of neighbouring rows, mixed within windows, so that reads hit the cache."""
+    """Long data is dealt in runs of neighbouring rows, mixed within each block, so that reads hit the cache."""
     order, length = run.job.order, run.run_length
     count = (run.rows + length - 1) // length
     _permute(run, run.runs, count)
@@ -38,8 +38,8 @@ def _shuffle(run: Run) -> None:
         for row in range(run.runs[k] * length, min((run.runs[k] + 1) * length, run.rows)):
             order[filled] = row
             filled += 1
-    for first in range(0, run.rows if length > 1 else 0, _WINDOW):
-        _permute(run, at(order, first), min(_WINDOW, run.rows - first))
+    for first in range(0, run.rows if length > 1 else 0, run.job.block):
+        _permute(run, at(order, first), min(run.job.block, run.rows - first))
 
 
 @kernel
@@ -102,16 +102,18 @@ def _linear_rows(run: Run, count: int) -> None:
     """A linear model's Jacobian does not move, so the tape runs once for a block of many steps."""
     job, size, width = run.job, run.size, padded(run.size)
     y, w = job.matrix, at(job.matrix, job.block + WIDTH)
-    run_tape(job, job.once, job.stops[size], run.position, count)
-    read_targets(job, run.position, count, y, w)
-    for k in range(size):
-        values, moving = output(job, k + 1)
-        for i in range(count):
-            run.block[i * width + k] = values[i & moving]
+    rows = at(run.block, 2 * width)
+    if job.shuffled or run.rows > job.block or not run.laid:  # a single block stays as it is
+        lay_rows(run, count, rows)
+        read_targets(job, run.position, count, y, w)
+        run.laid = 1
+    if run.is_plain and not run.whitened:
+        run.running_loss += plain_steps(run, count, rows, y, w)
+        return
     offsets, moving = output(job, 0)
     loss, last = 0.0, run.rows - run.position - 1
     for i in range(count):
-        row, f = at(run.block, i * width), spread(0.0)
+        row, f = at(rows, i * width), spread(0.0)
         for j in range(0, size, WIDTH):
             f = fma(load(row, j), load(run.probe, j), f)
         f = spread(total(f) + offsets[i & moving])

@@ -21,6 +21,7 @@ from gradfit.engine.native import (
     doubles,
     inline,
     kernel,
+    prefetch,
     struct,
 )
 from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
@@ -42,7 +43,7 @@ class Job(Struct):
     matrix: Doubles  # a block of row scales, then of [Jacobian | residual], a column after another
     dots: Doubles
     columns: Packed  # the address and stride of each column of the formula, then of y and of the weights
-    order: Integers
+    order: Integers  # a block longer than the rows
     shuffled: int  # whether rows are read through `order`
     target: int  # which column is y
     weighted: int
@@ -91,11 +92,16 @@ def gather(job: Job, column: int, first: int, count: int, out: Doubles) -> None:
         order = at(job.order, first)
         for i in range(count):
             out[i] = source[order[i] * stride]
+            prefetch(source, order[i + job.block] * stride)
         done = count
     elif stride == 1:
         done = count & -WIDTH
         for i in range(0, done, WIDTH):
             store(out, i, load(source, first + i))
+            prefetch(source, first + i + job.block)
+    elif column % WIDTH == 0:  # the next columns of a matrix share these cache lines
+        for i in range(count):
+            prefetch(source, (first + i + job.block) * stride)
     for i in range(done, count):
         out[i] = source[(first + i) * stride]
     for i in range(count, padded(count)):

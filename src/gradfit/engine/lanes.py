@@ -135,6 +135,15 @@ fabs = _primitive(lanes(lanes), _llvm("fabs"))
 rint = _primitive(lanes(lanes), _llvm("rint"))
 copysign = _primitive(lanes(lanes, lanes), _llvm("copysign"))
 
+
+def _riffle(first: int) -> Any:
+    picks = ir.VectorType(_INDEX, WIDTH)([first + i // 2 + WIDTH * (i % 2) for i in range(WIDTH)])
+    return _primitive(lanes(lanes, lanes), lambda builder, a, b: builder.shuffle_vector(a, b, picks))
+
+
+# The lower or the upper halves of two lanes, taken in turn.
+riffle_low, riffle_high = _riffle(0), _riffle(WIDTH // 2)
+
 # These treat the 64 bits of each lane as an integer.
 bits_or = _primitive(lanes(lanes, lanes), _on_bits(ir.IRBuilder.or_))
 bits_and = _primitive(lanes(lanes, lanes), _on_bits(ir.IRBuilder.and_))

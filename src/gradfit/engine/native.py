@@ -200,6 +200,21 @@ def doubles(_: Any, place: Any) -> Any:
     )
 
 
+@intrinsic
+def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
+    """Ask for memory that will be read soon. An address past the end of an array does no harm."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(
+            function, [builder.bitcast(builder.gep(args[0], [args[1]]), byte), word(0), word(2), word(1)]
+        )
+
+    return types.void(pointer, types.int64), emit
+
+
 @inline
 def copy(target: Doubles, source: Doubles, count: int) -> None:
     for i in range(count):

@@ -21,6 +21,9 @@ class Run(Struct):
     rows: int
     batch: int
     by_rows: int  # a linear model with small batches: its rows are computed once for a whole block
+    plain_columns: Integers  # for `by_rows`: the column that is each derivative, or -1
+    adjacent: int  # how many of the first of those lie side by side in memory
+    is_plain: int  # plain steps on squares, one row at a time
     rule: int
     base_rate: float
     rate: float
@@ -47,6 +50,8 @@ class Run(Struct):
     m: Doubles
     v: Doubles
     block: Doubles
+    columns: Doubles  # room for a block of eight
+    laid: int
     summary: Doubles
     shuffle: int
     runs: Integers

@@ -2,9 +2,10 @@
 
 from gradfit.engine.elementary import INF
 from gradfit.engine.interpreter import Job, gather, run, set_point
-from gradfit.engine.lanes import WIDTH, any_of, fma, hash_in, load, select, spread, store, with_lane
-from gradfit.engine.native import Doubles, Packed, at, doubles, kernel
+from gradfit.engine.lanes import WIDTH, any_of, fma, hash_in, load, select, spread, store, total, with_lane
+from gradfit.engine.native import Doubles, Packed, at, doubles, kernel, prefetch
 from gradfit.engine.sweep import weigh
+from gradfit.engine.triangle import dot
 
 BINS = 512
 _TILE = 128  # rows at a time, so that the columns of a row-major matrix share its cache lines
@@ -12,7 +13,10 @@ _TILE = 128  # rows at a time, so that the columns of a row-major matrix share i
 
 @kernel
 def survey(columns: Packed, count: int, begin: int, end: int, out: Doubles) -> int:
-    """Whether every value is finite. `out` gets lanes of each column's least, greatest and fingerprint."""
+    """Whether every value is finite. `out` gets lanes for each column: its least, its greatest, its fingerprint.
+
+    The first lane of the least and of the greatest holds that of them all.
+    """
     probe = spread(0.0)
     for first in range(begin, end, _TILE):
         for k in range(count):
@@ -24,6 +28,11 @@ def survey(columns: Packed, count: int, begin: int, end: int, out: Doubles) -> i
                 values = probe
                 if stride == 1 and i + WIDTH <= end:
                     values = load(source, i)
+                    prefetch(source, i + _TILE)
+                elif i + WIDTH <= end:
+                    for j in range(WIDTH):
+                        values = with_lane(values, source[(i + j) * stride], j)
+                    prefetch(source, (i + _TILE + k % WIDTH) * stride)
                 else:
                     for j in range(WIDTH):
                         values = with_lane(values, source[min(i + j, end - 1) * stride], j)
@@ -32,6 +41,10 @@ def survey(columns: Packed, count: int, begin: int, end: int, out: Doubles) -> i
             store(state, 0, low)
             store(state, WIDTH, high)
             store(state, 2 * WIDTH, digest)
+    for k in range(count):
+        state = at(out, 3 * WIDTH * k)
+        for j in range(1, WIDTH):
+            state[0], state[WIDTH] = min(state[0], state[j]), max(state[WIDTH], state[WIDTH + j])
     return 0 if any_of(probe != 0.0) else 1
 
 
@@ -48,13 +61,20 @@ def bin_residuals(
         run(job, job.once, job.stops[0], first, count)
         weigh(job, first, count, residuals, at(out, 3 * BINS))
         gather(job, 0, first, count, x)
-        # Sorted rows fall into one bin in long runs, which are summed before they are stored.
-        current, rows, added, squares = 0, 0.0, 0.0, 0.0
-        for i in range(count + 1):
-            place = max(0, min(BINS - 1, int((x[i] - low) * density))) if i < count else -1
-            if place != current:
-                out[3 * current] += rows
-                out[3 * current + 1] += added
-                out[3 * current + 2] += squares
-                current, rows, added, squares = place, 0.0, 0.0, 0.0
-            rows, added, squares = rows + 1.0, added + residuals[i], squares + residuals[i] ** 2
+        # A block of sorted rows mostly falls into one bin, and is then added at once.
+        edge = max(0, min(BINS - 1, int((x[0] - low) * density)))
+        strays, added = spread(0.0), spread(0.0)
+        for i in range(0, count, WIDTH):
+            offsets = (load(x, i) - low) * density - edge
+            strays, added = (
+                select((offsets < 0.0) | (offsets >= 1.0), 1.0, strays),
+                added + load(residuals, i),
+            )
+        if not any_of(strays != 0.0):
+            out[3 * edge] += count
+            out[3 * edge + 1] += total(added)
+            out[3 * edge + 2] += dot(residuals, residuals, count)
+            continue
+        for i in range(count):
+            sums = at(out, 3 * max(0, min(BINS - 1, int((x[i] - low) * density))))
+            sums[0], sums[1], sums[2] = sums[0] + 1.0, sums[1] + residuals[i], sums[2] + residuals[i] ** 2

@@ -69,9 +69,10 @@ def build_tape(outputs: Sequence[Node], inputs: Sequence[str], columns: Sequence
 
 
 def _with_cheap_powers(outputs: Sequence[Node]) -> list[Node]:
-    """Small whole and half powers become products and square roots."""
+    """Small whole and half powers become products and square roots. Others share a logarithm with their slope."""
     nodes = walk(*outputs)
     new = {node: node for node in nodes}
+    logged = {node.args[0] for node in nodes if node.op == "log"}
     for node in nodes:
         args = tuple([new[a] for a in node.args])
         if (
@@ -81,6 +82,8 @@ def _with_cheap_powers(outputs: Sequence[Node]) -> list[Node]:
             and args[1].value % 0.5 == 0
         ):
             new[node] = _by_products(args[0], args[1].value)
+        elif node.op == "pow" and node.args[0] in logged:
+            new[node] = args[1].times(args[0].apply("log")).apply("exp")
         elif args != node.args:
             new[node] = node.graph.apply(node.op, *args)
     return [new[node] for node in outputs]

@@ -39,7 +39,8 @@ def node_text(root: Node) -> str:
             text = "pi" if node.value == math.pi else number_text(node.value)
             strength = _NEGATIVE if node.value < 0 else _ATOM
         elif node.op == "name":
-            text, strength = quote(node.value), _ATOM
+            # A bare e under a power would be read as Euler's number, so there it gets brackets.
+            text, strength = quote(node.value), _POWER if node.value == "e" else _ATOM
         elif node.op == "neg":
             text, strength = "-" + operand(node.args[0], _POWER), _NEGATIVE
         elif node.op in _INFIX:

@@ -57,7 +57,9 @@ class Roles:
     @cached_property
     def divisors(self) -> list[Node]:
         """Those whose zeros, the poles of the curve, move with the parameters."""
-        found = [node.args[1] for node in self.nodes if node.op == "div" and node.args[1].op in ("add", "sub")]
+        found = [
+            node.args[1] for node in self.nodes if node.op == "div" and node.args[1].op in ("add", "sub")
+        ]
         return [node for node in found if node.uses & self.by_row and self.among(node.uses)]
 
     @cached_property

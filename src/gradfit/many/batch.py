@@ -9,7 +9,7 @@ from gradfit import progress
 from gradfit.engine import state
 from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
 from gradfit.engine.state import CONVERGED, DOUBTFUL, HEADER, STATUS, VALUES
-from gradfit.engine.sweep import COUNT, LOSS, RSS, SERIAL, Y_SIZE
+from gradfit.engine.sweep import COUNT, LOSS, RSS, SERIAL, WEIGHT, Y_SIZE, Y_SQUARES, Y_SUM
 from gradfit.search.automatic import Automatic
 from gradfit.search.forms import Former, is_odd
 from gradfit.search.stand_ins import as_squares
@@ -144,7 +144,7 @@ class Batch:
         if picks is None:
             picks = np.broadcast_to(np.arange(len(candidates)), (len(chosen), len(candidates)))
         points = screen(self._squares, candidates, self.spans[chosen], picks)[:, :-1]
-        margin = 0.1 / (self.spans[chosen, 1] - self.spans[chosen, 0]) if self.starts else 1e-7
+        margin = 0.1 / (self.spans[chosen, 1] - self.spans[chosen, 0]) if self.starts else 1e-6
         better = self.descend(chosen, points, margin, projected=1, budget=100)  # type: ignore[arg-type]
         if self.problem.noise_power:  # squares may leave counts a curve that is not positive
             failed = np.isinf(self.results[chosen, HEADER + LOSS])
@@ -160,26 +160,31 @@ class Batch:
         failed = (results[:, STATUS] != CONVERGED) * 100.0
         if self.plan.linear == self.plan.size:
             return failed
+        # Noise and signal both differ from curve to curve, so a poor fit must stand out against both.
         with np.errstate(all="ignore"):
-            scatter = np.nan_to_num(
-                self.problem.merits(results) / np.maximum(sums[:, COUNT] - self.plan.size, 1)
+            merits, variation = (
+                self.problem.merits(results),
+                sums[:, Y_SQUARES] - sums[:, Y_SUM] ** 2 / sums[:, WEIGHT],
             )
-            usual = np.median(scatter) * (1.3 + 5 / np.sqrt(np.maximum(sums[:, COUNT] - self.plan.size, 1)))
-            excess = np.log(np.fmax(scatter / usual, 1.0)).clip(0, 10)
+            excess = _stands_out(merits / sums[:, COUNT]) & _stands_out(merits / variation)
         serial = serial_scores(results)
         poor = np.where(serial > 2, serial, 0.0) + excess
         if all(name in self.starts for name in self.plan.free[self.plan.linear :]):
-            poor *= (results[:, state.SETBACKS] > 1) | (beside_others & (excess > 0))
+            poor *= (results[:, state.SETBACKS] > 1) | (beside_others & (excess | (serial > 3.3)))
         return failed + (results[:, DOUBTFUL] > 0) + poor * (sums[:, RSS] > 1e-22 * sums[:, Y_SIZE])
 
     def mend(self) -> None:
         """Give suspect curves more solutions to try, then full searches, and bring all into standard form."""
         if self.plan.linear < self.plan.size:
-            for choices in (16, 64, 64, 64):
-                self._retry(choices)
+            all(self._retry(choices) for choices in (12, 48, 48, 48, 48))
         suspicion, results = self.suspicion(), self.results
         # Each kind of suspect gets its own patience, so that hopeless curves do not use up that of the rest.
-        for kind in (results[:, STATUS] != CONVERGED, serial_scores(results) > 3.3, results[:, DOUBTFUL] > 0, True):
+        for kind in (
+            results[:, STATUS] != CONVERGED,
+            serial_scores(results) > 3.3,
+            results[:, DOUBTFUL] > 0,
+            True,
+        ):
             self._search_among(np.flatnonzero((suspicion > 0) & kind & ~self.searched))
         self._standardise()
 
@@ -191,7 +196,8 @@ class Batch:
             if fruitless >= _FRUITLESS:
                 break
 
-    def _retry(self, choices: int) -> None:
+    def _retry(self, choices: int) -> bool:
+        """Let the suspects try sound solutions, first their neighbours'. Says whether another round may help."""
         suspicion = self.suspicion(beside_others=True)
         chosen, sound = (
             np.flatnonzero(suspicion * ~self.searched),
@@ -200,8 +206,9 @@ class Batch:
         if len(chosen) and len(sound):
             picks = sound[self.random.integers(len(sound), size=(len(chosen), min(choices, 2 * len(sound))))]
             beside = sound.searchsorted(chosen)[:, None] + [-1, 0]
-            picks[:, :2] = sound[beside.clip(0, len(sound) - 1)] if choices < 64 else picks[:, :2]
-            self._borrow(chosen, self.points, picks)
+            picks[:, :2] = sound[beside.clip(0, len(sound) - 1)] if choices < 48 else picks[:, :2]
+            return bool(self._borrow(chosen, self.points, picks).mean() > 0.003 or len(chosen) < 50)
+        return False
 
     def _standardise(self) -> None:
         plan = self.plan
@@ -214,6 +221,10 @@ class Batch:
             former = Former(self._squares, self.points[chosen], starts, self.spans[chosen])
             changed = former.standardise()
             self.descend(chosen[changed], former.points[changed], -1e-6)
+
+
+def _stands_out(values: np.ndarray) -> np.ndarray:
+    return values > 4 * np.median(np.nan_to_num(values[:: len(values) // 1000 + 1]))
 
 
 def serial_scores(results: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ class Curves:
         x = rows.columns[0]
         falls = np.empty(0, int) if keep_order else np.flatnonzero(x[1:] < x[:-1]) + 1
         grouped = owner is None or (ends[-1] == rows.count and (owner[1:] >= owner[:-1]).all())
-        if not grouped or not np.isin(falls, ends).all():
+        if not grouped or (ends[ends.searchsorted(falls)] != falls).any():
             owner = owners(np.arange(rows.count)) if owner is None else owner
             order = owner.argsort(kind="stable") if keep_order else np.lexsort((x, owner))
             rows = rows.take(order[rows.count - ends[-1] :])

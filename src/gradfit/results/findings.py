@@ -147,8 +147,8 @@ class Findings:
 
     def errors(self) -> dict[str, float]:
         plan, spread = self.plan, self.spread
-        errors = spread.errors
-        if plan.orthogonal:
+        errors = spread.user_errors if plan.orthogonal else spread.errors
+        if errors is None:
             errors = self.error_of(plan.to_user(spread.point))
         values = errors.tolist() + [0.0] * len(plan.fixed)
         return {name: values[k] for name, k in zip(plan.model.parameters, plan.order)}
@@ -218,7 +218,10 @@ class Findings:
         if self.noise_is_known:
             fixed = 0.0 if self.loss == "poisson" else rows * math.log(2 * math.pi)
             return squares + fixed + self.likelihood_constant
-        return rows * math.log(2 * math.pi * math.e * max(squares, estimate.rounding, 1e-300) / rows) + self.likelihood_constant
+        return (
+            rows * math.log(2 * math.pi * math.e * max(squares, estimate.rounding, 1e-300) / rows)
+            + self.likelihood_constant
+        )
 
     def step(self, entry: np.ndarray) -> Step:
         point = self.estimate.point.copy()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradfit.descent.runner import ridge_weights
 from gradfit.engine.sweep import WEIGHT, Y_SIZE
 from gradfit.errors import InputError
 from gradfit.results.findings import Findings
@@ -42,9 +43,11 @@ def bic(found: Findings) -> float:
 
 def excess_loss(found: Findings) -> tuple[float, float]:
     """A descent method's last mean loss, and the least there is."""
-    history = found.estimate.history
-    ended = min(history[:, 1]) if found.estimate.status_name == "diverged" else history[-1, 1]
-    return float(ended), min(float(ended), found.minimum.loss / found.estimate.rows)
+    assert found.method and found.problem
+    estimate = found.estimate
+    penalty = ridge_weights(found.problem, found.method.ridge) @ estimate.point[: estimate.size] ** 2
+    ended = estimate.loss / estimate.rows + float(penalty)
+    return ended, min(ended, found.minimum.loss / estimate.rows)
 
 
 class Comparison(NamedTuple):

@@ -93,7 +93,9 @@ class Automatic:
         plan = self.plan
         if not plan.roles.divisors:
             return False
-        values = dict(zip((*plan.inputs, *plan.model.columns), (*estimate.point, *self._sample(WARM_ROWS).columns)))
+        values = dict(
+            zip((*plan.inputs, *plan.model.columns), (*estimate.point, *self._sample(WARM_ROWS).columns))
+        )
         return any(np.ptp(np.sign(evaluate(divisor, values))) > 1 for divisor in plan.roles.divisors)
 
     def _is_clearly_better(self, found: Estimate, followed: Estimate) -> bool:

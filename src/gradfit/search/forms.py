@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.engine.sweep import Y_SIZE
 from gradfit.formula.graph import evaluate
 from gradfit.formula.parser import parse
-from gradfit.solvers.batches import screen, whole_spans
+from gradfit.solvers.batches import screen, sweep_all, whole_spans
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
 
@@ -66,8 +67,7 @@ class Former:
         self.values = dict(zip(self.plan.inputs, self.points.T))
         self.changed = np.zeros(len(points), bool)
         self.losses = screen(problem, points, self.spans)[:, -1]
-        rows: Any = problem.source
-        sizes = np.add.reduceat(np.append((rows.y * rows.weights) ** 2, 0.0), self.spans.ravel())[::2]
+        sizes = sweep_all(problem, points, self.spans, 1.0, 0)[:, Y_SIZE]
         self.slack = 1e-8 * self.losses + 1e-20 * sizes
 
     def standardise(self) -> np.ndarray:

@@ -10,12 +10,15 @@ from gradfit.engine.sweep import COUNT, LOSS, RSS, WEIGHT, Y_SIZE, Y_SQUARES, Y_
 class Estimate:
     """Everything is in the solver's order and basis. The covariance is `error_scale`² rootᵀroot."""
 
-    __slots__ = ("_history", "numbers", "point", "size", "status", "user_values")
+    __slots__ = ("_history", "numbers", "point", "size", "status", "user_errors", "user_values")
+    has_errors = True
 
     def __init__(self, numbers: np.ndarray, point: np.ndarray, size: int, status: int) -> None:
         self.numbers, self.point, self.size, self.status = numbers, point, size, status
         self._history: np.ndarray | None = None
-        self.user_values: np.ndarray | None = None  # a polynomial's coefficients, where they were refined
+        # A polynomial's coefficients and their errors in the user's x, where they are already known.
+        self.user_values: np.ndarray | None = None
+        self.user_errors: np.ndarray | None = None
 
     @classmethod
     def of(cls, solver: Solver, inputs: int) -> "Estimate":
@@ -26,19 +29,6 @@ class Estimate:
         point = arrays.point[:inputs].copy()
         point[:size] = numbers[VALUES : VALUES + size]
         return cls(numbers, point, size, solver.status)
-
-    @classmethod
-    def without_errors(
-        cls, point: np.ndarray, size: int, status: int, sums: np.ndarray, scale: float
-    ) -> "Estimate":
-        numbers = np.zeros(VALUES)
-        numbers[state.STATUS] = status
-        numbers[HEADER:], numbers[state.ROBUST_SCALE] = sums[: VALUES - HEADER], scale
-        return cls(numbers, point, size, status)
-
-    @property
-    def has_errors(self) -> bool:
-        return len(self.numbers) >= history_offset(self.size)
 
     @property
     def pearson(self) -> float:

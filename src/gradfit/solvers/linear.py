@@ -8,6 +8,8 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.losses import SQUARES
+from gradfit.engine.native import address
+from gradfit.engine.polynomials import user_form
 from gradfit.engine.state import ERROR_SCALE, VALUES
 from gradfit.engine.sweep import LOSS, RSS, Y_SIZE
 from gradfit.solvers.estimate import Estimate
@@ -20,19 +22,23 @@ REFINED_CELLS = 20_000
 def refine(problem: Problem, estimate: Estimate) -> None:
     """Correct a small ill-conditioned fit in place, with residuals and Jᵀr in double-double."""
     plan, rows, size = problem.plan, problem.source, estimate.size
-    values, root = estimate.point[:size], estimate.root
+    if estimate.rank < size:
+        return
     if plan.orthogonal:
-        matrix = plan.to_user(estimate.point)
-        values, root = values @ matrix, root @ matrix
-        estimate.user_values = values
-    if rows.count * size > REFINED_CELLS or problem.loss != SQUARES or problem.bounds is not None:
+        out = np.empty((size + 3, size))
+        doubt = user_form(size, address(estimate.numbers), *estimate.point[-2:].tolist(), address(out))
+        estimate.user_values, estimate.user_errors = out[0], out[1]
+    else:  # rounding in y moves each value by about this share of its row of R⁻¹
+        reach = 2e-16 * math.sqrt(estimate.sums[Y_SIZE]) * np.abs(estimate.root).max(axis=0)
+        doubt = max(r / (abs(v) + 1e-300) for r, v in zip(reach.tolist(), estimate.point.tolist()))
+    if (
+        doubt <= 1e-11
+        or rows.count * size > REFINED_CELLS
+        or problem.loss != SQUARES
+        or problem.bounds is not None
+    ):
         return
-    # Rounding in y moves each value by about this much of its row of R⁻¹.
-    noise = 1e-16 * math.sqrt(estimate.sums[Y_SIZE])
-    reach = np.abs(root).sum(axis=0).tolist()
-    if all(noise * r <= 1e-11 * abs(v) for r, v in zip(reach, values.tolist())):
-        return
-    if not isinstance(rows, Rows) or estimate.rank < size or not estimate.converged:
+    if not isinstance(rows, Rows) or not estimate.converged:
         return
     with np.errstate(all="ignore"):
         high, low, rss = _refined(problem, rows, estimate)
@@ -45,6 +51,7 @@ def refine(problem: Problem, estimate: Estimate) -> None:
     estimate.sums[[LOSS, RSS]] = rss
     estimate.point[:size] = estimate.numbers[VALUES : VALUES + size] = estimate.history[-1, 2:] = high
     if plan.orthogonal:
+        estimate.user_errors = None
         estimate.user_values = _exact_powers(high, low, *estimate.point[-2:])
 
 

@@ -24,6 +24,11 @@ def plan_for(model: Model, fixed: tuple[str, ...] = (), orthogonal: bool = True)
     return model.plans.get(key) or model.plans.setdefault(key, Plan(model, fixed, orthogonal))
 
 
+def centring(low: float, high: float) -> list[float]:
+    """The centre and the stretch that bring a polynomial's x between -1 and 1."""
+    return [low / 2 + high / 2, 2 / (high - low) if high > low else 1.0]
+
+
 class Plan:
     """A point holds a value for each of `inputs`: the linear parameters, the other free ones, the fixed ones.
 
@@ -72,11 +77,15 @@ class Plan:
         return 2 + steps // 5 + self.size**2 // 25
 
     @cached_property
-    def basis_program(self) -> Program:
-        """For a linear model: the value where all parameters are zero, and the derivatives."""
+    def offset(self) -> Node:
+        """The value where all free parameters are zero."""
         graph = self.root.graph
-        offset = substitute(self.root, dict.fromkeys(map(graph.name, self.free), graph.zero))
-        return Program(build_tape([offset, *self.slopes], self.inputs, self.model.columns))
+        return substitute(self.root, dict.fromkeys(map(graph.name, self.free), graph.zero))
+
+    @cached_property
+    def basis_program(self) -> Program:
+        """For a linear model: the offset and the derivatives."""
+        return Program(build_tape([self.offset, *self.slopes], self.inputs, self.model.columns))
 
     def new_solver(self) -> Solver:
         job = Job.of(self.program.tape) if isinstance(self.program, Program) else Job(inputs=len(self.inputs))

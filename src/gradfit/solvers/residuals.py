@@ -25,7 +25,7 @@ def has_structure(problem: Problem, estimate: Estimate) -> bool:
             if _binned_score(sums, squares) > _BINNED_LIMIT or _spike_score(sums, squares) > 5.5:
                 return True
         source = source.sample(_SAMPLE_ROWS)
-    assert isinstance(source, Rows)
+    source = source if isinstance(source, Rows) else source.sample(source.count)
     predicted, residuals = standardised(problem, source, estimate)
     keys = [*source.columns[: min(source.inputs, 8)], *[predicted] * (source.inputs > 1)]
     extra = 0.5 * (len(keys) > 1)
@@ -103,7 +103,9 @@ def _binned_score(sums: np.ndarray, squares: np.ndarray) -> float:
         used = squares > 0
         leak = 4 * squares.mean() / len(squares) ** 0.75  # noisy rows also pull the curve off in quiet bins
         if used.any():
-            score = max(score, f_score(float(np.mean(sums[used] ** 2 / (squares[used] + leak))), int(used.sum())))
+            score = max(
+                score, f_score(float(np.mean(sums[used] ** 2 / (squares[used] + leak))), int(used.sum()))
+            )
         sums, squares = sums.reshape(-1, 4).sum(axis=1), squares.reshape(-1, 4).sum(axis=1)
     return score
 
