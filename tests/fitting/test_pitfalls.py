@@ -309,3 +309,35 @@ def test_counts_that_scatter_too_much_and_sigma_that_is_wrong(random):
     ) == ["overdispersed"]
     for sigma, expected in ((0.02, []), (0.005, ["chi2"]), (0.1, ["chi2"])):
         assert codes(gradfit.fit(PEAK, X, peak(X) + NOISE, sigma=sigma)) == expected
+
+
+@settings(max_examples=100)
+@given(SEEDS, st.floats(0.25, 4), st.sampled_from(["k*x", "x/k"]))
+def test_a_rate_does_not_lose_its_way_across_zero(seed, factor, term):
+    y = 3 * np.exp(-X / 2) + 0.5 + np.random.default_rng(seed).normal(0, 0.1, 80)
+    truth = 0.5 if term == "k*x" else 2
+    fit = gradfit.fit(f"a*exp(-{term}) + c", X, y, start={"a": 2, "k": truth * factor, "c": 0})
+    assert fit.params["k"] == pytest.approx(truth, rel=0.2)
+    assert "start_replaced" not in codes(fit)
+
+
+@settings(max_examples=40)
+@given(SEEDS, st.sampled_from(["gaussian + line", "gaussian", "lognormal", "logistic", "lorentzian + decay"]))
+@pytest.mark.filterwarnings("ignore::gradfit.errors.FitWarning")
+def test_a_minimum_at_infinity_still_gives_a_finite_curve(seed, model):
+    y = 2.5 * np.exp(-X / 2) + 0.5 + np.random.default_rng(seed).normal(0, 0.05, 80)
+    fit = gradfit.fit(model, X, y)
+    assert np.sum((fit.predict(X) - y) ** 2) == pytest.approx(fit.rss, rel=1e-3)
+    assert "status" in str(fit)
+
+
+@pytest.mark.parametrize("model", ["a*x + b + 0*c", "c*0 + a*x + b", "a*x + b + (c - c)"])
+def test_a_parameter_without_effect_leaves_the_others_alone(model):
+    fit = gradfit.fit(model, X, 2 * X + 1, start={"c": 5})
+    assert fit.params == pytest.approx({"a": 2, "b": 1, "c": 5})
+    assert fit.errors["c"] == np.inf
+
+
+def test_a_column_named_e_is_not_pasted_as_eulers_number():
+    data = {"e": X, "y": 2 * X**2}
+    assert gradfit.fit(gradfit.fit("a*x^2", "e", "y", data=data).equation, data=data).rss < 1e-20

@@ -91,6 +91,8 @@ def test_dask_frames_and_arrays(client):
         dask.array.from_array(DATA[name], size) for name, size in zip("xys", (25_000, 40_000, 30_000))
     )
     assert_same(gradfit.fit("poly3", x, y, sigma=sigma), gradfit.fit("poly3", X, Y, sigma=DATA["s"]))
+    few = frame.sample(frac=0.01, random_state=0)
+    assert_same(gradfit.fit("gaussian", data=few), gradfit.fit("gaussian", data=few.compute()))
     with pytest.raises(InputError, match="partition 0"):
         gradfit.fit("y = w*x + b", data=frame.assign(y=1 / frame.x))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradfit import limits
 from gradfit.api.checked_trace import CHECKED_ROWS, Trace, x_names
-from gradfit.api.inputs import _WithArrays, bind_text
+from gradfit.api.inputs import WithArrays, bind_text
 from gradfit.api.options import Options
 from gradfit.data.binding import Binding, Names
 from gradfit.data.matching import Columns
@@ -38,7 +38,7 @@ def bind_function(
         traced = Trace(function, parameters, start, columns, axis, rows, lambda array: _name(function, array))
         if traced.model:
             added = distinct(table.names + traced.model.columns[len(x) :])[len(table.names) :]
-            table = _WithArrays(table, dict(zip(added, traced.captured))) if added else table
+            table = WithArrays(table, dict(zip(added, traced.captured))) if added else table
             return table, Binding(traced.model, x + added, placed.targets)
     model = called_model(Caller(function, *start_and_bounds(parameters, options)), parameters, len(x))
     return table, Binding(model, x, placed.targets)

@@ -39,7 +39,7 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
             ("y",),
         )
     x_names, y_names = _names(x), _names(y)
-    wanted = _words([*x_names, *y_names, *typed]) if isinstance(data, str | os.PathLike) else ()
+    wanted = words_in([*x_names, *y_names, *typed]) if isinstance(data, str | os.PathLike) else ()
     table = DaskTable.of(data) if is_dask(data) else as_table(data, wanted)
     arrays = {
         name: given
@@ -47,7 +47,7 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
         if given is not None and not named
     }
     if arrays:
-        table = _WithArrays(table, arrays)
+        table = WithArrays(table, arrays)
     return table, ("x",) if "x" in arrays else x_names, ("y",) if "y" in arrays else y_names
 
 
@@ -60,7 +60,7 @@ def _names(given: Any) -> Names:
     )
 
 
-def _words(texts: Iterable[Any]) -> list[str]:
+def words_in(texts: Iterable[Any]) -> list[str]:
     typed = [text for text in texts if isinstance(text, str)]
     return typed + [quoted or word for text in typed for quoted, word in re.findall(r"`([^`]+)`|(\w+)", text)]
 
@@ -81,7 +81,7 @@ def _input_columns(x: Any, y: Any) -> dict[str, Any]:
     return {f"x{k + 1}": x[k] if lies_flat else x[:, k] for k in range(count)}
 
 
-class _WithArrays(Table):
+class WithArrays(Table):
     """A table, with x or y given beside it."""
 
     def __init__(self, table: Table, arrays: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import gradfit
-from gradfit.api.inputs import _words
+from gradfit.api.inputs import words_in
 from gradfit.api.result import Fit
 from gradfit.cli import commands, values
 from gradfit.cli.answers import Questions
@@ -55,7 +55,7 @@ def run_fit(command: commands.Fit) -> bool:
             return run_on(frame, list(frame.columns), paths)
     typed = [*values.names(command.x), *values.names(command.y), *values.names(command.by)]
     table = read_table(
-        command, command.file, _words([*typed, model, command.where, command.sigma, command.weights])
+        command, command.file, words_in([*typed, model, command.where, command.sigma, command.weights])
     )
     return run_on(table, table.names, table.paths)
 

@@ -33,7 +33,6 @@ from gradfit.engine.triangle import length
 
 FIRST, TRIAL, LAST = range(3)
 EPSILON = 2.0**-52
-TOLERANCE = 1e-10
 UNKNOWN_SCALE = 1e100
 
 
@@ -69,12 +68,21 @@ def _trial_loss(s: Solver) -> float:
 
 
 @inline
+def _crosses_zero(s: Solver) -> bool:
+    """A rate or a width that changes its sign makes another kind of curve, from which there may be no way back."""
+    crosses = False
+    for j in range(s.linear, s.size):
+        crosses |= s.is_scale[j] != 0 and s.point[j] * math.copysign(1.0, s.best[j]) < 0.0 < abs(s.best[j])
+    return crosses
+
+
+@inline
 def _correct(s: Solver, loss: float) -> bool:
     """Where a step disappoints, solving for the linear parameters at its end often saves it."""
     gain, wild = s.kept[LOSS] - loss, loss > 1e8 * abs(s.kept[LOSS])
     if not 0 < s.linear < s.size or loss == INF or gain > 0.75 * s.promised or s.promised < 100.0 * s.noise:
         return False
-    if s.corrections >= (3 if wild else 1):
+    if s.corrections >= (3 if wild else 1) or _crosses_zero(s):
         return False
     measure(s, s.trial, s.size + 1, s.linear)
     fall = solve_step(s, s.trial, s.size + 1, s.linear, s.point, 0.0)
@@ -92,6 +100,8 @@ def _judge(s: Solver, loss: float) -> bool:
     if s.promised <= s.noise:  # too small for losses to tell apart: follow the step while it shrinks
         return gain >= -4.0 * s.noise
     ratio = gain / s.promised
+    if 0.0 < ratio < 0.5 and _crosses_zero(s):
+        ratio = 0.0
     s.setbacks += ratio < 0.0 and s.promised > 1e-3 * s.kept[LOSS]
     if ratio < 0.25:
         s.radius = min(s.radius, s.step_length) * (0.5 if ratio > 0.0 else max(0.1, 1.0 / (2.0 - ratio)))
@@ -126,16 +136,16 @@ def _survey_best(s: Solver) -> None:
 @inline
 def _is_negligible(s: Solver, previous: float) -> bool:
     """Whether the full step in hand leaves an error below the tolerance, judged by how fast steps shrink."""
-    loss, tolerance = abs(s.kept[LOSS]), max(TOLERANCE, s.precision)
-    if s.available <= s.enough * loss:
+    loss, tolerance = abs(s.kept[LOSS]), max(s.tolerance, s.precision)
+    if abs(s.available) <= s.enough * loss:
         return True
-    if s.available > 1e-10 * loss + s.noise:
+    if not abs(s.available) <= 1e-10 * loss + s.noise:
         return False
     shrink = 1.0
     if s.damping == 0.0 and s.available < previous < INF:
         shrink = min(1.0, max(3.0 * math.sqrt(abs(s.available) / previous), 1e-3))
     for j in range(s.size):
-        if abs(s.step[j]) * shrink > tolerance * max(abs(s.best[j]), 0.1 * math.sqrt(loss) / s.norms[j]):
+        if not abs(s.step[j]) * shrink <= tolerance * max(abs(s.best[j]), 0.1 * math.sqrt(loss) / s.norms[j]):
             return False
     return True
 
@@ -181,7 +191,7 @@ def _finish(s: Solver, with_step: int) -> None:
         copy(s.point, s.proposal if with_step else s.best, s.size)
         s.job.plain, s.phase = 1, LAST
         return
-    if with_step:
+    if with_step and s.available >= 0.0:
         s.kept[LOSS] = s.kept[RSS] = squares_after_step(s, s.kept, s.size + 1)
         s.kept[SERIAL] *= s.available < 1e-3 * s.kept[LOSS]  # it is of the residuals before the step
         copy(s.best, s.proposal, s.size)
@@ -197,7 +207,7 @@ def _give_verdict(s: Solver) -> None:
         if not is_blocked(s, s.kept, s.size + 1, s.best, j):
             slope = abs(downhill(s, s.kept, s.size + 1, j))
             steepest = max(steepest, slope * s.norms[j] / max(s.norms[j], s.metric[j]))
-    if min(s.available, steepest**2) <= max(1e-8, s.enough, 1e2 * s.precision) * loss + 10.0 * s.noise:
+    if min(steepest**2, abs(s.available)) <= max(1e-8, s.enough, 1e2 * s.precision) * loss + 10.0 * s.noise:
         _finish(s, 0)
     else:
         s.status = STALLED
@@ -230,7 +240,9 @@ def advance(s: Solver) -> None:
         if _rescale(s):
             return
     if taken and (_is_solved(s) or _is_negligible(s, previous)):
-        _finish(s, 1 if s.enough == 0.0 or s.linear == size else 0)
+        # Where huge terms cancel, even a negligible step needs a sweep to be trusted, so it is left out.
+        is_safe = s.available <= 1e-9 * s.kept[LOSS] + 1e-18 * s.kept[Y_SIZE]
+        _finish(s, 1 if (s.enough == 0.0 and is_safe) or s.linear == size else 0)
     elif s.crawls >= 4 or (unmeasured and not s.available < 0.9 * previous):
         _give_verdict(s)
     elif s.sweeps >= s.budget:

@@ -32,6 +32,7 @@ class Solver(Struct):
     projected: int  # whether the linear parameters go undamped: variable projection
     boldness: float  # the first trust radius, as a share of the usual one
     enough: float  # a relative fall of the loss at which to stop short, for a search
+    tolerance: float  # the relative error that may be left in a value
     precision: float  # of the derivatives
     budget: int
 

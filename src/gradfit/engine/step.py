@@ -13,8 +13,9 @@ FREE, PINNED, DEPENDENT = range(3)
 
 @kernel
 def measure(s: Solver, summary: Doubles, side: int, width: int) -> None:
+    """With this floor, a column so small that its digits are being lost counts as no column."""
     for j in range(width):
-        s.norms[j] = max(length(at(summary, SUMS + j), side, j + 1), 1e-305)
+        s.norms[j] = max(length(at(summary, SUMS + j), side, j + 1), 1e-277)
 
 
 @inline
@@ -77,12 +78,12 @@ def reduce(s: Solver, summary: Doubles, side: int, width: int, damping: float) -
             _absorb(s, width, k)
 
 
-@kernel
+@inline
 def back_substitute(s: Solver, width: int, count: int, x: Doubles) -> None:
     """Solve the first `count` rows of the working triangle in place. Held parameters get zero."""
     for i in range(count - 1, -1, -1):
         row = at(s.work, i * (width + 1))
-        x[i] = 0.0 if s.held[i] else (x[i] - dot(at(row, i + 1), at(x, i + 1), count - i - 1)) / row[i]
+        x[i] = 0.0 if s.held[i] else (x[i] - dot(at(row, i + 1), at(x, i + 1), count - i - 1)) * (1.0 / row[i])
 
 
 @inline
@@ -118,7 +119,7 @@ def solve_step(s: Solver, summary: Doubles, side: int, width: int, origin: Doubl
         back_substitute(s, width, width, s.spare)
         for j in range(width):
             if not s.held[j]:
-                s.step[j] = s.spare[j] / s.norms[j]
+                s.step[j] = min(max(s.spare[j] / s.norms[j], -1e306), 1e306)
             elif s.step[j] == 0.0:
                 s.proposal[j] = origin[j]
         if not _pin_first_bound(s, origin, width):

@@ -6,31 +6,35 @@ from gradfit.engine.lanes import WIDTH, fma, load, spread, store, total
 from gradfit.engine.native import Doubles, at, inline, kernel
 
 
-@kernel
+@inline
 def dot(a: Doubles, b: Doubles, count: int) -> float:
     even = odd = spread(0.0)
     whole = count & -WIDTH
     for i in range(0, whole, WIDTH):
         even, odd = odd, fma(load(a, i), load(b, i), even)
-    result = total(even + odd)
+    result = total(even + odd) if whole else 0.0
     for i in range(whole, count):
         result += a[i] * b[i]
     return result
 
 
 @kernel
-def length(values: Doubles, stride: int, count: int) -> float:
-    """The Euclidean norm, also where the squares would overflow or underflow."""
+def _scaled_length(values: Doubles, stride: int, count: int) -> float:
     squares = largest = 0.0
     for i in range(count):
-        squares += values[i * stride] ** 2
         largest = max(largest, abs(values[i * stride]))
-    if 1e-100 < largest < 1e100 or largest == 0.0:
-        return math.sqrt(squares)
+    for i in range(count):
+        squares += (values[i * stride] / (largest if largest else 1.0)) ** 2
+    return largest * math.sqrt(squares)
+
+
+@inline
+def length(values: Doubles, stride: int, count: int) -> float:
+    """The Euclidean norm, also where the squares would overflow or underflow."""
     squares = 0.0
     for i in range(count):
-        squares += (values[i * stride] / largest) ** 2
-    return largest * math.sqrt(squares)
+        squares += values[i * stride] ** 2
+    return math.sqrt(squares) if 1e-200 < squares < 1e200 else _scaled_length(values, stride, count)
 
 
 @inline

@@ -64,7 +64,9 @@ def replace_names(formula: Formula, replacements: Mapping[str, str]) -> str:
         if token.text not in replacements:
             continue
         before, new = formula.text[place : token.begin], replacements[token.text]
-        if new.startswith("-"):
+        if new == "e":  # under a power it would be Euler's number
+            new = "`e`"
+        elif new.startswith("-"):
             before, new = _tidy_minus(formula.text, token.end, before, new, first=not parts)
         parts += [before, new]
         place = token.end

@@ -19,6 +19,7 @@ from gradfit.solvers.problem import Problem
 Starts = Mapping[str, np.ndarray]  # a value for each curve
 
 FEW = 24  # curves that are simply fitted one by one
+_TOLERANCE = 3e-9  # one sweep in six less than for a single fit
 _PILOTS = 256
 _LIBRARY = 20
 _FRUITLESS = 40  # full searches in a row that gain nothing, after which the rest are left as they are
@@ -96,7 +97,7 @@ class Batch:
             points = points.copy()
             eased = descend_all(self.problem.but(loss=HUBER), points, spans, enough=1e-4)
             points[:, : self.plan.size] = eased[:, VALUES : VALUES + self.plan.size]
-        return self._offer(chosen, descend_all(self.problem, points, spans, **manner), margin)
+        return self._offer(chosen, descend_all(self.problem, points, spans, tolerance=_TOLERANCE, **manner), margin)
 
     def _offer(self, chosen: np.ndarray, new: np.ndarray, margin: float) -> np.ndarray:
         if len(chosen) == len(self.spans) and not np.isfinite(self.results[:, HEADER + LOSS]).any():

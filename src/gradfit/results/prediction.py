@@ -10,6 +10,7 @@ from gradfit.data.matching import Columns
 from gradfit.engine.losses import ROBUST_EFFICIENCY
 from gradfit.errors import InputError
 from gradfit.results.findings import Findings
+from gradfit.tables.arrays import FLOAT
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table, as_numbers, listing
 
@@ -20,6 +21,8 @@ _BAND_ROWS = 1 << 16
 def read_inputs(found: Findings, x: Any) -> tuple[Inputs, tuple[int, ...]]:
     """A float64 array for each of the formula's columns, and the shape that the result should have."""
     names = found.columns
+    if type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == len(names) == 1 and x.flags.aligned:
+        return [x], x.shape
     if isinstance(x, Mapping):
         chosen = _chosen_columns(found, [str(key) for key in x])
         by_name = {str(key): value for key, value in x.items()}
@@ -71,7 +74,7 @@ def _as_input(found: Findings, name: str, value: Any) -> np.ndarray:
 
 
 def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
-    return values.reshape(shape) if shape else float(values[0])
+    return values if len(shape) == 1 else values.reshape(shape) if shape else float(values[0])
 
 
 def curve(found: Findings, inputs: Inputs) -> np.ndarray:

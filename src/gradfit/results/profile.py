@@ -49,7 +49,8 @@ class Quantity:
 def derive(found: Findings, text: str) -> tuple[float, float]:
     value, gradient = Quantity(found, text).at(found.estimate.point, found.estimate.user_values)
     with np.errstate(all="ignore"):
-        return value, float(found.error_of(gradient[:, None])[0])
+        error = float(found.error_of(gradient[:, None])[0])
+    return value, math.inf if math.isnan(error) else error
 
 
 def interval(found: Findings, text: str, level: float) -> tuple[float, float]:

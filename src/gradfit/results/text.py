@@ -80,7 +80,7 @@ def facts(found: Findings) -> list[tuple[str, str]]:
     ]
     if found.method and found.problem:
         ended, least = quality.excess_loss(found)
-        above = f"{100 * (ended / least - 1):.3g}%" if least > 1e-9 * ended else f"{ended - least:.3g}"
+        above = f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else f"{ended - least:.3g}"
         lines.append(("loss", f"{ended:.6g}, which is {above} above the minimum of {least:.6g}"))
     return lines
 
@@ -88,6 +88,8 @@ def facts(found: Findings) -> list[tuple[str, str]]:
 def _status(found: Findings) -> str:
     method, history = found.method, found.estimate.history
     steps = int(history[-1, 0]) if len(history) else 0
+    if not found.plan.size:
+        return "scored, with nothing to fit"
     if method is None:
         return f"{found.estimate.status_name} after {steps} Levenberg–Marquardt step{'s' * (steps != 1)}"
     rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"

@@ -80,7 +80,7 @@ def check_representable(automatic: Automatic, estimate: Estimate, names: tuple[s
             for node in plan.roles.nodes
             if node.op in ("exp", "pow")
         ]
-    if max(sizes) > 650:
+    if max(sizes) > 620:
         x = quote(names[0])
         raise InputError(
             f"A parameter would be too large or too small for float64, because {x} is far from zero. "
@@ -89,4 +89,4 @@ def check_representable(automatic: Automatic, estimate: Estimate, names: tuple[s
 
 
 def _is_extreme(estimate: Estimate) -> bool:
-    return any(value and not 1e-280 < abs(value) < 1e280 for value in estimate.point.tolist())
+    return any(value and not 1e-260 < abs(value) < 1e260 for value in estimate.point.tolist())

@@ -44,7 +44,8 @@ class Plan:
             self.root = model.formula.right
             linear = linear_parameters(self.root, free)
             if orthogonal and not fixed and len(model.columns) == 1 and len(linear) == len(free) > 1:
-                if coefficients := polynomial_coefficients(self.root, model.columns[0]):
+                coefficients = polynomial_coefficients(self.root, model.columns[0])
+                if coefficients and len(coefficients) == len(free):
                     linear, self.orthogonal = coefficients, True
                     self.root = _chebyshev_sum(linear, model.columns[0])
         chosen = set(linear)

@@ -98,7 +98,7 @@ class Problem:
         return loss if math.isfinite(loss) else math.inf
 
     def solver(
-        self, projected: int = 0, boldness: float = 1.0, enough: float = 0.0, budget: int = 0
+        self, projected: int = 0, boldness: float = 1.0, enough: float = 0.0, budget: int = 0, tolerance: float = 1e-10
     ) -> Solver:
         """An idle solver, set up for this problem. Put it back in `plan.idle_solvers` after use."""
         plan = self.plan
@@ -106,7 +106,7 @@ class Problem:
             solver = plan.idle_solvers.pop()
         except IndexError:
             solver = plan.new_solver()
-        solver.projected, solver.boldness, solver.enough = projected, boldness, enough
+        solver.projected, solver.boldness, solver.enough, solver.tolerance = projected, boldness, enough, tolerance
         solver.budget, solver.sigma_known, solver.status = (
             budget or 1000 + 20 * plan.size,
             self.sigma_known,

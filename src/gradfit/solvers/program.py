@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradfit.data.rows import Rows, Source
+from gradfit.data.rows import Rows, Source, pack_columns
 from gradfit.engine.interpreter import Job, evaluate
 from gradfit.engine.native import address
 from gradfit.engine.survey import BINS, bin_residuals
@@ -65,20 +65,24 @@ class Program:
 
     def evaluate(self, columns: Sequence[np.ndarray], point: np.ndarray, width: int = 0) -> np.ndarray:
         """The value, then `width` derivatives, each a row."""
-        rows = Rows(columns, len(columns))
-        out = np.empty((width + 1, rows.count))
-        rows.map(
-            lambda _, *span: self._run(
-                evaluate, rows, Scoring(), point, *span, width, address(out), rows.count
-            )
-        )
+        count, job = len(columns[0]), self._job()
+        out = np.empty((width + 1, count))
+        if count * len(self.tape.code) > 1_000_000:
+            rows = Rows(columns, len(columns))
+            rows.map(lambda _, *span: self._run(evaluate, rows, Scoring(), point, *span, width, address(out), count))
+        elif count:
+            job.columns, point = pack_columns(columns), np.ascontiguousarray(point, np.float64)
+            evaluate(job, address(point), 0, count, width, address(out), count)
+        self._idle.append(job)
         return out
 
-    def _run(self, kernel: Any, rows: Rows, scoring: Scoring, point: np.ndarray, *arguments: Any) -> None:
+    def _job(self) -> Job:
         try:
-            job = self._idle.pop()
+            return self._idle.pop()
         except IndexError:
-            job = Job.of(self.tape)
-        point = np.ascontiguousarray(point, np.float64)
+            return Job.of(self.tape)
+
+    def _run(self, kernel: Any, rows: Rows, scoring: Scoring, point: np.ndarray, *arguments: Any) -> None:
+        job, point = self._job(), np.ascontiguousarray(point, np.float64)
         kernel(point_at(job, rows, scoring), address(point), *arguments)
         self._idle.append(job)
