@@ -26,7 +26,11 @@ print(lmfit.Model(lambda x, w, b: w*x + b).fit(table.price, x=table.area, w=1, b
 """
 UNTRACEABLE = {
     "a Bessel function": (lambda x, a, k, c: a * special.j0(k * x) + c, [2, 1.1, 0.5], [1.7, 1.15, 0.3]),
-    "a Voigt profile": (lambda x, a, m, s, g: a * special.voigt_profile(x - m, s, g), [5, 5, 0.6, 0.4], [4, 5.2, 0.7, 0.3]),
+    "a Voigt profile": (
+        lambda x, a, m, s, g: a * special.voigt_profile(x - m, s, g),
+        [5, 5, 0.6, 0.4],
+        [4, 5.2, 0.7, 0.3],
+    ),
 }
 
 
@@ -71,8 +75,13 @@ def large_file(folder, rows):
     path = f"{folder}/large.parquet"
     pl.DataFrame(dict(zip("xy", MODELS["peak"].data(rows)))).write_parquet(path)
     began = time.perf_counter()
-    done = process(sys.executable, "-c", MEASURE, COMMAND, "fit", path, "gaussian", "--plot", f"{folder}/fit.png")()
-    print(f"| {rows:,} | {duration(time.perf_counter() - began)} | {int(done.stdout) * 1024 / 1e6:.0f} MB |", flush=True)
+    done = process(
+        sys.executable, "-c", MEASURE, COMMAND, "fit", path, "gaussian", "--plot", f"{folder}/fit.png"
+    )()
+    print(
+        f"| {rows:,} | {duration(time.perf_counter() - began)} | {int(done.stdout) * 1024 / 1e6:.0f} MB |",
+        flush=True,
+    )
 
 
 def run():
@@ -83,15 +92,33 @@ def run():
     for rows in (100, 10_000, 1_000_000):
         x = np.linspace(0.1, 10, rows)
         for name, (function, truth, start) in UNTRACEABLE.items():
-            drop_in(name, function, x, function(x, *truth) + np.random.default_rng(0).normal(0, 0.03, rows), start, 0.7)
+            drop_in(
+                name,
+                function,
+                x,
+                function(x, *truth) + np.random.default_rng(0).normal(0, 0.03, rows),
+                start,
+                0.7,
+            )
     for shape in ((200, 5, 2), (500_000, 20, 2)):
         regressor(*shape)
     script = {"a pandas and lmfit script": process(sys.executable, "-c", SCRIPT, HOUSES)}
-    race("`gradfit fit` on a small CSV", process(COMMAND, "fit", HOUSES, "price = w*area + b"), script, 1, least=7)
+    race(
+        "`gradfit fit` on a small CSV",
+        process(COMMAND, "fit", HOUSES, "price = w*area + b"),
+        script,
+        1,
+        least=7,
+    )
     row("`gradfit --help`", *best_times(process(COMMAND, "--help")), "the limit", 0.3, 1)
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        subprocess.run([COMMAND, "fit", HOUSES], env={**os.environ, "NUMBA_CACHE_DIR": folder}, check=True, capture_output=True)
+        subprocess.run(
+            [COMMAND, "fit", HOUSES],
+            env={**os.environ, "NUMBA_CACHE_DIR": folder},
+            check=True,
+            capture_output=True,
+        )
         row("the first run, with the compile", time.perf_counter() - began, "the limit", 25, 1)
         reading(folder)
         print("\n| rows of Parquet, by the command | time | peak memory |\n|---|---|---|")

@@ -25,6 +25,7 @@ def run():
         print("Skipped: NIST's files are not in ../shared/nist.")
         return
     values, errors, times, solved = [], [], [], 0
+    gradfit.fit("line", [0, 1, 2], [0, 1, 3])
     for problem in problems("nonlinear"):
         began = time.perf_counter()
         fit = gradfit.fit(problem["model"], data=problem["data"])
@@ -41,6 +42,5 @@ def run():
     )
     print(f"| the same, digits of the standard errors (Lanczos1 aside) | least {min(errors):.1f} |")
     print(f"| {len(linear)} linear problems, digits of the values | least {min(linear):.1f} |")
-    print(
-        f"| {len(times)} nonlinear problems with no start | {solved} solved; median {1e3 * np.median(times):.1f} ms, slowest {1e3 * max(times):.0f} ms |"
-    )
+    speed = f"median {1e3 * np.median(times):.1f} ms, slowest {1e3 * max(times):.0f} ms"
+    print(f"| {len(times)} nonlinear problems with no start | {solved} solved; {speed} |")

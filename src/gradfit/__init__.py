@@ -12,9 +12,9 @@ from gradfit.errors import FitWarning, InputError
 
 if TYPE_CHECKING:
     from gradfit.api.calculus import directional_derivative, gradient, minimize, taylor
-    from gradfit.api.curve_fit import curve_fit
+    from gradfit.api.dropin.curve_fit import curve_fit
     from gradfit.api.fitting import fit
-    from gradfit.api.many import fit_many
+    from gradfit.api.many.fitting import fit_many
     from gradfit.api.result import Fit, compare, load
     from gradfit.descent.methods import GD, SGD, Adagrad, Adam, Momentum, Nesterov, RMSprop
     from gradfit.tables.reading import read
@@ -27,9 +27,9 @@ __all__ = [
 
 _HOMES = {
     "api.calculus": ("directional_derivative", "gradient", "minimize", "taylor"),
-    "api.curve_fit": ("curve_fit",),
+    "api.dropin.curve_fit": ("curve_fit",),
     "api.fitting": ("fit",),
-    "api.many": ("fit_many",),
+    "api.many.fitting": ("fit_many",),
     "api.result": ("Fit", "compare", "load"),
     "descent.methods": ("GD", "SGD", "Adagrad", "Adam", "Momentum", "Nesterov", "RMSprop"),
     "tables.reading": ("read",),

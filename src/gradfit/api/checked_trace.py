@@ -81,13 +81,15 @@ def _agrees(
 ) -> bool:
     everything = [*columns, *captured]
     rows, points = len(everything[0]), _points(start, everything[0])
-    for point in points[-1:] if rows > 100 * CHECKED_ROWS else points:
+    # These very steps have passed in full before, or the rows are so many that one point says enough.
+    for point in points[-1:] if "checked" in model.plans or rows > 100 * CHECKED_ROWS else points:
         try:
             real = as_values(function(arranged(columns, axis) if len(columns) else None, *point), rows)
         except Exception:  # the fit by real calls decides what the error means
             return False
         if not _are_close(_value_program(model).evaluate(everything, np.array(point))[0], real):
             return False
+    model.plans["checked"] = True
     return True
 
 

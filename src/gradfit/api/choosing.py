@@ -32,7 +32,7 @@ def choose_degree(recipe: Recipe, source: Source, options: Options, callback: Ca
     rows = as_squares(options.problem(recipe.binding.model, source), source.sample(_VALIDATED_ROWS)).source
     assert isinstance(rows, Rows)
     x, y = rows.columns[0], rows.y * rows.weights
-    highest = max(0, min(HIGHEST_DEGREE, np.count_nonzero(np.diff(x)), rows.count - 3, rows.count // 2))
+    highest = max(0, min(HIGHEST_DEGREE, int(np.count_nonzero(np.diff(x))), rows.count - 3, rows.count // 2))
     t = (2 * x - x[0] - x[-1]) / (x[-1] - x[0] or 1.0)
     basis = np.linalg.qr(np.polynomial.chebyshev.chebvander(t, highest) * rows.weights[:, None])[0].T
     residuals = y - np.cumsum(basis * (basis @ y)[:, None], axis=0)

@@ -73,7 +73,7 @@ def fit(
         if callable(model):
             table, binding = bind_function(model, table, x_names, y_names, options)
         else:
-            if isinstance(model, str) and model[-4:].lower() in CHOOSERS or str(model)[-1:].isspace():
+            if (isinstance(model, str) and model[-4:].lower() in CHOOSERS) or str(model)[-1:].isspace():
                 left, right = split_sides(model)
                 chooser = CHOOSERS.get(right.lower())
                 model = left + "poly1" if chooser else model

@@ -42,7 +42,8 @@ class Options:
             for kind, values in (("start", self.start), ("fixed value", self.fixed)):
                 if name in values and not low <= values[name] <= high:
                     raise InputError(
-                        f"The {kind} of {name}, {values[name]:g}, is outside its bounds ({low:g}, {high:g}). Change one."
+                        f"The {kind} of {name}, {values[name]:g}, is outside its bounds ({low:g}, {high:g}). "
+                        "Change one."
                     )
             if low == high:
                 self.fixed[name] = low

@@ -65,7 +65,7 @@ class Fit:
     def residuals(self) -> np.ndarray:
         """y - prediction, for each row that was used."""
         rows = self._found.rows("the residuals")
-        return rows.y - prediction.curve(self._found, list(rows.columns[: rows.inputs]))
+        return rows.y - prediction.curve(self._found, list(rows.x))
 
     @property
     def rss(self) -> float:

@@ -60,12 +60,14 @@ def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: dict[str, float]) 
     estimate = problem.descend(point + settings)
     if not estimate.converged:
         return None
-    if not start:
+    if start:
+        is_rough = estimate.doubtful or estimate.setbacks > (not plan.roles.divisors)
+        if is_rough or is_odd(
+            plan, dict(zip(plan.free, estimate.point.tolist())), dict(zip(plan.free, point))
+        ):
+            return None
+    else:
         refine(problem, estimate)
-    elif estimate.doubtful or estimate.setbacks > (not plan.roles.divisors):
-        return None
-    elif is_odd(plan, dict(zip(plan.free, estimate.point.tolist())), dict(zip(plan.free, point))):
-        return None
     found = Findings(plan, estimate, problem, recipe.binding.notes)
     found.recipe, found.started = recipe, bool(start)
     return found

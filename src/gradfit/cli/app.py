@@ -1,5 +1,7 @@
 """The `gradfit` command: which subcommands there are, and how each ends."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -88,4 +90,8 @@ for _command in commands.ALL:
 
 def main(args: Sequence[str] | None = None) -> None:
     terminal.tolerate_any_encoding()
+    if args is None:
+        # Imports make a great many objects that never die, and collecting among them costs a tenth of a second.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     app(args, prog_name="gradfit")

@@ -75,7 +75,7 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
     if command.by:
         if methods > 1:
             raise InputError("--by fits by one method. Give one --method and one --learning-rate.")
-        idle = [*_ABOUT_ONE_FIT, *_AXES, "animate", "band", "level"]
+        idle = [*_ABOUT_ONE_FIT, "animate"]
         refuse(command, idle, "is for one curve. Choose it with --where, in place of --by.")
     else:
         refuse(command, ["shared"], "needs groups to share between. Add --by.")
@@ -148,7 +148,7 @@ def _show_groups(command: commands.Fit, fits: Any) -> bool:
     if command.output:
         write_csv(command.output, fits.columns())
     if command.plot:
-        fits.plot(command.plot)
+        fits.plot(command.plot, **_typed(command, *_AXES, "band", "level"))
     if command.json:
         results = {name: getattr(fits, name) for name in ("params", "errors", "rss", "converged")}
         say_json({"keys": fits.keys, **results, "status": fits.status.tolist(), **notes_json(fits.notes)})

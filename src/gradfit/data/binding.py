@@ -48,7 +48,9 @@ def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, par
     candidates = [name for name in formula.names if name not in parameters]
     if entry:
         if len(x) > 1 and "w1*x1" not in entry.formula:
-            raise InputError(f"{entry.about} takes one input column, not {len(x)}. Name one, or write a formula.")
+            raise InputError(
+                f"{entry.about} takes one input column, not {len(x)}. Name one, or write a formula."
+            )
         candidates = [f"x{k}" for k in range(1, len(x) + 1)] if "w1*x1" in entry.formula else ["x"]
     right = _named_inputs(candidates, x) if x else _found_inputs(candidates, columns, explained)
     lacks_x = not x and "x" in candidates and "x" not in right and (not right or bool(entry))

@@ -16,6 +16,7 @@ from gradfit.threads import in_parallel
 Result = TypeVar("Result")
 Task = Callable[["Rows", int, int], Result]
 Merge = Callable[[list[Result]], Result]
+Columns = np.ndarray | Sequence[np.ndarray]
 
 CHUNK_ROWS = 32_768
 CHUNK_CELLS = 1 << 20
@@ -88,7 +89,7 @@ class Rows(Source):
     spoiled = unwanted = np.empty(0, int)  # rows of the table that could not be used, or were not asked for
     locate: Callable[[int], str] | None = None
 
-    def __init__(self, columns: np.ndarray | Sequence[np.ndarray], inputs: int) -> None:
+    def __init__(self, columns: Columns, inputs: int) -> None:
         self.columns, self.inputs, self.weighted = columns, inputs, len(columns) > inputs + 1
         self.read = self.count = len(columns[0])
         self.packed = pack_columns(columns)
@@ -108,6 +109,11 @@ class Rows(Source):
         return isinstance(self.columns, np.ndarray)
 
     @property
+    def x(self) -> Columns:
+        """The formula's columns."""
+        return self.columns[: self.inputs]
+
+    @property
     def y(self) -> np.ndarray:
         return self.columns[self.inputs]
 
@@ -118,7 +124,7 @@ class Rows(Source):
 
     @property
     def level(self) -> float:  # type: ignore[override]
-        return float(self.y[0])
+        return self.columns[self.inputs][0]
 
     @property
     def chunk(self) -> int:
@@ -171,14 +177,14 @@ def _survey(rows: Rows, begin: int, end: int) -> tuple[int, np.ndarray]:
     return survey(rows.packed, len(rows.columns), begin, end, address(state)), state
 
 
-def pack_columns(columns: np.ndarray | Sequence[np.ndarray]) -> bytes:
+def pack_columns(columns: Columns) -> bytes:
     """Each column's address and stride, as kernels read them."""
     if len(columns) == 1:
         return pack("2q", address(columns[0]), columns[0].strides[0] // 8)
     table = [1] * (2 * len(columns))
     if isinstance(columns, np.ndarray) and columns.flags.c_contiguous and columns.size:
-        first = address(columns)
-        table[::2] = range(first, first + columns.nbytes, 8 * columns.shape[1])
+        first, step = address(columns), columns.strides[0]
+        table[::2] = range(first, first + len(columns) * step, step)
     else:
         table[::2] = [address(column) for column in columns]
         table[1::2] = [column.strides[0] // 8 for column in columns]

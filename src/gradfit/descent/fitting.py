@@ -104,7 +104,7 @@ def stable_rate(problem: Problem, method: Descent, point: np.ndarray, scale: flo
     batch = min(method.batch_size or rows.count, rows.count)
     if batch < rows.count:
         sample = rows.sample(max(1000, 2_000_000 // size))
-        slopes = plan.program.evaluate(sample.columns[: sample.inputs], point, size)[1:] * sample.weights
+        slopes = plan.program.evaluate(sample.x, point, size)[1:] * sample.weights
         steepest = np.sum(slopes**2, axis=0).max()
         curvature += (steepest - curvature) / batch * (rows.count - batch) / (rows.count - 1)
     damping = (1 + beta) / (1 + 2 * beta * method.looks_ahead) if batch == rows.count else 1 - beta

@@ -9,11 +9,11 @@ from gradfit.engine.state import (
     DOUBTFUL,
     ERROR_SCALE,
     HEADER,
+    PEARSON,
     RANK,
     ROBUST_SCALE,
-    STATUS,
-    PEARSON,
     SETBACKS,
+    STATUS,
     VALUES,
     Solver,
 )

@@ -136,14 +136,14 @@ def _survey_best(s: Solver) -> None:
 @inline
 def _is_negligible(s: Solver, previous: float) -> bool:
     """Whether the full step in hand leaves an error below the tolerance, judged by how fast steps shrink."""
-    loss, tolerance = abs(s.kept[LOSS]), max(s.tolerance, s.precision)
+    loss, tolerance = abs(s.kept[LOSS]), max(s.tolerance, 30.0 * s.precision)
     if abs(s.available) <= s.enough * loss:
         return True
-    if not abs(s.available) <= 1e-10 * loss + s.noise:
+    if not abs(s.available) <= max(1e-10, s.precision) * loss + s.noise:
         return False
     shrink = 1.0
     if s.damping == 0.0 and s.available < previous < INF:
-        shrink = min(1.0, max(3.0 * math.sqrt(abs(s.available) / previous), 1e-3))
+        shrink = min(1.0, max(3.0 * math.sqrt(abs(s.available) / previous), 1e-3, 1e5 * tolerance))
     for j in range(s.size):
         if not abs(s.step[j]) * shrink <= tolerance * max(abs(s.best[j]), 0.1 * math.sqrt(loss) / s.norms[j]):
             return False
@@ -241,7 +241,7 @@ def advance(s: Solver) -> None:
             return
     if taken and (_is_solved(s) or _is_negligible(s, previous)):
         # Where huge terms cancel, even a negligible step needs a sweep to be trusted, so it is left out.
-        is_safe = s.available <= 1e-9 * s.kept[LOSS] + 1e-18 * s.kept[Y_SIZE]
+        is_safe = s.available <= max(1e-9, s.precision) * s.kept[LOSS] + 1e-18 * s.kept[Y_SIZE]
         _finish(s, 1 if (s.enough == 0.0 and is_safe) or s.linear == size else 0)
     elif s.crawls >= 4 or (unmeasured and not s.available < 0.9 * previous):
         _give_verdict(s)

@@ -50,7 +50,7 @@ _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[
 _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
-def address(array: np.ndarray) -> int:
+def address(array: Any) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # three times as fast as `.ctypes`
     except (TypeError, ValueError):

@@ -83,7 +83,9 @@ def back_substitute(s: Solver, width: int, count: int, x: Doubles) -> None:
     """Solve the first `count` rows of the working triangle in place. Held parameters get zero."""
     for i in range(count - 1, -1, -1):
         row = at(s.work, i * (width + 1))
-        x[i] = 0.0 if s.held[i] else (x[i] - dot(at(row, i + 1), at(x, i + 1), count - i - 1)) * (1.0 / row[i])
+        x[i] = (
+            0.0 if s.held[i] else (x[i] - dot(at(row, i + 1), at(x, i + 1), count - i - 1)) * (1.0 / row[i])
+        )
 
 
 @inline

@@ -59,7 +59,8 @@ def node_text(root: Node) -> str:
 
 def replace_names(formula: Formula, replacements: Mapping[str, str]) -> str:
     """The right side as the user wrote it, with other text (a name, a number or a bracket) for some names."""
-    parts, place = [], formula.right_begin
+    parts: list[str] = []
+    place = formula.right_begin
     for token in formula.mentions:
         if token.text not in replacements:
             continue

@@ -74,7 +74,7 @@ class Roles:
     @cached_property
     def phases(self) -> dict[str, Node]:
         """Parameters that shift an angle, each with the angle's change for a unit of it."""
-        found = {}
+        found: dict[str, Node] = {}
         for angle in self.angles:
             names = self.among(angle.uses)
             for name, slope in zip(names, differentiate(angle, names)):
@@ -105,7 +105,7 @@ class Roles:
     @cached_property
     def twins(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
         """Pairs of components that may be able to trade places, by the parameters that are theirs alone."""
-        pairs = {}
+        pairs: dict[tuple[tuple[str, ...], tuple[str, ...]], None] = {}
         for k, one in enumerate(self.components):
             for other in self.components[k + 1 :]:
                 own = tuple(n for n in one if n not in other), tuple(n for n in other if n not in one)

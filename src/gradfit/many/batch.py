@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from gradfit.solvers.problem import Problem
 Starts = Mapping[str, np.ndarray]  # a value for each curve
 
 FEW = 24  # curves that are simply fitted one by one
-_TOLERANCE = 3e-9  # one sweep in six less than for a single fit
+_TOLERANCE = 1e-8  # a sweep or two less than for a single fit
 _PILOTS = 256
 _LIBRARY = 20
-_FRUITLESS = 40  # full searches in a row that gain nothing, after which the rest are left as they are
+# Full searches in a row that gain nothing, after which the other suspects of that kind are left as they are.
+_PATIENCE_WITH_BAD, _PATIENCE_WITH_ODD = 40, 10
 
 
 class Batch:
@@ -38,8 +40,9 @@ class Batch:
         for name, values in starts.items():
             self.points[:, self.plan.places[name]] = values
         width = state.history_offset(size) if self.plan.orthogonal else VALUES + 2 * size
-        self.results = np.full((count, width), np.nan)
-        self.results[:, STATUS], self.results[:, HEADER + LOSS] = state.DIVERGED, np.inf
+        none = np.full(width, np.nan)
+        none[[STATUS, HEADER + LOSS]] = state.DIVERGED, np.inf
+        self.results = np.broadcast_to(none, (count, width))  # read-only, until the first results come
         self.searched = np.zeros(count, bool)
         self.known = known
         self.random = np.random.default_rng(0)
@@ -53,9 +56,9 @@ class Batch:
         if plan.linear == plan.size:
             self._solve_linear(everyone)
         elif len(everyone) <= FEW or plan.roles.breaks or plan.model.function:
-            for done, index in enumerate(everyone):
+            for index in range(len(everyone)):
                 self._search(index)
-                progress.tick(done, len(everyone))
+                progress.tick(index, len(everyone))
             return
         elif all(name in self.starts for name in plan.free[plan.linear :]):
             self._follow(everyone)
@@ -97,15 +100,18 @@ class Batch:
             points = points.copy()
             eased = descend_all(self.problem.but(loss=HUBER), points, spans, enough=1e-4)
             points[:, : self.plan.size] = eased[:, VALUES : VALUES + self.plan.size]
-        return self._offer(chosen, descend_all(self.problem, points, spans, tolerance=_TOLERANCE, **manner), margin)
+        return self._offer(
+            chosen, descend_all(self.problem, points, spans, tolerance=_TOLERANCE, **manner), margin
+        )
 
     def _offer(self, chosen: np.ndarray, new: np.ndarray, margin: float) -> np.ndarray:
-        if len(chosen) == len(self.spans) and not np.isfinite(self.results[:, HEADER + LOSS]).any():
-            self.results, better = new, np.ones(len(chosen), bool)
-        else:
-            better = self.problem.are_better(new, self.results[chosen], margin)
-            self.results[chosen[better]] = new[better]
-        self.points[chosen, : self.plan.size] = self.results[chosen, VALUES : VALUES + self.plan.size]
+        if not self.results.flags.writeable and len(chosen) == len(self.spans):
+            self.results, self.points[:, : self.plan.size] = new, new[:, VALUES : VALUES + self.plan.size]
+            return np.ones(len(chosen), bool)
+        self.results = np.require(self.results, requirements="W")
+        better = self.problem.are_better(new, self.results[chosen], margin)
+        self.results[chosen[better]] = new[better]
+        self.points[chosen[better], : self.plan.size] = new[better, VALUES : VALUES + self.plan.size]
         return better
 
     def _search(self, index: int) -> bool:
@@ -136,7 +142,7 @@ class Batch:
         )
         pilots.__dict__["_squares"] = self._squares
         pilots.solve()
-        sound = pilots.points[pilots.suspicion() == 0]
+        sound = pilots.points[~pilots.suspect()]
         self.known = _spread_out(sound if len(sound) else pilots.points, self.plan.linear, self.plan.size)
         return self.known
 
@@ -152,64 +158,64 @@ class Batch:
             better[failed] = self.descend(chosen[failed], candidates[picks[failed, 0]])
         return better
 
-    def suspicion(self, beside_others: bool = False) -> np.ndarray:
-        """Zero for a fit that looks sound, and more the worse it looks.
+    def suspect(self, among: Any = slice(None), beside_others: bool = False) -> np.ndarray:
+        """Which of those curves may have missed their best minimum.
 
         A smooth descent from a given start is followed, and is suspect only `beside_others` that fit better.
         """
-        results, sums = self.results, self.results[:, HEADER:VALUES]
-        failed = (results[:, STATUS] != CONVERGED) * 100.0
-        if self.plan.linear == self.plan.size:
+        results, plan = self.results[among], self.plan
+        failed = results[:, STATUS] != CONVERGED
+        if plan.linear == plan.size:
             return failed
         # Noise and signal both differ from curve to curve, so a poor fit must stand out against both.
+        usual = np.median(self._misses(self.results[:: len(self.results) // 1000 + 1]), axis=1, keepdims=True)
+        stands_out, serial = (self._misses(results) > 4 * usual).all(axis=0), serial_scores(results)
+        poor = stands_out | (serial > 2)
+        if all(name in self.starts for name in plan.free[plan.linear :]):
+            poor &= (results[:, state.SETBACKS] > 1) | (beside_others & (stands_out | (serial > 3.3)))
+        return failed | (results[:, DOUBTFUL] > 0) | poor
+
+    def _misses(self, results: np.ndarray) -> np.ndarray:
+        """The loss for each row, and as a share of the variation of y. An exact fit counts as missing nothing."""
+        sums, merits = results[:, HEADER:VALUES], self.problem.merits(results)
         with np.errstate(all="ignore"):
-            merits, variation = (
-                self.problem.merits(results),
-                sums[:, Y_SQUARES] - sums[:, Y_SUM] ** 2 / sums[:, WEIGHT],
-            )
-            excess = _stands_out(merits / sums[:, COUNT]) & _stands_out(merits / variation)
-        serial = serial_scores(results)
-        poor = np.where(serial > 2, serial, 0.0) + excess
-        if all(name in self.starts for name in self.plan.free[self.plan.linear :]):
-            poor *= (results[:, state.SETBACKS] > 1) | (beside_others & (excess | (serial > 3.3)))
-        return failed + (results[:, DOUBTFUL] > 0) + poor * (sums[:, RSS] > 1e-22 * sums[:, Y_SIZE])
+            variation = sums[:, Y_SQUARES] - sums[:, Y_SUM] ** 2 / sums[:, WEIGHT]
+            return np.where(merits > 1e-22 * sums[:, Y_SIZE], merits / [sums[:, COUNT], variation], 0.0)
 
     def mend(self) -> None:
         """Give suspect curves more solutions to try, then full searches, and bring all into standard form."""
-        if self.plan.linear < self.plan.size:
-            all(self._retry(choices) for choices in (12, 48, 48, 48, 48))
-        suspicion, results = self.suspicion(), self.results
+        is_suspect = self.suspect(beside_others=True) & ~self.searched
+        suspects = np.flatnonzero(is_suspect)
+        for choices in (12, 48, 48, 48, 48) if self.plan.linear < self.plan.size else ():
+            goes_on = self._retry(suspects, np.flatnonzero(~is_suspect), choices)
+            is_suspect[suspects] = self.suspect(suspects, beside_others=True)
+            suspects = suspects[is_suspect[suspects]]
+            if not goes_on:
+                break
+        suspects = suspects[self.suspect(suspects)]
+        results = self.results[suspects]
         # Each kind of suspect gets its own patience, so that hopeless curves do not use up that of the rest.
-        for kind in (
-            results[:, STATUS] != CONVERGED,
-            serial_scores(results) > 3.3,
-            results[:, DOUBTFUL] > 0,
-            True,
-        ):
-            self._search_among(np.flatnonzero((suspicion > 0) & kind & ~self.searched))
+        for kind in (results[:, STATUS] != CONVERGED, serial_scores(results) > 3.3):
+            self._search_among(suspects[kind], _PATIENCE_WITH_BAD)
+        self._search_among(suspects, _PATIENCE_WITH_ODD)
         self._standardise()
 
-    def _search_among(self, suspects: np.ndarray) -> None:
+    def _retry(self, suspects: np.ndarray, sound: np.ndarray, choices: int) -> bool:
+        """Let the suspects try sound solutions, first their neighbours'. Says whether another round may help."""
+        if not len(suspects) or not len(sound):
+            return False
+        picks = sound[self.random.integers(len(sound), size=(len(suspects), min(choices, 2 * len(sound))))]
+        if choices < 48:
+            picks[:, :2] = sound[(sound.searchsorted(suspects)[:, None] + [-1, 0]).clip(0, len(sound) - 1)]
+        return bool(self._borrow(suspects, self.points, picks).mean() > 0.003 or len(suspects) < 50)
+
+    def _search_among(self, suspects: np.ndarray, patience: int) -> None:
         fruitless = 0
-        for done, index in enumerate(self.random.permutation(suspects)):
+        for done, index in enumerate(self.random.permutation(suspects[~self.searched[suspects]])):
             fruitless = 0 if self._search(index) else fruitless + 1
             progress.tick(done, len(suspects))
-            if fruitless >= _FRUITLESS:
+            if fruitless >= patience:
                 break
-
-    def _retry(self, choices: int) -> bool:
-        """Let the suspects try sound solutions, first their neighbours'. Says whether another round may help."""
-        suspicion = self.suspicion(beside_others=True)
-        chosen, sound = (
-            np.flatnonzero(suspicion * ~self.searched),
-            np.flatnonzero((suspicion == 0) | self.searched),
-        )
-        if len(chosen) and len(sound):
-            picks = sound[self.random.integers(len(sound), size=(len(chosen), min(choices, 2 * len(sound))))]
-            beside = sound.searchsorted(chosen)[:, None] + [-1, 0]
-            picks[:, :2] = sound[beside.clip(0, len(sound) - 1)] if choices < 48 else picks[:, :2]
-            return bool(self._borrow(chosen, self.points, picks).mean() > 0.003 or len(chosen) < 50)
-        return False
 
     def _standardise(self) -> None:
         plan = self.plan
@@ -224,16 +230,12 @@ class Batch:
             self.descend(chosen[changed], former.points[changed], -1e-6)
 
 
-def _stands_out(values: np.ndarray) -> np.ndarray:
-    return values > 4 * np.median(np.nan_to_num(values[:: len(values) // 1000 + 1]))
-
-
 def serial_scores(results: np.ndarray) -> np.ndarray:
     """The z-score of the correlation between neighbouring residuals, which structure makes large."""
     sums = results[:, HEADER:VALUES]
     with np.errstate(all="ignore"):
-        scores = np.nan_to_num(sums[:, SERIAL] / results[:, state.PEARSON] * np.sqrt(sums[:, COUNT]))
-        return scores * (sums[:, RSS] > 1e-22 * sums[:, Y_SIZE])
+        scores = sums[:, SERIAL] / results[:, state.PEARSON] * np.sqrt(sums[:, COUNT])
+        return np.where(sums[:, RSS] > 1e-22 * sums[:, Y_SIZE], scores, 0.0)
 
 
 def _spread_out(points: np.ndarray, linear: int, size: int) -> np.ndarray:

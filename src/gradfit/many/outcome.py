@@ -45,7 +45,7 @@ def solve_curves(
         batch = Batch(problem, spans, starts, known)
         if len(usable):
             batch.solve()
-        results, points, known = batch.results, batch.points, batch.known
+        results, points, known = np.require(batch.results, requirements="W"), batch.points, batch.known
     if len(usable) < len(status):
         results, points = (_among(len(status), usable, rows) for rows in (results, points))
         results[status > 0, STATUS] = status[status > 0]

@@ -78,7 +78,7 @@ class Joint(Problem):
                 whole, self.spans[chosen], {name: values[chosen] for name, values in self.starts.items()}
             )
             apart.solve()
-            sound = apart.points[apart.suspicion() == 0]
+            sound = apart.points[~apart.suspect()]
             found.insert(0, np.median((sound if len(sound) else apart.points)[:, self.common], axis=0))
         return found
 
@@ -122,7 +122,7 @@ class Joint(Problem):
         low, high = self.inner.limits
         triangles[:, :, :size] *= ((low < points[:, self.own]) & (points[:, self.own] < high))[:, None, :]
         ridge = np.eye(size, side) * (_RIDGE * self.norms[:, :, None])
-        return np.linalg.qr(np.concatenate([triangles, ridge], axis=1), mode="r")
+        return np.asarray(np.linalg.qr(np.concatenate([triangles, ridge], axis=1), mode="r"))
 
     def results_by_curve(self, estimate: Estimate) -> np.ndarray:
         """A whole result for each curve, whose root of the covariance carries the shared parameters' too."""

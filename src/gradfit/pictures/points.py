@@ -30,7 +30,7 @@ def rows_to_draw(found: Findings, most: int = MOST_DRAWN) -> np.ndarray:
 
 
 def _with_fitted(found: Findings, rows: Rows) -> np.ndarray:
-    return np.array([*rows.columns, curve(found, list(rows.columns[: rows.inputs]))])
+    return np.array([*rows.columns, curve(found, list(rows.x))])
 
 
 def _fill_from_chunk(

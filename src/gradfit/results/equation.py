@@ -50,7 +50,8 @@ def _probes(found: Findings) -> list[np.ndarray]:
                 low, high
             )
         ]
-    return list(np.random.default_rng(0).uniform(*found.extent.T, (100, len(found.columns))).T.copy())
+    shares = np.random.default_rng(0).random((len(found.columns), 100))
+    return list(found.extent[:, :1] + np.diff(found.extent) * shares)
 
 
 def _shortest(
@@ -74,7 +75,7 @@ def _centred(found: Findings, x: np.ndarray, wanted: np.ndarray) -> str:
     unit = 10.0 ** math.floor(math.log10((high - low) / 2 or 1.0))
     centre = float(f"{round((low + high) / 2 / unit * 10) * unit / 10:.15g}")
     t = np.polynomial.Polynomial([(centre - point[-2]) * point[-1], unit * point[-1]])
-    exact = np.polynomial.Chebyshev(point[:-2])(t).coef
+    exact = np.asarray(np.polynomial.Chebyshev(point[:-2])(t).coef, float)
     short = _shortest(exact, lambda values: np.polyval(values[::-1], (x - centre) / unit), wanted, 17)
     variable = f"({quote(found.columns[0])} {'-+'[centre < 0]} {number_text(abs(centre))})"
     variable = variable if unit == 1 else f"({variable}/{number_text(unit)})"

@@ -11,9 +11,10 @@ from gradfit.results.findings import Findings
 from gradfit.solvers.residuals import f_score, is_exact
 from gradfit.tables.table import listing
 
+_TRY = "Try a start or bounds, or a simpler model."
 ENDINGS = {
-    BUDGET_SPENT: "The descent used up its steps before it reached a minimum. Try a start or bounds, or a simpler model.",
-    STALLED: "The descent could not go lower, yet its end is not a minimum. Try a start or bounds, or a simpler model.",
+    BUDGET_SPENT: "The descent used up its steps before it reached a minimum. " + _TRY,
+    STALLED: "The descent could not go lower, yet its end is not a minimum. " + _TRY,
     DIVERGED: "The loss grew without limit, so the best point before that is reported.",
 }
 
@@ -114,7 +115,8 @@ def _scatter(found: Findings) -> Iterator[Note]:
     ratio = found.spread.robust_scale**2 if robust else found.spread.pearson / found.dof
     if abs(f_score(ratio, found.dof * (0.35 if robust else 1.0))) < 3.3 or 0.8 < ratio < 1.25:
         return
-    size = f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {max(ratio, 1 / max(ratio, 1e-300)) ** 0.5:.2g}"
+    factor = max(ratio, 1 / max(ratio, 1e-300)) ** 0.5
+    size = f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {factor:.2g}"
     if found.loss != "poisson":
         yield Note(
             "chi2",

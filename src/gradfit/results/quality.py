@@ -83,7 +83,7 @@ def compare(a: Findings, b: Findings) -> Comparison:
     marks = [[f.estimate.rows, f.estimate.sums[WEIGHT], f.estimate.variation] for f in (a, b)]
     if a.loss == "squares":
         marks = [[*mark, f.estimate.sums[Y_SIZE]] for mark, f in zip(marks, (a, b))]
-    if not np.allclose(*marks, rtol=1e-9, atol=0):
+    if not np.allclose(marks[0], marks[1], rtol=1e-9, atol=0):
         raise InputError("The two fits explain different rows or different y. Fit both to the same data.")
     small, large = sorted((a, b), key=lambda found: -found.dof)
     extra, statistic, chance = small.dof - large.dof, math.nan, math.nan

@@ -80,7 +80,9 @@ def facts(found: Findings) -> list[tuple[str, str]]:
     ]
     if found.method and found.problem:
         ended, least = quality.excess_loss(found)
-        above = f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else f"{ended - least:.3g}"
+        above = (
+            f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else f"{ended - least:.3g}"
+        )
         lines.append(("loss", f"{ended:.6g}, which is {above} above the minimum of {least:.6g}"))
     return lines
 

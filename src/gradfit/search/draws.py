@@ -41,7 +41,7 @@ class Drawer:
         self.foci: dict[int, np.ndarray] = {}
         key = ("sites", plan.fixed, names)
         if key not in plan.model.plans:
-            blind = [(name, []) for name in names]
+            blind: list[Any] = [(name, []) for name in names]
             linear = plan.free[: plan.linear]
             plan.model.plans[key] = blind if plan.model.function else drawing_order(plan.roles, names, linear)
         with np.errstate(all="ignore"):
@@ -212,16 +212,16 @@ class Drawer:
         return mixed
 
 
-def _forward(site: Site, values: dict[Node, Any], shape: tuple[int, ...]) -> Any:
+def _forward(site: Site, values: dict[Any, Any], shape: tuple[int, ...]) -> Any:
     """The parameter's term at the site if the parameter were 1, without the terms added to it."""
     term: Any = np.float64(1.0)
     for op, place, other in site.links:
         if op == "mul":
-            term = term * values[other]  # type: ignore[index]
+            term = term * values[other]
         elif op == "div":
-            term = values[other] / term if place else term / values[other]  # type: ignore[index]
+            term = values[other] / term if place else term / values[other]
         elif (op, place) == ("pow", 0):
-            term = np.abs(term) ** values[other]  # type: ignore[index]
+            term = np.abs(term) ** values[other]
         elif op in ("sqrt", "abs"):
             term = np.abs(term) ** (0.5 if op == "sqrt" else 1.0)
     return np.broadcast_to(term, shape)
@@ -230,7 +230,7 @@ def _forward(site: Site, values: dict[Node, Any], shape: tuple[int, ...]) -> Any
 def _invert(site: Site, values: dict[Node, Any], target: Any, anchor: int, with_sums: bool = False) -> Any:
     """The parameter's value at which its term at the site is `target`, at one of the five rows."""
     for op, place, node in reversed(site.links):
-        other = values[node] if node else 0.0
+        other: Any = values[node] if node else 0.0
         other = other[anchor] if np.ndim(other) == 2 else other
         if op in ("add", "sub") and not with_sums:
             other = 0.0
@@ -249,7 +249,7 @@ def _invert(site: Site, values: dict[Node, Any], target: Any, anchor: int, with_
     return target
 
 
-_INVERSES = {
+_INVERSES: dict[str, Any] = {
     "neg": np.negative,
     "sqrt": np.square,
     "exp": lambda value: np.log(np.abs(value)),

@@ -18,7 +18,7 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
     """The error for a model that had no finite loss at any start. It names a row and the term at fault."""
     plan, source = problem.plan, problem.source
     rows = source if isinstance(source, Rows) else source.sample(8_192)
-    columns = rows.columns[: rows.inputs]
+    columns = rows.x
     with np.errstate(all="ignore"):
         table = plan.program.evaluate(columns, point, plan.size)
     wrong = ~np.isfinite(table[0])

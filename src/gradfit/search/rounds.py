@@ -86,10 +86,7 @@ class Search:
         return self._best_loss() < before * (1 - 1e-4) - self.floor
 
     def _residuals(self) -> np.ndarray:
-        return (
-            self.rows.y
-            - self.plan.program.evaluate(self.rows.columns[: self.rows.inputs], self.finalists[0].point)[0]
-        )
+        return self.rows.y - self.plan.program.evaluate(self.rows.x, self.finalists[0].point)[0]
 
     def _attend(self) -> None:
         self.drawer.attend(self._residuals())

@@ -12,7 +12,7 @@ from gradfit.engine.sweep import summary_size
 from gradfit.solvers.problem import Problem
 from gradfit.threads import in_parallel
 
-_TASK = 2_000_000  # nanoseconds of work for one thread at a time
+_TASK = 4_000_000  # nanoseconds of work for one thread at a time
 
 
 def whole_spans(problem: Problem, count: int) -> np.ndarray:

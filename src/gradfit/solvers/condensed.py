@@ -12,13 +12,13 @@ from gradfit.errors import InputError
 from gradfit.formula.model import Model
 from gradfit.solvers.plan import plan_for
 from gradfit.solvers.problem import Problem
-from gradfit.solvers.program import Scoring
+from gradfit.solvers.program import PLAIN_SQUARES
 
 
 def condense(model: Model, rows: Rows, earlier: np.ndarray | None) -> np.ndarray:
     """The triangle of [Jacobian | y] for these rows, and for those behind the `earlier` triangle."""
     plan = plan_for(model, (), False)
-    summary = plan.program.summarise(rows, np.zeros(plan.size), plan.size, Scoring())
+    summary = plan.program.summarise(rows, np.zeros(plan.size), plan.size, PLAIN_SQUARES)
     triangle = summary[SUMS:].reshape(plan.size + 1, -1)
     if not np.isfinite(triangle).all():
         raise InputError("The squares of the data overflow. Divide it by a power of ten.")

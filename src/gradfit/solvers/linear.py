@@ -26,7 +26,8 @@ def refine(problem: Problem, estimate: Estimate) -> None:
         return
     if plan.orthogonal:
         out = np.empty((size + 3, size))
-        doubt = user_form(size, address(estimate.numbers), *estimate.point[-2:].tolist(), address(out))
+        centre, stretch = estimate.point[-2:].tolist()
+        doubt = user_form(size, address(estimate.numbers), centre, stretch, address(out))
         estimate.user_values, estimate.user_errors = out[0], out[1]
     else:  # rounding in y moves each value by about this share of its row of R⁻¹
         reach = 2e-16 * math.sqrt(estimate.sums[Y_SIZE]) * np.abs(estimate.root).max(axis=0)
@@ -60,7 +61,7 @@ def _refined(problem: Problem, rows: Rows, estimate: Estimate) -> tuple[np.ndarr
     if plan.orthogonal:
         offset, basis = np.zeros(rows.count), _chebyshev(rows.columns[0], point[-2], point[-1], plan.size)
     else:
-        table = plan.basis_program.evaluate(rows.columns[: rows.inputs], point, plan.size)
+        table = plan.basis_program.evaluate(rows.x, point, plan.size)
         offset, basis = table[0], (table[1:], np.zeros_like(table[1:]))
     values: Pair = point[: plan.size], np.zeros(plan.size)
     for _ in range(2):
@@ -86,7 +87,10 @@ def _exact_powers(high: np.ndarray, low: np.ndarray, centre: float, stretch: flo
     ahead = further = [Fraction(0)] * len(high)
     for k in reversed(range(len(high))):
         factor = 2 * scale if k else scale
-        new = [factor * (lower - shift * own) - old for lower, own, old in zip([0, *ahead], ahead, further)]
+        new = [
+            factor * (lower - shift * own) - old
+            for lower, own, old in zip([Fraction(0), *ahead], ahead, further)
+        ]
         new[0] += Fraction(high[k]) + Fraction(low[k])
         ahead, further = new, ahead
     return np.array([float(value) if abs(value) < 1e308 else math.inf for value in ahead])

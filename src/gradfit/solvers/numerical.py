@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.rows import Rows, Source
-from gradfit.engine.sweep import merge
+from gradfit.engine.native import address
+from gradfit.engine.sweep import merge, summary_size
+from gradfit.engine.sweep import sweep as sweep_kernel
 from gradfit.engine.tape import build_tape
 from gradfit.formula.graph import Graph
 from gradfit.formula.model import Model
@@ -45,10 +47,12 @@ class _Bench:
         matrix = np.empty((width + 1 + len(source.columns) - source.inputs, source.count))
         matrix[width + 1 :] = source.columns[source.inputs :]
         self.source = source
-        self.columns: Any = source.columns[: source.inputs]
+        self.columns: Any = source.x
         self.table, self.rows = matrix[: width + 1], Rows(matrix, width + 1)
         self.is_short = source.count <= _SHORT_ROWS
         self.steps, self.sweep = np.empty(width + 1), _relay(width).sweep
+        self.summary = np.empty(summary_size(width))
+        self.places = address(self.steps), 0, source.count, width, address(self.summary)
         self.reach: Reach = []
 
     def holds_near(self, values: list[float]) -> bool:
@@ -81,14 +85,15 @@ class FunctionProgram:
             bench.steps[:width], bench.reach = self._changes(bench.table, bench.columns, values)
         sweep, rows = bench.sweep, bench.rows
         if bench.is_short:
-            summary = sweep(bench.steps, width, scoring, rows, 0, rows.count)
+            _relay(width).run_at(sweep_kernel, rows, scoring, *bench.places)
+            summary = bench.summary.copy()
         else:
             summary = merge(rows.map(functools.partial(sweep, bench.steps, width, scoring)), width)
         self._idle[width] = bench
         return summary
 
     @np.errstate(all="ignore")
-    def evaluate(self, columns: Sequence[np.ndarray], point: np.ndarray, width: int = 0) -> np.ndarray:
+    def evaluate(self, columns: Any, point: np.ndarray, width: int = 0) -> np.ndarray:
         """The value, then `width` derivatives. The function's errors at the point itself are raised."""
         table, values = np.empty((width + 1, len(columns[0]))), [point[place] for place in self.places]
         table[0] = self.caller(columns, values)

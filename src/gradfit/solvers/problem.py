@@ -27,7 +27,7 @@ from gradfit.engine.state import (
 from gradfit.engine.sweep import CLIPPED, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.plan import Plan
-from gradfit.solvers.program import Scoring, point_at
+from gradfit.solvers.program import point_at
 
 Watcher = Callable[[np.ndarray], Any]  # gets each new entry of the history; a true result stops the run
 SLICE = 30_000_000  # nanoseconds of compiled work between looks for Ctrl-C
@@ -81,8 +81,9 @@ class Problem:
         return np.array([*values, *self.settings], np.float64)
 
     def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
-        scoring = Scoring(self.loss, scale, plain, self.source.level)
-        summary = self.plan.program.summarise(self.source, point, width, scoring)
+        summary = self.plan.program.summarise(
+            self.source, point, width, (self.loss, scale, plain, self.source.level)
+        )
         if self.penalty:
             rows = self.penalty(point)
             extra = np.zeros(summary_size(width))
@@ -98,7 +99,12 @@ class Problem:
         return loss if math.isfinite(loss) else math.inf
 
     def solver(
-        self, projected: int = 0, boldness: float = 1.0, enough: float = 0.0, budget: int = 0, tolerance: float = 1e-10
+        self,
+        projected: int = 0,
+        boldness: float = 1.0,
+        enough: float = 0.0,
+        budget: int = 0,
+        tolerance: float = 1e-10,
     ) -> Solver:
         """An idle solver, set up for this problem. Put it back in `plan.idle_solvers` after use."""
         plan = self.plan
@@ -106,7 +112,12 @@ class Problem:
             solver = plan.idle_solvers.pop()
         except IndexError:
             solver = plan.new_solver()
-        solver.projected, solver.boldness, solver.enough, solver.tolerance = projected, boldness, enough, tolerance
+        solver.projected, solver.boldness, solver.enough, solver.tolerance = (
+            projected,
+            boldness,
+            enough,
+            tolerance,
+        )
         solver.budget, solver.sigma_known, solver.status = (
             budget or 1000 + 20 * plan.size,
             self.sigma_known,

@@ -1,29 +1,22 @@
 """A tape at work on any source of rows."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gradfit.data.rows import Rows, Source, pack_columns
+from gradfit.data.rows import Columns, Rows, Source, pack_columns
 from gradfit.engine.interpreter import Job, evaluate
 from gradfit.engine.native import address
 from gradfit.engine.survey import BINS, bin_residuals
 from gradfit.engine.sweep import SUMS, merge, summary_size, sweep
 from gradfit.engine.tape import Tape
 
-
-class Scoring(NamedTuple):
-    """The loss, as a `Job` needs to know it."""
-
-    loss: int = 0
-    scale: float = 1.0
-    plain: int = 0
-    level: float = 0.0
+Scoring = tuple[int, float, int, float]  # a job's loss, scale, plain and level
+PLAIN_SQUARES = (0, 1.0, 0, 0.0)
 
 
-def point_at(job: Job, rows: Rows, scoring: tuple[int, float, int, float]) -> Job:
+def point_at(job: Job, rows: Rows, scoring: Scoring) -> Job:
     job.columns, job.target, job.weighted = rows.packed, rows.inputs, rows.weighted
     job.loss, job.scale, job.plain, job.level = scoring
     return job
@@ -63,13 +56,17 @@ class Program:
         self._run(bin_residuals, rows, scoring, point, *span, low, high, address(out))
         return out
 
-    def evaluate(self, columns: Sequence[np.ndarray], point: np.ndarray, width: int = 0) -> np.ndarray:
+    def evaluate(self, columns: Columns, point: np.ndarray, width: int = 0) -> np.ndarray:
         """The value, then `width` derivatives, each a row."""
         count, job = len(columns[0]), self._job()
         out = np.empty((width + 1, count))
         if count * len(self.tape.code) > 1_000_000:
             rows = Rows(columns, len(columns))
-            rows.map(lambda _, *span: self._run(evaluate, rows, Scoring(), point, *span, width, address(out), count))
+            rows.map(
+                lambda _, *span: self._run(
+                    evaluate, rows, PLAIN_SQUARES, point, *span, width, address(out), count
+                )
+            )
         elif count:
             job.columns, point = pack_columns(columns), np.ascontiguousarray(point, np.float64)
             evaluate(job, address(point), 0, count, width, address(out), count)
@@ -83,6 +80,10 @@ class Program:
             return Job.of(self.tape)
 
     def _run(self, kernel: Any, rows: Rows, scoring: Scoring, point: np.ndarray, *arguments: Any) -> None:
-        job, point = self._job(), np.ascontiguousarray(point, np.float64)
-        kernel(point_at(job, rows, scoring), address(point), *arguments)
+        point = np.ascontiguousarray(point, np.float64)
+        self.run_at(kernel, rows, scoring, address(point), *arguments)
+
+    def run_at(self, kernel: Any, rows: Rows, scoring: Scoring, *arguments: Any) -> None:
+        job = self._job()
+        kernel(point_at(job, rows, scoring), *arguments)
         self._idle.append(job)

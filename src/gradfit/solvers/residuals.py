@@ -7,7 +7,7 @@ import numpy as np
 from gradfit.data.rows import Rows
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem
-from gradfit.solvers.program import Program, Scoring
+from gradfit.solvers.program import Program
 
 WHOLE_ROWS = 32_768  # longer data is judged on a sample and on bins
 _SAMPLE_ROWS = 2_048
@@ -20,7 +20,7 @@ def has_structure(problem: Problem, estimate: Estimate) -> bool:
         return False
     if source.count > WHOLE_ROWS and isinstance(program, Program):
         if source.inputs == 1 and source.extent[0, 0] < source.extent[0, 1]:
-            scoring = Scoring(problem.loss, estimate.robust_scale)
+            scoring = (problem.loss, estimate.robust_scale, 0, 0.0)
             _, sums, squares = program.residual_bins(source, estimate.point, scoring)
             if _binned_score(sums, squares) > _BINNED_LIMIT or _spike_score(sums, squares) > 5.5:
                 return True
@@ -38,7 +38,7 @@ def is_exact(estimate: Estimate) -> bool:
 
 def standardised(problem: Problem, rows: Rows, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     """The predictions, and the residuals on a scale on which they should scatter alike."""
-    predicted = problem.plan.program.evaluate(rows.columns[: rows.inputs], estimate.point)[0]
+    predicted = problem.plan.program.evaluate(rows.x, estimate.point)[0]
     with np.errstate(all="ignore"):
         residuals = (rows.y - predicted) * rows.weights / np.abs(predicted) ** problem.noise_power
     if problem.robust:

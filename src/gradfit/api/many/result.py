@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradfit.api.many.groups import TableSlab
+from gradfit.api.many.slabs import ArraySlabs
+from gradfit.api.many.solving import Solved
 from gradfit.api.result import Fit
-from gradfit.api.slabs import ArraySlabs, Solved, TableSlab
 from gradfit.engine.state import CONVERGED, DOUBTFUL, HEADER, STATUS
 from gradfit.engine.sweep import COUNT, LOSS, RSS
 from gradfit.errors import InputError, Note
@@ -108,7 +110,7 @@ class Fits:
 
     def __iter__(self) -> Iterator[Fit | None]:
         """Each curve's `Fit`, or None for one that has none."""
-        return (found and Fit(found) for found in map(self._findings, range(len(self))))
+        return (Fit(found) if found else None for found in map(self._findings, range(len(self))))
 
     def __getitem__(self, key: Any) -> Fit:
         index = self._index(key)

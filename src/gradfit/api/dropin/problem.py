@@ -1,7 +1,9 @@
 """What `curve_fit` solves: a function of any xdata as a model, with its rows."""
 
 import functools
+import weakref
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,8 @@ ROBUST_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cauchy": np.log1p,
     "arctan": np.arctan,
 }
+# Functions that did something untraceable to a parameter. Real calls are always right, so no new try is owed.
+_UNTRACEABLE: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def copier(x: Any) -> Callable[[], Any]:
@@ -44,12 +48,16 @@ class Curve:
     def traced(self, options: Options) -> Problem | None:
         """First with x traced too. Failing that, whatever the function makes of x alone becomes columns."""
         function, rows, columns = self.function, len(self.y), self.columns
+        if type(function) is FunctionType and function in _UNTRACEABLE:
+            return None
         start = [options.start.get(name) for name in self.parameters]
         trace = Trace(function, self.parameters, start, columns, self.axis, rows) if columns else None
         if not (trace and (trace.model or trace.recording.failed_on(len(start)))):
             columns = []
             trace = Trace(self._on_real_x, self.parameters, start, columns, None, rows)
         if trace.model is None:
+            if type(function) is FunctionType and trace.recording.failed_on(len(start)):
+                _UNTRACEABLE.add(function)
             return None
         unchecked = trace.captured if self.x_is_finite else trace.captured + columns
         if unchecked and not all(np.isfinite(column).all() for column in unchecked):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.api.curve_problem import Transform
+from gradfit.api.dropin.problem import Transform
 from gradfit.data.rows import Rows
 from gradfit.results.findings import Findings
 from gradfit.solvers.plan import plan_for
@@ -34,7 +34,7 @@ def details_of(found: Findings, method: str, transform: Transform | None) -> tup
         transform.loss = None  # the residuals are given as they are before a robust loss
     plan = plan_for(model, (), False)
     point = np.array([params[name] for name in plan.inputs])
-    table = plan.program.evaluate(list(rows.columns[: rows.inputs]), point, plan.size * (method == "lm"))
+    table = plan.program.evaluate(list(rows.x), point, plan.size * (method == "lm"))
     info: dict[str, Any] = {"nfev": calls, "fvec": (table[0] - rows.y) * rows.weights}
     if method == "lm":
         from scipy.linalg import qr

@@ -10,9 +10,11 @@ from gradfit import progress
 from gradfit.api.choosing import CHOOSERS
 from gradfit.api.functions import bind_function
 from gradfit.api.inputs import bind_text, gather
-from gradfit.api.many_result import Fits
+from gradfit.api.many.groups import TableSlab
+from gradfit.api.many.result import Fits
+from gradfit.api.many.slabs import ArraySlabs
+from gradfit.api.many.solving import Settings
 from gradfit.api.options import Options
-from gradfit.api.slabs import ArraySlabs, Settings, TableSlab
 from gradfit.data.binding import Binding, Names
 from gradfit.errors import InputError
 from gradfit.formula.naming import split_sides

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.api.curve_data import read_bounds, read_data, read_sigma
-from gradfit.api.curve_outputs import covariance_of, details_of
-from gradfit.api.curve_problem import ROBUST_LOSSES, Curve, Transform, copier
-from gradfit.api.curve_solving import plain_start, solve_curve
+from gradfit.api.dropin.data import read_bounds, read_data, read_sigma
+from gradfit.api.dropin.outputs import covariance_of, details_of
+from gradfit.api.dropin.problem import ROBUST_LOSSES, Curve, Transform, copier
+from gradfit.api.dropin.solving import plain_start, solve_curve
 from gradfit.api.functions import positional_arguments
 from gradfit.api.options import Options
 from gradfit.data.binding import Names

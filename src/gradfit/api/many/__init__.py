@@ -1,0 +1,1 @@
+"""`gradfit.fit_many` and its result."""
