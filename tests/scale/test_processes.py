@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import gradfit
+from gradfit.threads import check_in, in_parallel
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and a terminal")
 
@@ -114,6 +115,18 @@ fit("line", x, x, method=gradfit.SGD(learning_rate=1e-9, epochs=10**15))
         time.sleep(0.3)
         process.send_signal(signal.SIGINT)
         assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+
+
+def test_a_failing_task_ends_the_others_and_is_raised(monkeypatch):
+    monkeypatch.setenv("GRADFIT_THREADS", "2")
+
+    def task(item):
+        while item == 0:
+            check_in()
+        raise KeyError(item)
+
+    with pytest.raises(KeyError, match="1"):
+        in_parallel(task, range(50))
 
 
 def test_fitting_arrays_imports_no_heavy_library():

@@ -15,7 +15,8 @@ from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import InputError, Note
 from gradfit.results.findings import Findings, Step
 from gradfit.results.notes import ENDINGS
-from gradfit.search.automatic import PATIENCE, Automatic
+from gradfit.search.automatic import Automatic
+from gradfit.search.finder import PATIENCE
 from gradfit.search.refusals import check_representable, undefined_everywhere
 from gradfit.solvers.problem import Problem, Watcher
 
@@ -77,16 +78,13 @@ def _by_default(
     automatic = Automatic(problem, options.start, _watcher(problem, callback), patience)
     estimate = automatic.solve()
     if automatic.searched and patience == PATIENCE:
-        check_representable(automatic, estimate, recipe.binding.columns)
+        check_representable(problem, estimate, recipe.binding.columns)
     if not math.isfinite(estimate.loss):
         raise undefined_everywhere(problem, estimate.point)
     found = Findings(problem.plan, estimate, problem, [*recipe.binding.notes, *automatic.notes])
     found.started = bool(automatic.start)
     if estimate.status >= BUDGET_SPENT:
         found.remarks = [*found.remarks, Note(estimate.status_name, ENDINGS[estimate.status])]
-    for judged, verdict in automatic.verdicts:
-        if judged is estimate:
-            found.misfit = verdict
     return found
 
 

@@ -9,7 +9,7 @@ from gradfit.data.pieces import Pieces, Visit
 from gradfit.errors import InputError
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.sources import as_table
-from gradfit.tables.table import Table
+from gradfit.tables.table import LargeTable, Table
 
 
 def is_dask(value: Any) -> bool:
@@ -18,13 +18,11 @@ def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__")
 
 
-class DaskTable(Table):
+class DaskTable(LargeTable):
     """`data` is a Dask data frame, or a dict of Dask arrays with the same chunks."""
 
-    large = True
-
     def __init__(self, data: Any, empty: Table) -> None:
-        self.data, self.empty, self.names, self.units = data, empty, empty.names, {}
+        self.data, self.first_rows, self.names, self.units = data, empty, empty.names, {}
 
     @classmethod
     def of(cls, data: Any) -> "DaskTable":
@@ -65,9 +63,6 @@ class DaskTable(Table):
             )
         table = self.of_arrays(self.data | arrays) if arrays else self
         return table, [f" {name}" if f" {name}" in arrays else given for name, given in options.items()]
-
-    def is_numeric(self, name: str) -> bool:
-        return self.empty.is_numeric(name)
 
     def partitions(self, names: Iterable[str]) -> list[Any]:
         """A delayed frame or dict for each partition."""

@@ -61,8 +61,10 @@ class Pieces(Source):
     def extent(self) -> np.ndarray:
         return self._extent
 
-    def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
-        parts = self.visit_all(partial(_run, self.recipe, self.offsets, self._fingerprints, task, merge))
+    def map(self, task: Task[Result], merge: Merge[Result] | None = None, width: int = 0) -> list[Result]:
+        parts = self.visit_all(
+            partial(_run, self.recipe, self.offsets, self._fingerprints, task, merge, width)
+        )
         return [result for part in parts for result in part]
 
 
@@ -91,6 +93,7 @@ def _run(
     prints: list[bytes],
     task: Task[Result],
     merge: Merge[Result] | None,
+    width: int,
     piece: Table,
     number: int,
     first: int | None,
@@ -99,5 +102,5 @@ def _run(
     if number >= len(prints) or _fingerprint(rows) != prints[number]:
         raise InputError("The data have changed since the fit began. Fit again.")
     rows.offset = offsets[number]
-    results = rows.map(task)
+    results = rows.map(task, width=width)
     return [merge(results)] if merge and results else results

@@ -22,6 +22,7 @@ CHUNK_ROWS = 32_768
 CHUNK_CELLS = 1 << 20
 COPY_CELLS = 400_000  # up to here a fit keeps its own copy of the data
 _KEPT_SAMPLE = 8_192
+_WIDE, _WIDE_CHUNKS = 48, 8
 
 
 class Source:
@@ -36,10 +37,10 @@ class Source:
     missing: int
     _kept_sample: "Rows | None" = None
 
-    def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
+    def map(self, task: Task[Result], merge: Merge[Result] | None = None, width: int = 0) -> list[Result]:
         """Run `task(rows, begin, end)` on fixed chunks, and return its results in their order.
 
-        `merge` may be used to make one result of several on the way.
+        `merge` may be used to make one result of several on the way. `width` is that of a sweep's triangle.
         """
         raise NotImplementedError
 
@@ -126,13 +127,14 @@ class Rows(Source):
     def level(self) -> float:  # type: ignore[override]
         return self.columns[self.inputs][0]
 
-    @property
-    def chunk(self) -> int:
-        # Wide rows come in shorter chunks, but never so short that merging their triangles costs much.
-        return min(CHUNK_ROWS, max(CHUNK_CELLS // len(self.columns), 5 * len(self.columns)) & -256)
+    def chunk(self, width: int) -> int:
+        """Wide triangles are dear to hold and to merge, so there are at most a few, each of many rows."""
+        if width > _WIDE:
+            return (max(4 * width, self.count // _WIDE_CHUNKS) + 256) & -256
+        return min(CHUNK_ROWS, (CHUNK_CELLS // len(self.columns) + 255) & -256)
 
-    def map(self, task: Task[Result], merge: Merge[Result] | None = None) -> list[Result]:
-        size, count = self.chunk, self.count
+    def map(self, task: Task[Result], merge: Merge[Result] | None = None, width: int = 0) -> list[Result]:
+        size, count = self.chunk(width), self.count
         return in_parallel(lambda begin: task(self, begin, min(begin + size, count)), range(0, count, size))
 
     def take(self, indices: np.ndarray) -> "Rows":

@@ -12,7 +12,7 @@ from gradfit.descent.tuning import run_tuned
 from gradfit.engine.state import DIVERGED, HEADER, ROBUST_SCALE, STATUS, VALUES
 from gradfit.engine.sweep import SUMS
 from gradfit.errors import InputError
-from gradfit.search.automatic import Automatic
+from gradfit.search.finder import Finder
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
 
@@ -65,7 +65,7 @@ def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.n
     drawn = dict(zip(plan.model.parameters, np.random.default_rng(seed).random(len(plan.model.parameters))))
     point = problem.point([drawn[name] for name in plan.free])
     if plan.linear < plan.size or (problem.noise_power and problem.loss_at(point) == math.inf):
-        origin = Automatic(problem, start).origin()
+        origin = Finder(problem, start).origin()
         point = point if origin is None else origin
     point[[plan.places[name] for name in start]] = list(start.values())
     return point

@@ -88,9 +88,8 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
 
 
 @kernel
-def sweep(job: Job, point: Doubles, begin: int, end: int, width: int, summary: Doubles) -> None:
-    """Summarise rows `begin` to `end`, with the derivatives by the first `width` parameters."""
-    clear(summary, SUMS + (width + 1) ** 2)
+def sweep_more(job: Job, point: Doubles, begin: int, end: int, width: int, summary: Doubles) -> None:
+    """Add rows `begin` to `end` to a summary, with the derivatives by the first `width` parameters."""
     set_point(job, point)
     stride = job.block + WIDTH
     factors, block = job.matrix, at(job.matrix, stride)
@@ -106,6 +105,12 @@ def sweep(job: Job, point: Doubles, begin: int, end: int, width: int, summary: D
         store(residuals, padded(count), 0.0)
         summary[SERIAL] += dot(residuals, at(residuals, 1), padded(count))
         fold(at(summary, SUMS), width + 1, block, stride, padded(count), job.dots)
+
+
+@kernel
+def sweep(job: Job, point: Doubles, begin: int, end: int, width: int, summary: Doubles) -> None:
+    clear(summary, SUMS + (width + 1) ** 2)
+    sweep_more(job, point, begin, end, width, summary)
 
 
 def merge(summaries: list[np.ndarray], width: int) -> np.ndarray:

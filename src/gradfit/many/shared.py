@@ -4,10 +4,12 @@ For given values of the shared parameters, each curve's own are fitted apart. Wh
 triangles then merges into one for the shared parameters, so the cost is linear in the number of curves.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gradfit.engine import state
-from gradfit.engine.state import CONVERGED, HEADER, STATUS, VALUES
+from gradfit.engine.state import CONVERGED, HEADER, STATUS, VALUES, Solver
 from gradfit.engine.sweep import LOSS, SUMS, summary_size, triangle_of
 from gradfit.many.batch import Batch, Starts
 from gradfit.search.automatic import Automatic
@@ -42,6 +44,11 @@ class Joint(Problem):
     def is_small(self) -> bool:
         return False
 
+    def solver(self, *args: Any, **manner: Any) -> Solver:
+        solver = super().solver(*args, **manner)
+        solver.elsewhere = len(self.spans) * self.inner.plan.size
+        return solver
+
     def solve(self) -> Estimate:
         tried = [(self._fit_apart(values), values, self.points.copy()) for values in self._first_values()]
         _, values, self.points = min(tried, key=lambda entry: entry[0])
@@ -59,9 +66,6 @@ class Joint(Problem):
 
     def _descend_from(self, values: np.ndarray) -> Estimate:
         self.lowest = np.inf
-        solver = self.solver()
-        solver.elsewhere = len(self.spans) * self.inner.plan.size
-        self.plan.idle_solvers.append(solver)
         return self.descend(values, budget=200)
 
     def _first_values(self) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from gradfit.formula.tokens import quote
 from gradfit.search.automatic import Automatic
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem
+from gradfit.solvers.residuals import is_poor
 
 
 def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
@@ -52,15 +53,15 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
     )
 
 
-def check_representable(automatic: Automatic, estimate: Estimate, names: tuple[str, ...]) -> None:
+def check_representable(problem: Problem, estimate: Estimate, names: tuple[str, ...]) -> None:
     """Refuse a fit that failed only because x is far from zero: a*exp(-x/2) over years needs a = 1e434."""
-    problem, plan = automatic.problem, automatic.plan
+    plan = problem.plan
     if problem.source.inputs != 1 or plan.model.function or not plan.roles.has_exponential:
         return
     low, high = problem.source.extent[0]
     if min(abs(low), abs(high)) < 2 * (high - low) or low * high <= 0 or low == high:
         return
-    if math.isfinite(estimate.loss) and not automatic.is_poor(estimate) and not _is_extreme(estimate):
+    if math.isfinite(estimate.loss) and not is_poor(problem, estimate) and not _is_extreme(estimate):
         return
     unit = 10.0 ** math.floor(math.log10(high - low))
     origin = math.floor(low / unit) * unit

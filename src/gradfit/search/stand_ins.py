@@ -13,6 +13,10 @@ _BINS = 1_024
 _HOT_BINS = 8
 
 
+def stand_in(problem: Problem, most_rows: int) -> Problem:
+    return as_squares(problem, problem.some_rows(most_rows))
+
+
 def as_squares(problem: Problem, rows: Source, is_sorted: bool = False) -> Problem:
     assert isinstance(rows, Rows)
     # A function may depend on the order of the rows.

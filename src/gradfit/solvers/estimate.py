@@ -10,11 +10,12 @@ from gradfit.engine.sweep import COUNT, LOSS, RSS, WEIGHT, Y_SIZE, Y_SQUARES, Y_
 class Estimate:
     """Everything is in the solver's order and basis. The covariance is `error_scale`² rootᵀroot."""
 
-    __slots__ = ("_history", "numbers", "point", "size", "status", "user_errors", "user_values")
+    __slots__ = ("_history", "numbers", "point", "size", "status", "structured", "user_errors", "user_values")
     has_errors = True
 
     def __init__(self, numbers: np.ndarray, point: np.ndarray, size: int, status: int) -> None:
         self.numbers, self.point, self.size, self.status = numbers, point, size, status
+        self.structured: bool | None = None  # the verdict on the residuals, once there is one
         self._history: np.ndarray | None = None
         # A polynomial's coefficients and their errors in the user's x, where they are already known.
         self.user_values: np.ndarray | None = None

@@ -1,5 +1,7 @@
 """A model made ready to solve: its parameters in the solver's order, and the tape of value and gradient."""
 
+from collections import deque
+from collections.abc import MutableSequence
 from functools import cached_property
 from typing import Any
 
@@ -54,7 +56,8 @@ class Plan:
         self.inputs = self.free + ((" centre", " stretch") if self.orthogonal else fixed)
         self.places = {name: k for k, name in enumerate(self.inputs)}
         self.order = [self.places[name] for name in model.parameters]
-        self.idle_solvers: list[Solver] = []
+        # A wide solver is too large to keep, and cheap to make beside its work.
+        self.idle_solvers: MutableSequence[Solver] = deque(maxlen=0 if self.size > 200 else None)
         self.program: Program | FunctionProgram
         if model.function:
             self.program = FunctionProgram(model, self.inputs)
@@ -102,6 +105,14 @@ class Plan:
         matrix = np.empty((self.size, self.size))
         chebyshev_to_powers(self.size, point[-2], point[-1], address(matrix))
         return matrix
+
+    def from_user(self, point: np.ndarray) -> np.ndarray:
+        """The Chebyshev coefficients for a point that holds the user's."""
+        matrix, values = self.to_user(point), np.zeros(self.size)
+        with np.errstate(all="ignore"):
+            for k in reversed(range(self.size)):
+                values[k] = (point[k] - values @ matrix[:, k]) / matrix[k, k]
+        return np.nan_to_num(values)
 
     def named(self, point: np.ndarray, values: np.ndarray | None = None) -> dict[str, float]:
         """The user's parameters at a point. `values` are its free ones in the user's form, if already known."""

@@ -77,6 +77,13 @@ class Problem:
         bounds[:, places] = values
         return self.but(bounds=bounds)
 
+    def some_rows(self, most: int) -> Rows:
+        """All rows if they are few, else a sample. A function always gets them all."""
+        source = self.source
+        if isinstance(source, Rows) and (source.count <= most or self.plan.model.function):
+            return source
+        return source.sample(most)
+
     def point(self, values: Any) -> np.ndarray:
         return np.array([*values, *self.settings], np.float64)
 
@@ -138,7 +145,7 @@ class Problem:
         source = self.source
         return (
             type(source) is Rows
-            and source.count <= source.chunk
+            and source.count <= source.chunk(self.plan.size)
             and not (self.penalty or self.plan.model.function)
         )
 

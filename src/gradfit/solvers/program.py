@@ -9,11 +9,13 @@ from gradfit.data.rows import Columns, Rows, Source, pack_columns
 from gradfit.engine.interpreter import Job, evaluate
 from gradfit.engine.native import address
 from gradfit.engine.survey import BINS, bin_residuals
-from gradfit.engine.sweep import SUMS, merge, summary_size, sweep
+from gradfit.engine.sweep import SUMS, merge, summary_size, sweep_more
 from gradfit.engine.tape import Tape
+from gradfit.threads import check_in
 
 Scoring = tuple[int, float, int, float]  # a job's loss, scale, plain and level
 PLAIN_SQUARES = (0, 1.0, 0, 0.0)
+_CALL_WORK = 2_000_000_000  # operations in one compiled call, about a tenth of a second
 
 
 def point_at(job: Job, rows: Rows, scoring: Scoring) -> Job:
@@ -33,15 +35,19 @@ class Program:
         return Program, (self.tape,)
 
     def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
-        return merge(
-            source.map(partial(self.sweep, point.copy(), width, scoring), partial(merge, width=width)), width
-        )
+        task = partial(self.sweep, point.copy(), width, scoring)
+        return merge(source.map(task, partial(merge, width=width), width), width)
 
     def sweep(
         self, point: np.ndarray, width: int, scoring: Scoring, rows: Rows, begin: int, end: int
     ) -> np.ndarray:
-        summary = np.empty(summary_size(width))
-        self._run(sweep, rows, scoring, point, begin, end, width, address(summary))
+        summary = np.zeros(summary_size(width))
+        step = (_CALL_WORK // (width**2 + 5 * len(self.tape.code) + 1) + 256) & -256
+        for first in range(begin, end, step):
+            check_in()
+            self._run(
+                sweep_more, rows, scoring, point, first, min(first + step, end), width, address(summary)
+            )
         return summary
 
     def residual_bins(self, source: Source, point: np.ndarray, scoring: Scoring) -> np.ndarray:

@@ -14,7 +14,17 @@ _SAMPLE_ROWS = 2_048
 _SERIAL_LIMIT, _BINNED_LIMIT = 3.3, 3.9
 
 
+def is_poor(problem: Problem, estimate: Estimate) -> bool:
+    return not estimate.converged or estimate.doubtful or has_structure(problem, estimate)
+
+
 def has_structure(problem: Problem, estimate: Estimate) -> bool:
+    if estimate.structured is None:
+        estimate.structured = _has_structure(problem, estimate)
+    return estimate.structured
+
+
+def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     source, program = problem.source, problem.plan.program
     if is_exact(estimate) or not math.isfinite(estimate.loss) or source.count < estimate.rank + 4:
         return False

@@ -8,7 +8,7 @@ import numpy as np
 
 from gradfit.errors import InputError
 from gradfit.tables.spelling import Ambiguous
-from gradfit.tables.table import Table
+from gradfit.tables.table import LargeTable, Table
 
 
 class File(Protocol):
@@ -67,24 +67,13 @@ class JoinedTable(Table):
         return np.concatenate(columns)
 
 
-class StreamedTable(Table):
+class StreamedTable(LargeTable):
     """Files that are read again, piece by piece, for each pass over their rows."""
-
-    large = True
 
     def __init__(self, files: Sequence[File], rows: int | None) -> None:
         self._files, self._rows = files, rows
-        self._first_rows = files[0].first_rows()
-        self.names, self.units = files[0].names, self._first_rows.units
-
-    def is_numeric(self, name: str) -> bool:
-        return self._first_rows.is_numeric(name)
-
-    def numbers(self, name: str) -> np.ndarray:
-        raise self.too_large(name)
-
-    def labels(self, name: str) -> np.ndarray:
-        raise self.too_large(name)
+        self.first_rows = files[0].first_rows()
+        self.names, self.units = files[0].names, self.first_rows.units
 
     def place(self, index: int) -> str:
         return _place_among(self.pieces([]), index)

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from gradfit.errors import InputError
 from gradfit.tables.memory import MemoryTable
-from gradfit.tables.table import Table, is_large, rows_per_piece
+from gradfit.tables.table import LargeTable, Table, is_large, rows_per_piece
 
 
 def from_query(query: pl.LazyFrame) -> Table:
@@ -23,25 +22,14 @@ def from_query(query: pl.LazyFrame) -> Table:
         raise _failed(error) from error
 
 
-class LazyTable(Table):
-    large = True
-
+class LazyTable(LargeTable):
     def __init__(self, query: pl.LazyFrame, names: list[str], rows: int) -> None:
         self.names, self.units = tuple(names), {}
         self._query, self._rows = query, rows
 
     @cached_property
-    def _first_rows(self) -> Table:
+    def first_rows(self) -> Table:  # type: ignore[override]
         return MemoryTable(self._query.head(1000).collect(), self.names)
-
-    def is_numeric(self, name: str) -> bool:
-        return self._first_rows.is_numeric(name)
-
-    def numbers(self, name: str) -> np.ndarray:
-        raise self.too_large(name)
-
-    def labels(self, name: str) -> np.ndarray:
-        raise self.too_large(name)
 
     def place(self, index: int) -> str:
         return f"row {index} (counting from 0)"

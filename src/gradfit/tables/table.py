@@ -84,6 +84,21 @@ class Table:
         )
 
 
+class LargeTable(Table):
+    """Too large to hold. `first_rows` tells what kind each column is."""
+
+    large = True
+    first_rows: Table
+
+    def is_numeric(self, name: str) -> bool:
+        return self.first_rows.is_numeric(name)
+
+    def numbers(self, name: str) -> np.ndarray:
+        raise self.too_large(name)
+
+    labels = numbers
+
+
 def listing(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 

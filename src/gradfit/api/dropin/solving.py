@@ -11,6 +11,7 @@ from gradfit.search.automatic import Automatic
 from gradfit.search.refusals import check_representable, undefined_everywhere
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
+from gradfit.solvers.residuals import is_poor
 
 _FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 
@@ -71,8 +72,8 @@ def _without_start(problem: Problem, options: Options) -> Estimate:
     attempts = [automatic.solve, lambda: problem.descend(problem.point(plain_start(plan.free, options)))]
     first, second = attempts[::-1] if plan.model.function else attempts
     estimate = first()
-    if problem.source.count < _FEW_ROWS or automatic.is_poor(estimate):
+    if problem.source.count < _FEW_ROWS or is_poor(problem, estimate):
         other = second()
         estimate = other if problem.is_better(other, estimate) else estimate
-    check_representable(automatic, estimate, plan.model.columns)
+    check_representable(problem, estimate, plan.model.columns)
     return estimate

@@ -1,0 +1,89 @@
+"""A minimum without a start: search on a few rows, descend on all, and look closer if the result is poor."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gradfit.engine.losses import SQUARES
+from gradfit.engine.state import STOPPED
+from gradfit.search.approach import WARM_ROWS, approach, feasible
+from gradfit.search.forms import Former, is_odd
+from gradfit.search.rounds import Finalist, Search
+from gradfit.search.stand_ins import as_squares, with_features
+from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.problem import Problem, Watcher
+from gradfit.solvers.residuals import is_exact, is_poor
+
+Start = Mapping[str, float]
+SEARCH_ROWS = 1_000  # up to here the search sees every row
+SAMPLE_ROWS = 400
+PATIENCE = 5
+_CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
+
+
+class Finder:
+    """Every descent sets out from the `held` values. With less than full `patience` there is no closer look."""
+
+    def __init__(
+        self, problem: Problem, held: Start, watcher: Watcher | None = None, patience: int = PATIENCE
+    ) -> None:
+        self.problem, self.held, self.watcher, self.patience = problem, held, watcher, patience
+        small = problem.source.count <= SEARCH_ROWS
+        self.rows = problem.some_rows(SEARCH_ROWS if small else max(SAMPLE_ROWS, 40 * problem.plan.size))
+
+    def origin(self) -> np.ndarray | None:
+        """The candidate from which the search's winner set out."""
+        finalists = self._finalists(None, _CYCLES)
+        return feasible(self.problem, finalists[0].origin) if finalists else None
+
+    def find(self) -> Estimate:
+        problem, source = self.problem, self.problem.source
+        best = self._best_of(self._finalists(None, _CYCLES))
+        # The sample may have missed a narrow, weak or fast feature.
+        can_bin = source.count > 3 * SEARCH_ROWS and source.inputs == 1 and np.ptp(source.extent[0]) > 0
+        for in_bins in (True, False) if can_bin else (False,):
+            is_final = self.rows.count == source.count or self.patience < PATIENCE or best.status == STOPPED
+            if is_final or is_exact(best) or not is_poor(problem, best):
+                break
+            self.rows = with_features(problem, best.point) if in_bins else problem.some_rows(3 * SEARCH_ROWS)
+            known = best.point if math.isfinite(best.loss) else None
+            other = self._best_of(self._finalists(known, _CYCLES_ON_A_CLOSER_LOOK))
+            best = other if problem.is_better(other, best) or other.status == STOPPED else best
+        return best
+
+    def _finalists(self, known: np.ndarray | None, cycles: float) -> list[Finalist]:
+        plan, squares = self.problem.plan, as_squares(self.problem, self.rows)
+        finalists = Search(squares, self.problem.source.count, cycles).run(self.held, self.patience, known)
+        if finalists and not plan.model.function:
+            points = np.array([finalists[0].point, finalists[0].origin])
+            if np.any(is_odd(plan, dict(zip(plan.inputs, points.T)), self.held)):
+                former = Former(squares, points, self.held)
+                former.standardise()
+                finalists[0] = Finalist(finalists[0].loss, *former.points)
+        return finalists
+
+    def _best_of(self, finalists: list[Finalist]) -> Estimate:
+        problem = self.problem
+        if not finalists:
+            return problem.descend(problem.point([self.held.get(name, 1.0) for name in problem.plan.free]))
+        winner = finalists[0]
+        if problem.loss == SQUARES and self.rows.count == problem.source.count:
+            again = approach(problem, winner.origin, self.watcher, projected=1)  # for the history
+            arrived = again.converged and again.loss <= winner.loss * (1 + 1e-7) + again.rounding
+            if arrived or again.status == STOPPED:
+                return again
+        else:
+            winner = self._judged(finalists)
+        return approach(problem, feasible(problem, winner.point), self.watcher)
+
+    def _judged(self, finalists: list[Finalist]) -> Finalist:
+        """The search saw a stand-in, so its close finalists are compared by the real loss on more rows."""
+        problem = self.problem
+        reach = 1 + 30 / self.rows.count if problem.loss == SQUARES else 5.0
+        rivals = [finalist for finalist in finalists[:4] if finalist.loss <= reach * finalists[0].loss]
+        if len(rivals) < 2:
+            return finalists[0]
+        judge = problem.but(source=problem.some_rows(4 * WARM_ROWS))
+        merits = np.array([judge.merit(approach(judge, feasible(judge, rival.point))) for rival in rivals])
+        return rivals[int(np.argmax(merits <= merits.min() + 1e-6 * abs(merits.min())))]
