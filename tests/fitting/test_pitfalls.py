@@ -106,7 +106,10 @@ def test_x_far_from_zero_loses_nothing(origin):
         assert not far.notes
 
 
-@pytest.mark.parametrize("model", ["a*exp(-x/tau)", "decay", "a*exp(k*x) + c"])
+@pytest.mark.parametrize(
+    "model",
+    ["a*exp(-x/tau)", "decay", "a*exp(k*x) + c", "a*exp(-x/2)", "a*exp(-x/2) + c", "a*exp(x/2)", "a*0.6^x"],
+)
 @pytest.mark.parametrize("origin", [2000, 1_700_000_000])
 def test_a_parameter_beyond_float64_is_refused_with_a_shift(model, origin):
     with pytest.raises(InputError, match=f"x - {origin}"):

@@ -154,3 +154,35 @@ def test_poly_finds_the_degree(degree, noise, random):
         gradfit.fit("poly", 2000 + x, clean + random.normal(0, noise, 60)).ranking[0].model for _ in range(20)
     ]
     assert chosen.count(f"poly{degree}") >= 17
+
+
+@pytest.mark.parametrize("rows", [1000, 5000, 50_000])
+def test_auto_on_data_that_some_models_cannot_take(rows, random):
+    x = np.linspace(0, 10, rows)
+    assert gradfit.fit("auto", x, 5 - x + random.normal(0, 0.05, rows)).ranking[0].model == "line"
+    assert [gradfit.fit("auto", x, random.normal(size=rows)).ranking[0].model for _ in range(3)] == [
+        "poly0"
+    ] * 3
+
+
+@pytest.mark.parametrize("name", ["gaussian", "lorentzian", "pseudo_voigt"])
+@pytest.mark.parametrize("seed", range(3))
+def test_peaks_of_any_shape_are_numbered_from_the_left(name, seed):
+    random, x = np.random.default_rng(seed), np.linspace(0, 100, 400)
+    y = sum(random.uniform(1, 4) * bell(x, centre, random.uniform(2, 5)) for centre in (20, 50, 80))
+    fit = gradfit.fit(f"{name} + {name} + {name}", x, y + random.normal(0, 0.02, 400))
+    assert [fit.params[f"center{k}"] for k in (1, 2, 3)] == pytest.approx([20, 50, 80], abs=0.5)
+    assert fit.derive("area1/area2")[0] == pytest.approx(fit.derived["area1"][0] / fit.derived["area2"][0])
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ("gausian + line", "gaussian"),
+        ("voigt + voigt + line", "pseudo_voigt"),
+        ("3*gaussian + line", "added"),
+    ],
+)
+def test_a_slip_in_a_sum_of_names_is_refused(model, words):
+    with pytest.raises(gradfit.InputError, match=words):
+        gradfit.fit(model, range(20), range(20))

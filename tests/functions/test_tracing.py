@@ -167,7 +167,7 @@ def test_what_a_trace_would_get_wrong_is_still_right(function, rows):
     y = function(x, 1.5)
     result = gradfit.fit(function, x, y, start={"a": 1})
     assert result.params["a"] == pytest.approx(1.5)
-    np.testing.assert_allclose(result.predict(X[:9]), function(X[:9], 1.5), atol=1e-7)
+    np.testing.assert_allclose(result.predict(x), function(x, 1.5), atol=1e-7)
     assert gradfit.curve_fit(function, x, y, [1])[0] == pytest.approx([1.5])
 
 

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from gradfit.formula.catalogue import CATALOGUE
 from gradfit.formula.naming import named_model_of, split_sides
 from gradfit.results import quality
 from gradfit.results.findings import Candidate, Findings
+from gradfit.search.automatic import has_pole
 from gradfit.search.stand_ins import as_squares
 from gradfit.tables.table import listing
 
@@ -24,6 +26,7 @@ _AUTO_DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
 _SAME_AS_OTHERS = ("constant", "hill_log")
 _VALIDATED_ROWS = 20_000
 _RANKED_ROWS = 2_000
+_FINALISTS = 10
 
 
 def choose_degree(recipe: Recipe, source: Source, options: Options, callback: Callback) -> Findings:
@@ -58,26 +61,11 @@ def choose_model(recipe: Recipe, source: Source, options: Options, callback: Cal
         source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
     )
     names = [name for name in CATALOGUE if name not in _SAME_AS_OTHERS] + [f"poly{k}" for k in _AUTO_DEGREES]
-    fits: dict[str, Findings] = {}
-    for done, name in enumerate(names):
-        progress.tick(done, len(names))
-        try:
-            found = solve(_with_model(recipe, name), rows, plain, patience=1)
-        except InputError:  # too few rows for it, or data outside its domain
-            continue
-        if (
-            found.estimate.converged
-            and found.spread.rank == found.plan.size
-            and (found.dof > 1 or not found.plan.size > 1)
-        ):
-            fits[name] = found
-    if rows is not source:
-        for name, found in fits.items():
-            plain.start = found.params()
-            fits[name] = solve(found.recipe, source, plain, patience=0)
-    scores = {
-        name: quality.bic(found) + min(quality.small_sample_term(found), 1e9) for name, found in fits.items()
-    }
+    fits = _usable_fits(recipe, rows, plain, dict.fromkeys(names))
+    if rows is not source:  # the leaders on the sample are compared on all rows
+        leaders = sorted(fits, key=lambda name: _score(fits[name]))[:_FINALISTS]
+        fits = _usable_fits(recipe, source, plain, {name: fits[name].params() for name in leaders})
+    scores = {name: _score(found) for name, found in fits.items()}
     order = sorted(scores, key=lambda name: round(scores[name], 4))
     if not order:
         raise InputError("No model could be fitted to these rows. Write a formula, or try another loss.")
@@ -95,6 +83,31 @@ def choose_model(recipe: Recipe, source: Source, options: Options, callback: Cal
         )
         best.remarks = [*best.remarks, Note("close_call", text)]
     return best
+
+
+def _usable_fits(
+    recipe: Recipe, source: Source, options: Options, starts: dict[str, Any]
+) -> dict[str, Findings]:
+    fits = {}
+    for done, (name, start) in enumerate(starts.items()):
+        progress.tick(done, len(starts))
+        options.start = start or {}
+        try:
+            found = solve(_with_model(recipe, name), source, options, patience=0 if start else 1)
+        except InputError:  # too few rows for it, or data outside its domain
+            continue
+        is_determined = found.spread.rank == found.plan.size and (found.dof > 1 or found.plan.size == 1)
+        if (
+            found.estimate.converged
+            and is_determined
+            and not has_pole(options.problem(found.plan.model, source), found.estimate)
+        ):
+            fits[name] = found
+    return fits
+
+
+def _score(found: Findings) -> float:
+    return quality.bic(found) + min(quality.small_sample_term(found), 1e9)
 
 
 def _check(source: Source, options: Options, name: str) -> None:

@@ -85,6 +85,7 @@ def fit(
         found = (chooser or solve)(recipe, source, options, callback)
     if table.paths or table.remarks:
         found.paths = table.paths
+        found.units = {name: table.units[name] for name in recipe.needed if name in table.units}
         found.remarks = [*[Note("reading", remark) for remark in table.remarks], *found.remarks]
     if found.estimate.status >= BUDGET_SPENT:
         ending = next(note for note in found.remarks if note.code == found.estimate.status_name)

@@ -38,6 +38,9 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
             tuple(inputs),
             ("y",),
         )
+    x, y = (
+        str(given) if type(given) is int else given for given in (x, y)
+    )  # a frame's columns may be numbered
     x_names, y_names = _names(x), _names(y)
     wanted = words_in([*x_names, *y_names, *typed]) if isinstance(data, str | os.PathLike) else ()
     table = DaskTable.of(data) if is_dask(data) else as_table(data, wanted)

@@ -58,7 +58,7 @@ def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: dict[str, float]) 
     settings = centring(*rows.extent[0].tolist()) if plan.orthogonal else []
     problem = Problem(plan, rows, SQUARES, None, settings, False)
     estimate = problem.descend(point + settings)
-    if not estimate.converged:
+    if not (estimate.converged and estimate.rank == plan.size and estimate.rss > 1e-280):
         return None
     if start:
         is_rough = estimate.doubtful or estimate.setbacks > (not plan.roles.divisors)

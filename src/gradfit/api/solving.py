@@ -9,7 +9,7 @@ import numpy as np
 from gradfit.api.options import Options
 from gradfit.data.recipe import Recipe
 from gradfit.data.rows import Rows, Source
-from gradfit.descent.fitting import descend_by, first_point, in_memory, stable_rate
+from gradfit.descent.fitting import descend_by, first_point, in_memory, stable_rate, tuned_start
 from gradfit.descent.methods import Descent
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import InputError, Note
@@ -28,6 +28,9 @@ def solve(
 ) -> Findings:
     model = recipe.binding.model
     check_enough_rows(source, len(model.parameters) - len(options.fixed))
+    low, high = source.extent[source.inputs].tolist()
+    if not (source.weighted or 1e-140 < (max(-low, high) or 1.0) < 1e140):
+        raise InputError("The squares of y are beyond float64. Multiply or divide y by a power of ten.")
     if options.method and len(options.fixed) < len(model.parameters):
         found = _by_descent(recipe, source, options, options.method, callback)
     else:
@@ -36,7 +39,11 @@ def solve(
             found = _by_default(recipe, options.problem(model, source, False), options, callback, patience)
     found.recipe = recipe
     if options.method is None and not (type(source) is Rows and source.is_own):
-        _ = found.misfit, found.likelihood_constant  # now, while the caller's arrays are as they were
+        _ = (
+            found.misfit,
+            found.likelihood_constant,
+            found.loss == "poisson" and found.dispersion,
+        )  # now, while the caller's arrays are as they were
     return found
 
 
@@ -77,7 +84,9 @@ def _by_default(
 ) -> Findings:
     automatic = Automatic(problem, options.start, _watcher(problem, callback), patience)
     estimate = automatic.solve()
-    if automatic.searched and patience == PATIENCE:
+    if (
+        automatic.searched or estimate.rank < estimate.size or estimate.loss == math.inf
+    ) and patience == PATIENCE:
         check_representable(problem, estimate, recipe.binding.columns)
     if not math.isfinite(estimate.loss):
         raise undefined_everywhere(problem, estimate.point)
@@ -93,8 +102,12 @@ def _by_descent(
 ) -> Findings:
     as_written = bool(method.learning_rate or method.ridge or options.bounds or options.start)
     problem = in_memory(options.problem(recipe.binding.model, source, not as_written))
-    start = first_point(problem, options.start, method.seed)
+    plan = problem.plan
     scale = Automatic(problem, options.start).solve().robust_scale if problem.robust else 1.0
+    if method.learning_rate or plan.linear == plan.size or len(options.start) == plan.size:
+        start = first_point(problem, options.start, method.seed)
+    else:
+        start = tuned_start(problem, method, options.start, scale)
     estimate = descend_by(problem, method, start, scale, _watcher(problem, callback))
     if not len(estimate.history):
         if options.start:
@@ -104,7 +117,7 @@ def _by_descent(
     found.method, found.started = method, bool(options.start)
     if estimate.status >= BUDGET_SPENT:
         text = ENDINGS[estimate.status]
-        if estimate.status == DIVERGED:
+        if estimate.status == DIVERGED and method.learning_rate:
             rate = stable_rate(problem, method, estimate.point, scale)
             text += f" The largest stable learning rate is about {rate:.3g}." if rate else ""
             text += " Use a lower rate, or leave it out and the method sets its own."

@@ -49,7 +49,7 @@ class Questions:
             typed = points.typed_points(fit._found, command.predict, command.day_first)
             answers["predictions"] = points.prediction_records(fit, typed, self.level, self.sigma)
         if self.targets:
-            answers["inversions"] = [self._inversion(fit, y) for y in self.targets]
+            answers["inversions"] = points.inversions(fit, self.targets, self.level, self.sigma)
         if answers.keys() - {"derived"}:
             answers["level"] = self.level
         if command.explain:
@@ -57,12 +57,6 @@ class Questions:
 
             answers["explanation"] = explain(fit._found)
         return answers
-
-    def _inversion(self, fit: Fit, y: float) -> dict[str, Any]:
-        record: dict[str, Any] = {"y": y, "x": None, "confidence": None, "prediction": None}
-        for kind in points.BANDS if points.knows_new_noise(fit._found, self.sigma) else points.BANDS[:1]:
-            record["x"], *record[kind] = map(points.plain, fit.invert(y, kind, self.level, self.sigma))
-        return record
 
     def text(self, fit: Fit, answers: dict[str, Any]) -> str:
         found = fit._found
@@ -77,11 +71,7 @@ class Questions:
         blocks += [
             points.prediction_text(found, record, self.level) for record in answers.get("predictions", ())
         ]
-        for record in answers.get("inversions", ()):
-            ranges = {
-                "from the curve alone": record["confidence"],
-                "for one measurement": record["prediction"],
-            }
-            heading = f"{found.target} = {record['y']:.12g} at {found.columns[0]}"
-            blocks.append(points.with_ranges(heading, record["x"], ranges, self.level))
+        blocks += [
+            points.inversion_text(found, record, self.level) for record in answers.get("inversions", ())
+        ]
         return "\n\n".join(filter(None, [*blocks, answers.get("explanation")]))

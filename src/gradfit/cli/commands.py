@@ -130,6 +130,7 @@ class Predicting(Command):
     saved: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
     inputs: Annotated[list[str], Argument(metavar="FILE | x=1...", help="A table, or values.")]
     output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write the CSV there.")] = None
+    invert: Annotated[bool, Option("--invert", help="The inputs are readings of y: find their x.")] = False
     level: Level = None
     new_sigma: Annotated[
         Text, Option("--new-sigma", "--sigma", metavar="S", help="A new point's noise: a number or a column.")

@@ -28,7 +28,7 @@ def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
     taken: dict[Path, str] = {}
     for name in given(command, *_OUTPUTS):
         path = getattr(command, name)
-        target = check_output(path, inputs).resolve()
+        target = check_output(path, [*inputs, "/dev/stdin"]).resolve()  # a file may be redirected there
         if taken.setdefault(target, name) != name:
             raise InputError(
                 f"{flag(taken[target])} and {flag(name)} both write {path}. Give each its own file."

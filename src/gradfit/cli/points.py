@@ -1,6 +1,7 @@
 """The curve at new points: reading the points that were typed, and giving each its value and bands."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from gradfit.tables.dates import parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
 from gradfit.tables.table import listing
 
+_PLAIN_NUMBER = re.compile(
+    r"-?\d{1,3}(\.\d+)?"
+)  # in the unit that the report gives; longer ones may be dates
 LEVEL = 0.95
 BANDS = ("confidence", "prediction")
 
@@ -25,7 +29,7 @@ def typed_points(found: Findings, texts: list[str], day_first: bool | None) -> d
     known = dict(zip(found.plan.model.columns, found.columns)) | {name: name for name in found.columns}
     cells: dict[str, list[str]] = {name: [] for name in found.columns}
     column = found.columns[0] if len(cells) == 1 else None
-    for name, value in values.pairs(texts):
+    for name, value in values.pairs([_with_quoted_name(text, found.columns) for text in texts]):
         column = known.get(Columns(list(known)).find(name) or "") if name else column
         if column is None:
             fault = f"{name} is not an input of the model" if name else f"{value} has no name"
@@ -38,9 +42,14 @@ def typed_points(found: Findings, texts: list[str], day_first: bool | None) -> d
     return {name: np.resize(_parsed(found, name, given, day_first), count) for name, given in cells.items()}
 
 
+def _with_quoted_name(text: str, names: tuple[str, ...]) -> str:
+    """A column's name may hold a comma."""
+    return next((f"`{name}`{text[len(name) :]}" for name in names if text.startswith(name + "=")), text)
+
+
 def _parsed(found: Findings, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
     clock = found.clocks.get(name)
-    if clock is None:
+    if clock is None or all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
         numbers = np.array([values.number(cell, name) for cell in cells])
         if not np.isfinite(numbers).all():
             raise InputError(f"{name} is not finite. Give an ordinary number.")
@@ -87,13 +96,41 @@ def prediction_records(
     ]
 
 
-def plain(value: Any) -> float | str:
+def inversion(fit: Fit, y: float, level: float, sigma: Any) -> dict[str, Any]:
+    """One reading with no x does not cost the others theirs, so its `problem` is only recorded."""
+    record: dict[str, Any] = {"y": y, "x": None, "confidence": None, "prediction": None, "problem": None}
+    clock = fit._found.clocks.get(fit._found.columns[0])
+    unit = "ms" if clock is None or clock.unit == "seconds" else "s"
+    try:
+        for kind in BANDS if knows_new_noise(fit._found, sigma) else BANDS[:1]:
+            record["x"], *record[kind] = (plain(x, unit) for x in fit.invert(y, kind, level, sigma))
+    except InputError as error:
+        record["problem"] = str(error)
+    return record
+
+
+def inversions(fit: Fit, readings: list[float], level: float, sigma: Any) -> list[dict[str, Any]]:
+    records = [inversion(fit, y, level, sigma) for y in readings]
+    if all(record["problem"] for record in records):
+        raise InputError(records[0]["problem"])
+    return records
+
+
+def inversion_text(found: Findings, record: dict[str, Any], level: float) -> str:
+    heading = f"{found.target} = {record['y']:.12g}"
+    if record["problem"]:
+        return f"{heading}: {record['problem']}"
+    ranges = {"from the curve alone": record["confidence"], "for one measurement": record["prediction"]}
+    return with_ranges(f"{heading} at {found.columns[0]}", record["x"], ranges, level)
+
+
+def plain(value: Any, unit: str = "ms") -> float | str:
     """A number as a float, and a date or a duration as text."""
     if not isinstance(value, np.datetime64 | np.timedelta64):
         return float(value)
     if np.isnat(value):
         return "no limit"
-    return str(value.astype(f"{value.dtype.kind}8[ms]").item()).removesuffix(" 00:00:00")
+    return str(value.astype(f"{value.dtype.kind}8[{unit}]").item()).removesuffix(" 00:00:00")
 
 
 def rounded(value: Any, *others: Any) -> list[str]:

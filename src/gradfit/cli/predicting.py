@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.results.text import printable
+from gradfit.tables.arrays import as_labels
 from gradfit.tables.table import Table, distinct
 from gradfit.tables.writing import write_csv
 
@@ -40,6 +41,13 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
     if isinstance(sigma, str):
         raise InputError(f"--new-sigma names the column {sigma!r}, but there is no table. Give a number.")
     check_outputs(command, [command.saved])
+    if command.invert:
+        values.refuse(command, ["output"], "is for a table of readings. Leave it out, or give a file.")
+        readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
+        records = points.inversions(fit, readings, level, sigma)
+        if command.json:
+            return say_json({"inversions": records, "level": level})
+        return say(*[points.inversion_text(fit._found, record, level) for record in records])
     typed = points.typed_points(fit._found, command.inputs, command.day_first)
     records = points.prediction_records(fit, typed, level, sigma)
     if command.output:
@@ -48,6 +56,7 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
         say_json({"predictions": records, "level": level})
     else:
         say(*[points.prediction_text(fit._found, record, level) for record in records])
+    return None
 
 
 def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any) -> None:
@@ -56,9 +65,13 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
             'Give one table, or name=value pairs. For several files, quote a pattern: "new/*.csv".'
         )
     values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
-    table = read_table(command, command.inputs[0], [*fit._found.columns, *[sigma] * isinstance(sigma, str)])
+    table = read_table(
+        command,
+        command.inputs[0],
+        [*fit._found.columns, fit._found.target, *[sigma] * isinstance(sigma, str)],
+    )
     check_outputs(command, [command.saved, *table.paths])
-    pieces = _pieces(fit, table, level, sigma)
+    pieces = _pieces(fit, table, level, sigma, _inverted if command.invert else points.predicted)
     if command.output:
         with progress.Task("Predicting"):
             write_csv(command.output, pieces)
@@ -74,12 +87,27 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
         complain("note: The rows were weighted, so a prediction band needs a new point's noise: --new-sigma.")
 
 
-def _pieces(fit: Fit, table: Table, level: float, sigma: Any) -> Iterator[dict[str, Any]]:
+def _pieces(
+    fit: Fit, table: Table, level: float, sigma: Any, answer: Callable[..., Any]
+) -> Iterator[dict[str, Any]]:
     for piece in table.pieces(table.names):
         noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
         inputs = {name: piece.labels(name) for name in table.names}
-        yield _beside(inputs, points.predicted(fit, piece, level, noise))
+        yield _beside(inputs, answer(fit, piece, level, noise))
         progress.tick()
+
+
+def _inverted(fit: Fit, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
+    """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
+    found, readings = fit._found, table.numbers(Columns(table.names).require(fit._found.target))
+    if len(found.columns) != 1:
+        raise InputError("Only a model of one column can be inverted. Leave --invert out.")
+    rows = []
+    for y, noise in zip(readings, np.broadcast_to(np.array(sigma), len(readings))):
+        record = points.inversion(fit, y, level, noise)
+        rows.append([record["x"], *(record["prediction"] or [None, None]), record["problem"]])
+    names = [found.columns[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
+    return {name: as_labels([row[k] for row in rows], name) for k, name in enumerate(names)}
 
 
 def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 
 _IN_ASCII = {"±": "+/-", "²": "^2", "χ": "chi", "–": "-", "…": "...", "·": "*", "←": "<-", "∂": "d"}
 _IN_ASCII |= {"Σ": "sum", "Δ": "delta ", "θ": "theta", "√": "sqrt ", "β": "beta", "ε": "eps", "ρ": "rho"}
-_IN_ASCII |= {"λ": "lambda", "ψ": "psi", "ᵗ": "^t", "ᵀ": "'", "≈": "~"}
+_IN_ASCII |= {"λ": "lambda", "ψ": "psi", "ᵗ": "^t", "ᵀ": "'", "≈": "~", "⁻": "^-", "¹": "1"}
 
 
 def _spell_out(error: Any) -> tuple[str, int]:

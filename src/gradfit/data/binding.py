@@ -1,6 +1,5 @@
 """Deciding which of a formula's names are columns of the table, and which column is to be explained."""
 
-import difflib
 import functools
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from gradfit.errors import InputError, Note
 from gradfit.formula.catalogue import CATALOGUE
 from gradfit.formula.graph import names_in
 from gradfit.formula.model import Model
-from gradfit.formula.naming import named_model
+from gradfit.formula.naming import named_model, suggestion
 from gradfit.formula.parser import Formula, parse
 from gradfit.formula.structure import terms
 from gradfit.formula.tokens import quote
@@ -81,7 +80,9 @@ def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, par
     inputs = tuple(name for name in candidates if name in right)
     targets = tuple({**left, unplaced[0]: column} for column in y) if unplaced else (left,)
     model = Model(formula.text, inputs, found, entry)
-    return Binding(model, tuple(right[name] for name in inputs), targets, _bare_columns(formula, right))
+    return Binding(
+        model, tuple(right[name] for name in inputs), targets, _bare_terms(formula, right, bool(entry))
+    )
 
 
 def _left_side(formula: Formula, columns: Columns, y: Names) -> tuple[dict[str, str], list[str]]:
@@ -146,8 +147,11 @@ def _check_formula(
         if token.kind == "quoted" and token.text in loose:
             raise InputError(f"There is no column {token.text!r}. Use one of: {listing(names)}.")
     if not right:
-        near = difflib.get_close_matches(formula.text[-50:].lower(), [*CATALOGUE, "poly", "auto"], 1, 0.7)
-        remedy = f"Did you mean the model {near[0]}?" if near else f"Write it in x, or in: {listing(names)}."
+        remedy = f"Write it in x, or in: {listing(names)}."
+        if any(name in CATALOGUE for name in loose):
+            remedy = "Named models can only be added, as in gaussian + gaussian + line."
+        elif len(loose) == 1 and len(loose[0]) > 3:
+            remedy = suggestion(loose[0])
         raise InputError(f"The formula uses no column, so it draws no curve. {remedy}")
 
 
@@ -160,14 +164,18 @@ def _check_parameters(found: Names, given: Names, right: dict[str, str]) -> None
         raise InputError(f"{name!r} is not a parameter of the model. Use one of: {listing(found)}.")
 
 
-def _bare_columns(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:
-    bare = [node.value for _, node in terms(formula.right) if node.op == "name" and node.value in right]
-    return tuple(
-        Note(
-            "bare_column",
-            f"{name} is a column of the data, so it is added as it stands and not fitted. "
-            "If you meant a parameter, rename it.",
-        )
-        for name in bare
-        if len(right) > 1
-    )
+def _bare_terms(formula: Formula, right: dict[str, str], is_named: bool) -> tuple[Note, ...]:
+    """Names that are added as they stand, where something else may have been meant."""
+    notes = []
+    for name in [node.value for _, node in terms(formula.right) if node.op == "name" and not is_named]:
+        if name in right and len(right) > 1:
+            text = (
+                "is a column of the data, so it is added and not fitted. If you meant a parameter, rename it."
+            )
+            notes.append(Note("bare_column", f"{name} {text}"))
+        elif name in CATALOGUE and name not in right and name != "constant":
+            text = (
+                "is taken as a parameter. If you meant the model, write it out, or add only names of models."
+            )
+            notes.append(Note("bare_model", f"{name} {text}"))
+    return tuple(notes)

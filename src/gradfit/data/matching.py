@@ -14,6 +14,12 @@ def _bare(name: str) -> str:
     return re.sub(r"\W+", "_", _UNIT.sub("", name) or name).strip("_")
 
 
+def unit_in(name: str) -> str:
+    """What stands in brackets at the end of a name."""
+    found = _UNIT.search(name)
+    return found[1][1:-1].strip() if found else ""
+
+
 class Columns:
     """The exact name wins, then the name without its unit and spaces, then another letter case."""
 

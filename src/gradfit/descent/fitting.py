@@ -1,5 +1,6 @@
 """A fit by a descent method: its start, its run, and what can be said of its learning rate."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 
@@ -12,11 +13,13 @@ from gradfit.descent.tuning import run_tuned
 from gradfit.engine.state import DIVERGED, HEADER, ROBUST_SCALE, STATUS, VALUES
 from gradfit.engine.sweep import SUMS
 from gradfit.errors import InputError
+from gradfit.search.automatic import Automatic
 from gradfit.search.finder import Finder
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
 
 _MOST_CELLS = 500_000_000
+_TRIAL_EPOCHS = 600
 
 
 class End(Estimate):
@@ -69,6 +72,25 @@ def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.n
         point = point if origin is None else origin
     point[[plan.places[name] for name in start]] = list(start.values())
     return point
+
+
+def tuned_start(problem: Problem, method: Descent, start: Mapping[str, float], scale: float) -> np.ndarray:
+    """The earliest point on the path of the search's winner from which the method itself ends as low.
+
+    The first point is often in reach only of the default solver, and a jump has no gradient to follow.
+    """
+    plan, found = problem.plan, Automatic(problem, start).solve()
+    path = found.history[:, 2:].copy()
+    if not len(path) or any(name in start for name in plan.free[: plan.linear]):
+        return first_point(problem, start, method.seed)
+    held = [k for k, slope in enumerate(plan.slopes) if slope is plan.root.graph.zero]
+    path[:, held] = found.point[held]
+    trial = dataclasses.replace(method, epochs=_TRIAL_EPOCHS, ridge=0.0)
+    for index in sorted({0, min(2, len(path) - 1), len(path) // 2}):
+        end = descend_by(problem, trial, problem.point(path[index]), scale, None)
+        if end.converged and end.loss <= found.loss + 1e-4 * abs(found.loss) + 1e4 * found.rounding:
+            return problem.point(path[index])
+    return found.point
 
 
 def descend_by(

@@ -80,7 +80,9 @@ def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) 
     for each in (job, scorer):
         point_at(each, rows, (problem.loss, scale, 0, 0.0))
     shuffle = method.shuffle and batch < rows.count
-    run_length = 1 if rows.count * len(rows.columns) <= _CACHED_CELLS else _RUN_LENGTH
+    run_length = (
+        1 if rows.count * len(rows.columns) <= _CACHED_CELLS else _RUN_LENGTH * (1 + 3 * (size > 100))
+    )
     job.shuffled = shuffle
     job.attach("order", np.zeros((rows.count + job.block) * shuffle + 1, np.int64))
     width = -(-size // WIDTH) * WIDTH

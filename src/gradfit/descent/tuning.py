@@ -57,12 +57,13 @@ class Bowl:
         return float(np.sum(triangle[:-1, -1] ** 2)) / rows
 
 
+@np.errstate(all="ignore")
 def run_tuned(problem: Problem, method: Descent, run: Run, watcher: Watcher | None) -> None:
     size, rows, arrays, scale = run.size, run.rows, run.arrays, run.jobs[0].scale
     run.attach("whitening", aligned(size * len(arrays.point)).reshape(size, -1))
     run.whitened = 1
     bowl = Bowl(problem, position(problem, run), scale)
-    record_epoch(run, bowl.loss / rows - arrays.ridge @ arrays.point**2)
+    record_epoch(run, _mean_loss(run, bowl))
     tell(watcher, run)
     trust, damping = 1.0, 0.0 if problem.plan.linear == size else 1e-2
     while run.status == RUNNING:
@@ -84,9 +85,15 @@ def run_tuned(problem: Problem, method: Descent, run: Run, watcher: Watcher | No
                 far = problem.plan.linear < size and bowl.available > 1e-3 * abs(bowl.loss)
                 trust, damping = trust / 2, max(5 * damping, 1e-12) if far else damping
                 _take_back(run, bowl.point)
-            record_epoch(run, bowl.loss / rows - arrays.ridge @ arrays.point**2)
+            record_epoch(run, _mean_loss(run, bowl))
             tell(watcher, run)
             progress.tick()
+
+
+def _mean_loss(run: Run, bowl: Bowl) -> float:
+    """Without the penalty, which the history adds itself."""
+    arrays = run.arrays
+    return bowl.loss / run.rows - (arrays.ridge * arrays.point) @ arrays.point
 
 
 def _set_rate(method: Descent, run: Run, bowl: Bowl, distance: float, trust: float) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from gradfit.engine.elementary import INF
-from gradfit.engine.losses import POISSON, RELATIVE, ROBUST_EFFICIENCY, SQUARES, is_robust
+from gradfit.engine.losses import POISSON, ROBUST_EFFICIENCY, SQUARES, is_robust
 from gradfit.engine.native import Doubles, at, clear, copy, inline, kernel
 from gradfit.engine.state import (
     DOUBTFUL,
@@ -37,17 +37,18 @@ def _error_scale(s: Solver, rank: int) -> float:
     """The factor on the root of (JᵀJ)⁻¹."""
     sums, loss = s.kept, s.job.loss
     rows = sums[COUNT]
-    if loss == POISSON or s.sigma_known:
-        return 1.0 / math.sqrt(ROBUST_EFFICIENCY) if is_robust(loss) else 1.0
-    if rows <= rank:
-        return INF
-    if loss == RELATIVE:
-        return math.sqrt(s.result[PEARSON] / (rows - rank))
-    if is_robust(loss):  # Huber's estimate, with his correction for few rows
+    if loss == POISSON or (s.sigma_known and not is_robust(loss)):
+        return 1.0
+    scale = INF
+    if rows > rank and is_robust(loss):  # Huber's estimate, with his correction for few rows
         bend = sums[CURVATURE] / rows
         correction = 1.0 + rank / rows * (sums[CURVATURE_SQUARES] / rows / bend**2 - 1.0)
-        return correction * math.sqrt(sums[PULL] / (rows - rank)) / bend if bend > 0.0 else INF
-    return math.sqrt(sums[RSS] / (rows - rank))
+        scale = correction * math.sqrt(sums[PULL] / (rows - rank)) / bend if bend > 0.0 else INF
+    elif rows > rank:
+        scale = math.sqrt(s.result[PEARSON] / (rows - rank))
+    if s.sigma_known:  # sigma sets the size, and outliers add their share to it
+        return max(scale / s.job.scale if scale < INF else 0.0, 1.0 / math.sqrt(ROBUST_EFFICIENCY))
+    return scale
 
 
 @inline

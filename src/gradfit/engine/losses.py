@@ -4,7 +4,7 @@ Given y, the prediction f, the square root w of the row's weight and the residua
 the factor for the row of the Jacobian, the working residual, the row's loss, and half its curvature.
 """
 
-from gradfit.engine.elementary import NAN, clip, log, log1p
+from gradfit.engine.elementary import clip, log, log1p
 from gradfit.engine.lanes import Lanes, fabs, select, spread, sqrt
 from gradfit.engine.native import choice, inline
 
@@ -15,6 +15,7 @@ HUBER_WIDTH, CAUCHY_WIDTH = 1.345, 2.385
 ROBUST_EFFICIENCY = 0.95
 # The scale s solves mean(min((r/(1.041*s))^2, 1)) = 1/2, which withstands outliers in half of the rows.
 SCALE_WIDTH = 1.041
+_SOFT_ZERO = 1e-6  # counts
 
 
 @inline
@@ -44,17 +45,22 @@ def cauchy(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
 
 def relative(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
     """The gamma deviance, whose gradient is that of squares with the weights 1/f^2 frozen."""
+    is_blank = (y == 0.0) & (f == 0.0)  # a zero dose with no response says nothing
+    w, f = select(is_blank, 0.0, w), select(is_blank, 1.0, f)
     excess = (y - f) / f
     logarithm = select(y == 0.0, -log(fabs(f)), log1p(select(excess > -1.0, excess, -2.0 - excess)))
     return w / fabs(f), w * (y - f) / fabs(f), 2.0 * w * w * (excess - logarithm), spread(1.0)
 
 
 def poisson(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
-    factor = select(f > 1e-300, w / sqrt(f), 0.0)
+    """An empty bin pulls the curve down to zero, where a stiff spring holds it, so steps can slide along."""
+    empty, below = y == 0.0, select(f < 0.0, f, 0.0)
+    root = sqrt(select(empty & (f < _SOFT_ZERO), _SOFT_ZERO, f))
     excess = (y - f) / f
     logarithm = log1p(select(excess > -0.5, excess, (f - y) / y)) * select(excess > -0.5, 1.0, -1.0)
-    deviance = 2.0 * w * w * (select(y > 0.0, y * logarithm, 0.0) - (y - f))
-    return factor, factor * (y - f), select(f < 0.0, NAN, deviance), spread(1.0)
+    deviance = select(empty, 2.0 * f + below * below / _SOFT_ZERO, 2.0 * (y * logarithm - (y - f)))
+    residual = select(empty, -root * (1.0 + below / _SOFT_ZERO), (y - f) / root)
+    return w / root, w * residual, w * w * deviance, spread(1.0)
 
 
 def height(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:

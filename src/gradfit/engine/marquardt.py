@@ -175,7 +175,7 @@ def _rescale(s: Solver) -> bool:
         scale = max(scale, 0.01 * job.scale)
         if s.rescales > 25:  # calms a scale and a curve that chase each other
             scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 17)
-    scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), 1e-150)
+    scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), s.least_scale, 1e-150)
     unsettled = abs(s.available) / s.kept[CLIPPED]
     if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.enough), min(math.sqrt(unsettled), 0.3)):
         return False

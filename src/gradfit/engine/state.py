@@ -28,6 +28,7 @@ class Solver(Struct):
     bounded: int  # whether `lower` and `upper` may hold anything but infinities
     is_scale: Integers  # which parameters mean nothing once their error passes their value
     sigma_known: int
+    least_scale: float  # of a robust loss
     elsewhere: int  # parameters that are fitted inside each sweep, and so use up rows
     projected: int  # whether the linear parameters go undamped: variable projection
     boldness: float  # the first trust radius, as a share of the usual one

@@ -12,7 +12,7 @@ from gradfit.formula.operations import OPERATIONS
 OPCODES = {name: code for code, name in enumerate(OPERATIONS)}
 LOAD = len(OPCODES)
 INSTRUCTION = 5  # opcode, result, three operands
-CACHE_DOUBLES = 5_000  # a block's slots should stay in the first-level cache
+CACHE_DOUBLES = 100_000  # a block's slots should stay in the second-level cache
 
 
 @dataclass(frozen=True)

@@ -38,14 +38,28 @@ def length(values: Doubles, stride: int, count: int) -> float:
 
 
 @inline
-def _reflect(column: Doubles, amount: float, pivot: Doubles, next_pivot: Doubles, rows: int) -> float:
-    """Subtract a multiple of the pivot column, and return the product that the next reflection needs."""
+def _reflect(column: Doubles, amount: float, pivot: Doubles, rows: int) -> float:
+    """Subtract a multiple of the pivot from the next pivot, and return that one's sum of squares."""
     even = odd = spread(0.0)
     for i in range(0, rows, WIDTH):
         value = fma(load(pivot, i), -amount, load(column, i))
         store(column, i, value)
-        even, odd = odd, fma(value, load(next_pivot, i), even)
+        even, odd = odd, fma(value, value, even)
     return total(even + odd)
+
+
+@inline
+def _reflect_two(columns: Doubles, stride: int, amounts: Doubles, pivot: Doubles, rows: int) -> None:
+    """The same for two columns, which share their loads. `amounts` become their products with the next pivot."""
+    one, other, one_sum, other_sum = -amounts[0], -amounts[1], spread(0.0), spread(0.0)
+    for i in range(0, rows, WIDTH):
+        along = load(pivot, i)
+        first, second = fma(along, one, load(columns, i)), fma(along, other, load(columns, stride + i))
+        store(columns, i, first)
+        store(columns, stride + i, second)
+        next_pivot = load(pivot, stride + i)
+        one_sum, other_sum = fma(first, next_pivot, one_sum), fma(second, next_pivot, other_sum)
+    amounts[0], amounts[1] = total(one_sum), total(other_sum)
 
 
 @kernel
@@ -75,5 +89,10 @@ def fold(triangle: Doubles, side: int, block: Doubles, stride: int, rows: int, d
         for j in range(k + 1, side):
             old = row[j]
             row[j] = (corner * old + dots[j]) * by_norm
-            dots[j] = _reflect(at(block, j * stride), (old + row[j]) * by_sum, pivot, at(pivot, stride), rows)
+            dots[j] = (old + row[j]) * by_sum
+        single = k + 1 + (side - k - 1) % 2
+        if single > k + 1:
+            dots[k + 1] = _reflect(at(pivot, stride), dots[k + 1], pivot, rows)
+        for j in range(single, side, 2):
+            _reflect_two(at(block, j * stride), stride, at(dots, j), pivot, rows)
         known = True

@@ -1,5 +1,6 @@
 """From a model's name, or a sum of names, to its formula."""
 
+import difflib
 import functools
 import re
 from collections import Counter
@@ -13,7 +14,14 @@ from gradfit.formula.parser import parse
 from gradfit.formula.printing import replace_names
 from gradfit.formula.structure import terms
 
+_LEVELS = ("offset", "const", "background", "baseline", "intercept", "level")  # may be added as parameters
 _SUM_OF_WORDS = re.compile(r"[\w\s+–-]+")
+
+
+def suggestion(word: str) -> str:
+    word, names = word[-50:].lower(), [*CATALOGUE, "poly", "auto"]
+    near = difflib.get_close_matches(word, names, 1, 0.7) or [name for name in names if word in name]
+    return f"Did you mean the model {near[0]}?" if near else "The command 'gradfit models' lists them."
 
 
 def split_sides(text: str) -> tuple[str, str]:
@@ -33,6 +41,9 @@ def named_model(text: str, columns: int = 1) -> Entry | None:
     entries = [_look_up(word, columns) for word in words]
     if not any(entries) or not all(entry or word.isidentifier() for entry, word in zip(entries, words)):
         return None
+    for entry, word in zip(entries, words):
+        if not entry and len(word) > 3 and word.lower() not in _LEVELS:
+            raise InputError(f"{word} is not the name of a model. {suggestion(word)}")
     if len(words) > limits.PARAMETERS:
         raise InputError(f"A model may have at most {limits.PARAMETERS:,} parameters. Use fewer terms.")
     parts = _numbered([entry or Entry(word, "") for entry, word in zip(entries, words)])

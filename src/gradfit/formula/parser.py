@@ -154,7 +154,11 @@ class _Parser:
             return self.graph.number(float(token.text))
         if token.kind == "text":
             if not self.with_text:
-                raise self.fail(token, "Text cannot stand in a formula. Quote a column's name in backticks.")
+                raise self.fail(
+                    token,
+                    "Text cannot stand in a formula. Quote a column's name in backticks; for a category, use a column "
+                    "of 0 and 1, or fit each group with where or by.",
+                )
             return self.graph.name('"' + token.text[1:-1])
         if token.kind == "name":
             if self.take("("):

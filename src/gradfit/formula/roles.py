@@ -23,6 +23,7 @@ class Roles:
                 self.users[arg].append((node, place))
         curved = self.among(curved_names(self.nodes))
         self.scales = [name for name in curved if self._is_scale(self.graph.name(name))]
+        self.positions = [name for name in curved if name not in self.scales]  # phases too
 
     def _is_scale(self, leaf: Node) -> bool:
         """A width, rate or exponent, as against a position or a phase, for which zero is nothing special."""

@@ -10,7 +10,7 @@ from gradfit import progress
 from gradfit.engine import state
 from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
 from gradfit.engine.state import CONVERGED, DOUBTFUL, HEADER, STATUS, VALUES
-from gradfit.engine.sweep import COUNT, LOSS, RSS, SERIAL, WEIGHT, Y_SIZE, Y_SQUARES, Y_SUM
+from gradfit.engine.sweep import COUNT, LOSS, SERIAL, WEIGHT, Y_SIZE, Y_SQUARES, Y_SUM
 from gradfit.search.automatic import Automatic
 from gradfit.search.forms import Former, is_odd
 from gradfit.search.stand_ins import as_squares
@@ -235,7 +235,7 @@ def serial_scores(results: np.ndarray) -> np.ndarray:
     sums = results[:, HEADER:VALUES]
     with np.errstate(all="ignore"):
         scores = sums[:, SERIAL] / results[:, state.PEARSON] * np.sqrt(sums[:, COUNT])
-        return np.where(sums[:, RSS] > 1e-22 * sums[:, Y_SIZE], scores, 0.0)
+        return np.where(results[:, state.PEARSON] > 1e-22 * sums[:, Y_SIZE], scores, 0.0)
 
 
 def _spread_out(points: np.ndarray, linear: int, size: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from gradfit.engine.state import CONVERGED, HEADER, STATUS, VALUES, Solver
 from gradfit.engine.sweep import LOSS, SUMS, summary_size, triangle_of
 from gradfit.many.batch import Batch, Starts
 from gradfit.search.automatic import Automatic
+from gradfit.search.breaks import scan_breaks
 from gradfit.solvers.batches import descend_all, sweep_all
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.plan import Plan, plan_for
@@ -62,7 +63,7 @@ class Joint(Problem):
                 self.points = before
                 break
             estimate = again
-        return estimate
+        return scan_breaks(self, estimate) if self.plan.roles.breaks else estimate
 
     def _descend_from(self, values: np.ndarray) -> Estimate:
         self.lowest = np.inf
@@ -116,18 +117,20 @@ class Joint(Problem):
             self.points, self.lowest, self.last_scale = points, summary[LOSS], scale
         return summary
 
+    @np.errstate(all="ignore")
     def _own_first(self, points: np.ndarray) -> np.ndarray:
         """Each curve's triangle with its own parameters first, so that the corner left is the shared ones'."""
         side, size = self.whole.plan.size + 1, len(self.own)
         triangles = self.summaries[:, SUMS:].reshape(-1, side, side)[
             :, :, [*self.own, *self.common, side - 1]
         ]
-        self.norms = np.hypot.reduce(triangles[:, :, :size], axis=1) + 1e-300
+        self.norms = np.hypot.reduce(triangles[:, :, :size], axis=1) + 1e-140
         low, high = self.inner.limits
         triangles[:, :, :size] *= ((low < points[:, self.own]) & (points[:, self.own] < high))[:, None, :]
         ridge = np.eye(size, side) * (_RIDGE * self.norms[:, :, None])
         return np.asarray(np.linalg.qr(np.concatenate([triangles, ridge], axis=1), mode="r"))
 
+    @np.errstate(all="ignore")
     def results_by_curve(self, estimate: Estimate) -> np.ndarray:
         """A whole result for each curve, whose root of the covariance carries the shared parameters' too."""
         self.summarise(estimate.point, self.plan.size, estimate.robust_scale, 1)

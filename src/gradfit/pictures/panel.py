@@ -44,8 +44,8 @@ class Panel:
         self.x_name = f"predicted {found.target}"
         self.y_name = f"observed {found.target}"
         if self.has_curve:
-            unit = f" ({clock.unit})" if clock and not self.calendar else ""
-            self.x_name, self.y_name = found.columns[0] + unit, found.target
+            self.x_name = found.columns[0] if self.calendar else found.label(found.columns[0])
+            self.y_name = found.label(found.target)
 
     def _wants_log_x(self) -> bool:
         model = self.found.plan.model
@@ -63,7 +63,7 @@ class Panel:
     @cached_property
     def grid(self) -> np.ndarray:
         """The x at which to draw the curve: even steps, and the rows at which those would miss a feature."""
-        if self.found.plan.model.function and self.has_rows and not self._takes_any_x():
+        if self.found.couples_rows:
             return self.found.rows("the curve").columns[0]
         low, high = self.found.extent[0]
         grid = np.linspace(low, high, _GRID)
@@ -79,14 +79,6 @@ class Panel:
         with np.errstate(all="ignore"):
             misses = np.abs(np.interp(self.x, grid, curve(self.found, [grid])) - self.fitted)
         return np.union1d(grid, self.x[~(misses <= 0.003 * np.ptp(self.y))])
-
-    def _takes_any_x(self) -> bool:
-        """A Python function that sums or convolves along its rows means nothing on other rows."""
-        x = self.found.rows("the curve").columns[0]
-        try:
-            return np.allclose(curve(self.found, [x[1::2]]), curve(self.found, [x])[1::2], 1e-3, 0)
-        except (ValueError, IndexError):
-            return False
 
     def placed(self, x: np.ndarray) -> Any:
         return self.calendar.moments(x) if self.calendar else x

@@ -1,9 +1,10 @@
 """Everything known about one fit. What costs time is worked out when it is first wanted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,11 @@ from gradfit.engine.losses import LOSSES
 from gradfit.engine.sweep import CLIPPED
 from gradfit.errors import InputError, Note
 from gradfit.search.automatic import Automatic
+from gradfit.search.breaks import set_jump_errors
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
-from gradfit.solvers.residuals import has_structure
+from gradfit.solvers.residuals import has_structure, standardised
 
 _LOSS_NAMES = {code: name for name, code in LOSSES.items()}
 
@@ -57,6 +59,7 @@ class Findings:
     joint = False  # whether it is one curve of a fit that shares parameters with others
     ranking: tuple[Candidate, ...] = ()
     paths: tuple[Path, ...] = ()
+    units: Mapping[str, str] = MappingProxyType({})  # by column, from a file's row of units
     recipe: Recipe
 
     def __init__(
@@ -90,6 +93,11 @@ class Findings:
     @cached_property
     def target(self) -> str:
         return self.recipe.target_label
+
+    def label(self, name: str) -> str:
+        """A column's name with its unit."""
+        unit = self.clocks.get(name) or self.units.get(name)
+        return f"{name} ({unit})" if unit else name
 
     @cached_property
     def clocks(self) -> dict[str, Clock]:
@@ -136,7 +144,11 @@ class Findings:
 
     @cached_property
     def _assessed(self) -> Estimate:
-        return self.with_rows("the errors").assess(self.estimate.point, self.estimate.robust_scale)
+        problem = self.with_rows("the errors")
+        assessed = problem.assess(self.estimate.point, self.estimate.robust_scale)
+        if self.plan.linear < self.plan.size:
+            set_jump_errors(problem, assessed)
+        return assessed
 
     @cached_property
     def dof(self) -> int:
@@ -184,6 +196,22 @@ class Findings:
         return (root.T @ root).clip(-1, 1)
 
     @cached_property
+    def couples_rows(self) -> bool:
+        """Whether the model is a function whose value in one row depends on others, as an ODE's does."""
+        if not self.plan.model.function or self.estimate.rows < 2:
+            return False
+        columns, point = self.rows("a prediction").x, self.estimate.point
+        whole = self.plan.program.evaluate(columns, point)[0]
+        try:
+            parts = [slice(1, None, 2), slice(len(whole) // 2, None), slice(len(whole) // 2 + 1)]
+            found = [
+                self.plan.program.evaluate([column[part] for column in columns], point)[0] for part in parts
+            ]
+        except (ValueError, IndexError):
+            return True
+        return not all(are_alike(values, whole[part]) for values, part in zip(found, parts))
+
+    @cached_property
     def minimum(self) -> Estimate:
         """Where the default solver gets to from a descent method's end."""
         if self.method is None:
@@ -200,6 +228,17 @@ class Findings:
             return has_structure(self.problem, self.estimate)
         judged = self.estimate if self.estimate.converged else self.minimum
         return not self.method.ridge and has_structure(self.with_rows("the notes"), judged)
+
+    @cached_property
+    def dispersion(self) -> tuple[float, float]:
+        """Of counts, with its degrees of freedom. Nearly empty bins say little and scatter wildly, so are left out."""
+        rows = self.rows("the notes", 8_192)
+        means, residuals = standardised(self.with_rows("the notes"), rows, self.estimate)
+        full = means >= 1
+        freedom = full.sum() - self.spread.rank
+        if freedom < 1:
+            return 1.0, 0.0
+        return float(np.sum(residuals[full] ** 2) / freedom), float(freedom / np.mean(1 + 0.5 / means[full]))
 
     @cached_property
     def likelihood_constant(self) -> float:
@@ -227,6 +266,11 @@ class Findings:
         point = self.estimate.point.copy()
         point[: self.plan.size] = entry[2:]
         return Step(int(entry[0]), float(entry[1]), self.plan.named(point))
+
+
+def are_alike(values: np.ndarray, expected: np.ndarray) -> bool:
+    """Within what an ODE solver's own tolerance could change."""
+    return bool((np.abs(values - expected) <= 1e-3 * (np.ptp(expected) or np.abs(expected).max())).all())
 
 
 def _likelihood_constant(loss: str, rows: Rows, begin: int, end: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
 from gradfit.errors import Note
 from gradfit.results.findings import Findings
-from gradfit.solvers.residuals import f_score, is_exact
+from gradfit.solvers.residuals import WHOLE_ROWS, f_score, has_faint_term, is_exact
 from gradfit.tables.table import listing
 
 _TRY = "Try a start or bounds, or a simpler model."
@@ -29,7 +29,13 @@ def diagnose(found: Findings) -> tuple[Note, ...]:
         )
         notes.append(Note("rows_dropped", f"{rows} dropped."))
     if found.estimate.status != DIVERGED:
-        notes += [*_misfit(found), *_undetermined(found), *_at_bounds(found), *_scatter(found)]
+        notes += [
+            *_misfit(found),
+            *_undetermined(found),
+            *_at_bounds(found),
+            *_at_edges(found),
+            *_scatter(found),
+        ]
     return tuple(notes)
 
 
@@ -42,17 +48,26 @@ def _misfit(found: Findings) -> Iterator[Note]:
             "The residuals have structure, so the model does not describe the data and the errors are not to be "
             f"trusted. Look at the plot, then add a term or try the model 'auto'{started}.",
         )
-    elif plan.linear < plan.size and estimate.converged and found.loss == "squares" and found.dof > 4:
-        explained, terms = estimate.variation - estimate.rss, max(found.spread.rank - 1, 1)
-        if (
-            not is_exact(estimate)
-            and f_score(explained / terms / (estimate.rss / found.dof), terms, found.dof) < 2.5
-        ):
-            yield Note(
-                "misfit",
-                "The curve fits little better than a constant, so its parameters may describe noise. "
-                "Look at the plot, then try another model or more data.",
-            )
+    elif plan.linear < plan.size and estimate.converged and found.dof > 4 and _explains_nothing(found):
+        yield Note(
+            "misfit",
+            "The curve fits little better than a constant, so its parameters may describe noise. "
+            "Look at the plot, then try another model or more data.",
+        )
+
+
+def _explains_nothing(found: Findings) -> bool:
+    """An F test against a constant. Each nonlinear parameter lets the search look further for a chance fit."""
+    plan, estimate = found.plan, found.estimate
+    if is_exact(estimate) or not estimate.rss > 0.5 * estimate.variation:
+        return False
+    if found.loss != "squares" and not (
+        found.problem and plan.linear and has_faint_term(found.problem, found.spread, 4.5, True)
+    ):
+        return False  # the squares may be ruled by outliers, or by the largest values
+    terms = max(found.spread.rank - 1, 1)
+    ratio = (estimate.variation - estimate.rss) / terms / (estimate.rss / found.dof)
+    return f_score(ratio, terms, found.dof) < min(2.4 + 0.6 * (plan.size - plan.linear), 4.5)
 
 
 def _undetermined(found: Findings) -> Iterator[Note]:
@@ -93,8 +108,10 @@ def _barely_determined(found: Findings, params: dict[str, float], errors: dict[s
     nonlinear, phases = set(plan.free[plan.linear :]), plan.roles.phases
     for name in vague:
         tied = {names[k] for k in np.flatnonzero(np.abs(found.correlation[names.index(name)]) > 0.998)}
-        if len(tied) > 1 and tied & nonlinear and name not in phases:
-            weak |= tied
+        # A sharp rate leaves the amplitude at x = 0 vague if x is far from zero, and that does no harm.
+        sharp = {other for other in tied & set(plan.roles.scales) if errors[other] < 0.3 * abs(params[other])}
+        if len(tied) > 1 and (tied & nonlinear) - sharp and name not in phases:
+            weak |= tied - sharp
     return [name for name in names if name in weak]
 
 
@@ -108,12 +125,40 @@ def _at_bounds(found: Findings) -> Iterator[Note]:
             )
 
 
+def _at_edges(found: Findings) -> Iterator[Note]:
+    plan, problem, estimate = found.plan, found.problem, found.estimate
+    if not problem or estimate.rows > WHOLE_ROWS or plan.linear == plan.size or not estimate.converged:
+        return
+    for name in (
+        plan.roles.positions[:20] if any(node.op in ("sqrt", "pow") for node in plan.roles.nodes) else ()
+    ):
+        nudge = (
+            np.eye(len(estimate.point))[plan.places[name]]
+            * 0.01
+            * np.nan_to_num(found.errors()[name], posinf=0)
+        )
+        curves = [
+            plan.program.evaluate(problem.some_rows(WHOLE_ROWS).x, estimate.point + side * nudge)
+            for side in (-1, 1)
+        ]
+        if np.isnan(curves).any():
+            yield Note(
+                "at_bound",
+                f"{name} ended on the edge of the formula's domain, where its error means nothing: "
+                "use its profile interval.",
+            )
+
+
 def _scatter(found: Findings) -> Iterator[Note]:
     if not found.noise_is_known or found.dof <= 0 or not found.estimate.converged:
         return
     robust = found.loss in ("huber", "cauchy")
-    ratio = found.spread.robust_scale**2 if robust else found.spread.pearson / found.dof
-    if abs(f_score(ratio, found.dof * (0.35 if robust else 1.0))) < 3.3 or 0.8 < ratio < 1.25:
+    ratio, freedom = found.spread.pearson / found.dof, float(found.dof)
+    if robust:
+        ratio, freedom = found.spread.robust_scale**2, 0.35 * found.dof
+    elif found.loss == "poisson":
+        ratio, freedom = found.dispersion
+    if freedom < 1 or abs(f_score(ratio, freedom)) < 3.3 or 0.8 < ratio < 1.25:
         return
     factor = max(ratio, 1 / max(ratio, 1e-300)) ** 0.5
     size = f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {factor:.2g}"

@@ -1,15 +1,17 @@
 """The curve at new inputs: its values, its bands, and the x for a y."""
 
+import contextlib
 import math
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from gradfit.data.matching import Columns
+from gradfit.data.matching import Columns, unit_in
 from gradfit.engine.losses import ROBUST_EFFICIENCY
 from gradfit.errors import InputError
-from gradfit.results.findings import Findings
+from gradfit.results.findings import Findings, are_alike
 from gradfit.tables.arrays import FLOAT
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table, as_numbers, listing
@@ -24,12 +26,12 @@ def read_inputs(found: Findings, x: Any) -> tuple[Inputs, tuple[int, ...]]:
     if type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == len(names) == 1 and x.flags.aligned:
         return [x], x.shape
     if isinstance(x, Mapping):
-        chosen = _chosen_columns(found, [str(key) for key in x])
+        chosen = _chosen_columns(found, [str(key) for key in x], {})
         by_name = {str(key): value for key, value in x.items()}
         values = [by_name[name] for name in chosen]
     elif isinstance(x, Table) or hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
         table = as_table(x)
-        values = [table.numbers(name) for name in _chosen_columns(found, table.names)]
+        values = [table.numbers(name) for name in _chosen_columns(found, table.names, table.units)]
     elif len(names) == 1:
         values = [x]
     elif np.ndim(x) in (1, 2) and np.shape(x)[-1] == len(names):
@@ -48,7 +50,7 @@ def read_inputs(found: Findings, x: Any) -> tuple[Inputs, tuple[int, ...]]:
     return [np.require(array.reshape(-1), requirements="A") for array in arrays], arrays[0].shape
 
 
-def _chosen_columns(found: Findings, available: Any) -> list[str]:
+def _chosen_columns(found: Findings, available: Any, units: Mapping[str, str]) -> list[str]:
     columns, chosen = Columns(available), []
     for name, alias in zip(found.columns, found.plan.model.columns):
         match = columns.find(name) or columns.find(alias)
@@ -56,6 +58,15 @@ def _chosen_columns(found: Findings, available: Any) -> list[str]:
         if match is None:
             raise InputError(
                 f"The model needs the column {name!r}, but got: {listing(available)}. Add or rename it."
+            )
+        old, new = found.units.get(name) or unit_in(name), units.get(match) or unit_in(match)
+        if (
+            old
+            and new
+            and unicodedata.normalize("NFKC", old).casefold() != unicodedata.normalize("NFKC", new).casefold()
+        ):
+            raise InputError(
+                f"{name} was fitted in {old}, but is given in {new}. Convert it, or correct its unit."
             )
         chosen.append(match)
     return chosen
@@ -77,8 +88,28 @@ def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
     return values if len(shape) == 1 else values.reshape(shape) if shape else float(values[0])
 
 
+def _evaluate(found: Findings, inputs: Inputs, width: int = 0) -> np.ndarray:
+    """A function that couples its rows gets the new x among the fitted ones, which must then keep their values."""
+    program, point = found.plan.program, found.estimate.point
+    if not (found.plan.model.function and found.couples_rows):
+        return program.evaluate(inputs, point, width)
+    fitted = found.rows("a prediction").x
+    if np.array_equal(inputs, fitted):
+        return program.evaluate(inputs, point, width)
+    if len(inputs) == 1:
+        both, places = np.unique(np.concatenate([inputs[0], fitted[0]]), return_inverse=True)
+        with contextlib.suppress(ValueError, IndexError):
+            table, count = program.evaluate([both], point, width)[:, places], len(inputs[0])
+            if are_alike(table[0, count:], program.evaluate(fitted, point)[0]):
+                return table[:, :count]
+    raise InputError(
+        "The function's value in one row depends on the other rows, so it is not known at these x. "
+        "Call the function yourself with the params, or make it treat each x alone."
+    )
+
+
 def curve(found: Findings, inputs: Inputs) -> np.ndarray:
-    values = found.plan.program.evaluate(inputs, found.estimate.point)[0]
+    values = _evaluate(found, inputs)[0]
     if not found.plan.model.function and found.plan.roles.has_jumps:  # a comparison hides a missing input
         values[np.isnan(sum(inputs))] = np.nan
     return values
@@ -105,9 +136,7 @@ def band(
     with np.errstate(all="ignore"):
         for first in range(0, len(values), size):
             part = slice(first, first + size)
-            table = plan.program.evaluate(
-                [column[part] for column in inputs], found.estimate.point, plan.size
-            )
+            table = _evaluate(found, [column[part] for column in inputs], plan.size)
             values[part], errors[part] = table[0], found.error_of(table[1:])
         if kind == "prediction":
             if found.loss == "poisson" and sigma is None:
@@ -184,6 +213,7 @@ def invert(found: Findings, y: float, kind: str, level: float, sigma: Any) -> tu
     ends = []
     for side in (-1, 1):
         steps = roots[0] + side * (high - low) * np.concatenate([[0.0], np.geomspace(1e-12, 100, 300)])
+        steps = steps.clip(low if found.couples_rows else None, None)  # an ODE has no past
         inside = holds(steps)
         k = max(1, int(inside[1:].argmin()) + 1)
         ends.append(side * math.inf if inside[1:].all() else _boundary(holds, steps[k - 1], steps[k]))

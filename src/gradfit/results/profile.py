@@ -10,10 +10,12 @@ from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import evaluate_all, walk
 from gradfit.formula.parser import parse_expression
+from gradfit.formula.printing import replace_names
 from gradfit.formula.structure import linear_parameters
 from gradfit.formula.tokens import quote
 from gradfit.results.findings import Findings
 from gradfit.results.prediction import quantile
+from gradfit.search.approach import feasible
 from gradfit.solvers.estimate import Estimate
 from gradfit.tables.table import listing
 
@@ -24,9 +26,8 @@ class Quantity:
     def __init__(self, found: Findings, text: str) -> None:
         self.plan = plan = found.plan
         known = plan.model.entry.derived if plan.model.entry else {}
-        if isinstance(text, str):
-            text = quote(text) if text in plan.model.parameters else known.get(text, text)
-        formula = parse_expression(text)
+        formula = parse_expression(quote(text) if text in plan.model.parameters else text)
+        formula = parse_expression(replace_names(formula, {name: f"({known[name]})" for name in known}))
         for name in formula.names:
             if name not in plan.model.parameters:
                 raise InputError(
@@ -76,9 +77,9 @@ def interval(found: Findings, text: str, level: float) -> tuple[float, float]:
         limits = tuple(found.bounds[:, place])
 
         def hold(target: float, near: Estimate) -> tuple[Estimate, float, float]:
-            held = problem.pinned(place, target).descend(
-                near.point, scale, projected=1, enough=1e-11, budget=300
-            )
+            pinned, point = problem.pinned(place, target), near.point.copy()
+            point[place] = target
+            held = pinned.descend(feasible(pinned, point), scale, projected=1, enough=1e-11, budget=300)
             return held, target, held.loss
 
     else:
@@ -126,13 +127,16 @@ def _end(
             return reached
         if found < 1:
             slope = (found - inner_excess) / (target - inner) if target != inner else 0.0
+            # On the edge of a domain the first steps are tiny, so distance alone does not show an open end.
+            is_level = found <= inner_excess * (1 + 1e-3) or found < 1e-6
+            far = (1e7 if found > 1e-6 else 1e14) * max(abs(step), abs(centre))
             near, inner, inner_excess, inner_reached = held, target, found, reached
-            if target == limit or abs(target - centre) > 1e7 * max(abs(step), abs(centre)):
+            if target == limit or (is_level and abs(target - centre) > far):
                 return limit
         else:
             outer, outer_excess = target, found
         if outer is None:
-            farthest = 3 * (inner - centre)
+            farthest = (3 if inner_excess > 0.01 else 30) * (inner - centre)
             wanted = (1 - found) / slope if slope * step > 0 else farthest
             target = inner + min(wanted, farthest, key=abs)
         elif abs(outer - inner) < 1e-7 * abs(inner - centre) + 1e-15 * abs(inner):

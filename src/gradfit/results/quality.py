@@ -14,7 +14,7 @@ from gradfit.solvers.residuals import is_exact
 
 def r2(found: Findings) -> float:
     estimate = found.estimate
-    if estimate.variation > estimate.rounding:
+    if estimate.variation > 0:
         return 1 - estimate.rss / estimate.variation
     return 1.0 if is_exact(estimate) else 0.0
 

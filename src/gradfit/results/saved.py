@@ -68,6 +68,7 @@ def save(found: Findings, equation: str, notes: Sequence[Note], path: PathLike) 
             }
             for symbol, name, extent in zip(model.columns, found.columns, found.extent)
         ],
+        "units": dict(found.units),
         "params": found.params(),
         "errors": found.errors(),
         "fixed": plan.fixed,
@@ -195,6 +196,7 @@ def _findings(document: dict[str, Any]) -> Findings:
     found.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
     found.extent = _array([c["range"] for c in columns], len(columns), 2)
     _expect(np.isfinite(found.extent).all() and found.common_weight != 0, "range")
+    found.units = {name: _text(unit) for name, unit in document["units"].items()}
     found.dof = int(document["dof"])
     found.counts = Counts(*[int(document["rows"][name]) for name in Counts._fields])
     found.bounds = _array(basis["bounds"], 2, plan.size)[

@@ -49,7 +49,9 @@ def derived_rows(found: Findings) -> list[tuple[str, str, str]]:
 
 def facts(found: Findings) -> list[tuple[str, str]]:
     model, counts, estimate = found.plan.model, found.counts, found.estimate
-    columns = [name + (f" ({found.clocks[name]})" if name in found.clocks else "") for name in found.columns]
+    columns, target = [found.label(name) for name in found.columns], found.label(found.target)
+    if found.problem and len(found.recipe.binding.targets) > 1:
+        target += f" (replicates {listing([name for each in found.recipe.binding.targets for name in each.values()])})"
     rows = f"{counts.read:,} read, {counts.used:,} used, {counts.missing:,} dropped"
     minimised = (
         _MINIMISED[found.loss]
@@ -69,7 +71,7 @@ def facts(found: Findings) -> list[tuple[str, str]]:
     formula = model.text if len(model.text) < 300 else model.text[:300] + " …"
     lines = [
         ("model", f"{model.entry.about}: {formula}" if model.entry else formula),
-        ("columns", f"{found.target} from {listing(columns)}"),
+        ("columns", f"{target} from {listing(columns)}"),
         ("rows", rows + f", {counts.excluded:,} left out" * bool(counts.excluded)),
         ("minimised", minimised),
         (

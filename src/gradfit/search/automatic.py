@@ -103,18 +103,9 @@ class Automatic:
     def _has_failed(self, estimate: Estimate) -> bool:
         if not estimate.converged or estimate.doubtful:
             return True
-        return (estimate.setbacks > 0 and self._has_pole(estimate)) or (
+        return (estimate.setbacks > 0 and has_pole(self.problem, estimate)) or (
             estimate.setbacks > 1 and has_structure(self.problem, estimate)
         )
-
-    def _has_pole(self, estimate: Estimate) -> bool:
-        """A pole that has jumped in between two rows is trapped there."""
-        plan = self.plan
-        if not plan.roles.divisors:
-            return False
-        columns = zip(plan.model.columns, self.problem.some_rows(WARM_ROWS).x)
-        values = {**dict(zip(plan.inputs, estimate.point)), **dict(columns)}
-        return any(np.ptp(np.sign(evaluate(divisor, values))) > 1 for divisor in plan.roles.divisors)
 
     def _finish(self, estimate: Estimate) -> Estimate:
         problem, plan = self.problem, self.plan
@@ -129,3 +120,15 @@ class Automatic:
         if plan.roles.breaks:
             estimate = scan_breaks(problem, estimate)
         return confirm_corner(problem, estimate) if estimate.status == STALLED else estimate
+
+
+def has_pole(problem: Problem, estimate: Estimate) -> bool:
+    """Whether the curve has a pole among the rows. One that has jumped in between two of them is trapped there."""
+    plan = problem.plan
+    if plan.linear == plan.size or not plan.roles.divisors:
+        return False
+    columns = problem.some_rows(WARM_ROWS).x
+    columns = [np.append(column, ends) for column, ends in zip(columns, problem.source.extent)]
+    values = {**dict(zip(plan.inputs, estimate.point)), **dict(zip(plan.model.columns, columns))}
+    signs = [np.sign(evaluate(divisor, values)) for divisor in plan.roles.divisors]
+    return any(np.ptp(sign[: None if len(columns) == 1 else -2]) > 1 for sign in signs)

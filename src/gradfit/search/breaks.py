@@ -7,7 +7,7 @@ import numpy as np
 from gradfit.data.rows import Rows
 from gradfit.engine import state
 from gradfit.formula.derivatives import differentiate
-from gradfit.formula.graph import Node, evaluate
+from gradfit.formula.graph import Node, evaluate, names_in
 from gradfit.formula.operations import JUMPS, KINKS
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem
@@ -26,10 +26,15 @@ def scan_breaks(problem: Problem, estimate: Estimate) -> Estimate:
             estimate = scan.best(estimate)
         if not problem.is_better(estimate, before):
             break
-    for scan in scans:
-        if scan.is_jump and estimate.dependent[scan.place]:
-            scan.set_error(estimate)
+    set_jump_errors(problem, estimate)
     return estimate if estimate is first else estimate.continuing(first.history)
+
+
+def set_jump_errors(problem: Problem, estimate: Estimate) -> None:
+    for name in problem.plan.roles.breaks:
+        scan = _Scan.of(problem, name, estimate)
+        if scan and scan.is_jump and estimate.dependent[scan.place]:
+            scan.set_error(estimate)
 
 
 class _Scan:
@@ -53,7 +58,14 @@ class _Scan:
             if (node.op in JUMPS or node.op in KINKS) and node.uses & bit and node.uses & plan.roles.by_row:
                 gap: Node = node.args[0] - node.args[1] if len(node.args) == 2 else node.args[0]
                 slope = differentiate(gap, [name])[0]
-                if not slope.uses & (bit | plan.roles.by_row) and (steepness := evaluate(slope, values)):
+                is_known = values.keys() >= set(
+                    names_in(gap)
+                )  # not so in a joint fit, if it has a curve's own
+                if (
+                    is_known
+                    and not slope.uses & (bit | plan.roles.by_row)
+                    and (steepness := evaluate(slope, values))
+                ):
                     crossings = values[name] - evaluate(gap, values) / steepness
                     scan = cls(problem, plan.places[name], crossings[np.isfinite(crossings)])
                     return scan if len(scan.positions) else None

@@ -51,6 +51,18 @@ class Drawer:
                 )
         return self.points
 
+    def shake(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
+        """Copies of `base` with those parameters moved a little, together, alike or against each other."""
+        places = [self.plan.places[name] for name in names]
+        reach = np.subtract(*np.percentile(self.draw(base, names, count)[:, places], [75, 25], axis=0))
+        moves = np.where(self.random.random((count, 1)) < 0.5, reach.min(), reach) * self.random.integers(
+            -1, 2, (count, len(places))
+        )
+        points = np.tile(base, (count, 1))
+        points[:, places] += moves * self._log_uniform(0.2 / self.rows.count, 0.5)[:, None]
+        points[:, places] = points[:, places].clip(*self.limits[:, places])
+        return points
+
     def _values(self, name: str, sites: Sequence[Site]) -> np.ndarray:
         values = np.full(self.count, np.nan)
         if sites:
@@ -108,7 +120,9 @@ class Drawer:
         unit = _forward(site, values, (5, self.count))
         if site.kind == "angle":
             turn = self._turns(name, site) / np.abs(unit[LAST] - unit[FIRST])
-            return self._signed(_invert(site, values, turn * unit[OTHER], OTHER), 0.85)
+            return self._signed(
+                _invert(site, values, turn * unit[OTHER], OTHER), 0.85 if self.rows.inputs == 1 else 0.6
+            )
         spread = size * unit[OTHER] / np.abs(unit[OTHER] - unit[FOCUS])
         return self._signed(
             _invert(site, values, self._mix((0.7, spread), size * np.sign(spread)), OTHER), 0.7
@@ -154,16 +168,19 @@ class Drawer:
             else:
                 self.cycles[name, site] = np.ones(1), self.rows.count / 2
         peaks, most = self.cycles[name, site]
-        peak = peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] + self._uniform(
-            -0.15, 0.15
+        peak, other = (
+            peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] for _ in range(2)
         )
+        if len(self.plan.roles.angles) > 1:  # a product of waves shows at the sum and the difference
+            peak = self._mix((0.15, (peak + other) / 2), (0.15, np.abs(peak - other) / 2), peak)
         # A square or a modulus doubles a wave's frequency, and a harmonic may outweigh its fundamental.
-        peak *= self._mix((0.7, 1.0), (0.22, 0.5), (0.04, 1 / 3), 2.0)
-        return (
-            2
-            * math.pi
-            * self._mix((0.7, peak), (0.2, self._log_uniform(0.1, 6)), self._log_uniform(0.1, max(most, 1)))
+        peak = (peak + self._uniform(-0.15, 0.15)) * self._mix((0.7, 1.0), (0.22, 0.5), (0.04, 1 / 3), 2.0)
+        trust = 0.7 if self.rows.inputs == 1 else 0.25  # a wave across columns may not show along any one
+        slow, anything = (
+            self._mix((0.5, self._log_uniform(0.1, 6)), self._uniform(0, 6)),
+            self._log_uniform(0.1, max(most, 1)),
         )
+        return 2 * math.pi * self._mix((trust, peak), (0.9 - trust, slow), anything)
 
     def _blind(self) -> np.ndarray:
         """For a parameter with no site: near 1, or near a scale of the data or its inverse."""

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gradfit.engine.losses import SQUARES
-from gradfit.engine.state import STOPPED
+from gradfit.data.rows import Rows
+from gradfit.engine.losses import CAUCHY, SQUARES
+from gradfit.engine.state import ROBUST_SCALE, STOPPED, VALUES
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.forms import Former, is_odd
 from gradfit.search.rounds import Finalist, Search
 from gradfit.search.stand_ins import as_squares, with_features
+from gradfit.solvers.batches import descend_all
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
-from gradfit.solvers.residuals import is_exact, is_poor
+from gradfit.solvers.residuals import has_faint_term, is_exact, is_poor
 
 Start = Mapping[str, float]
 SEARCH_ROWS = 1_000  # up to here the search sees every row
@@ -40,21 +42,49 @@ class Finder:
     def find(self) -> Estimate:
         problem, source = self.problem, self.problem.source
         best = self._best_of(self._finalists(None, _CYCLES))
+        if problem.robust and math.isfinite(best.loss) and best.status != STOPPED and self.patience > 1:
+            best = self._despite_outliers(best)
         # The sample may have missed a narrow, weak or fast feature.
         can_bin = source.count > 3 * SEARCH_ROWS and source.inputs == 1 and np.ptp(source.extent[0]) > 0
-        for in_bins in (True, False) if can_bin else (False,):
+        for size in (*[0] * bool(can_bin), 3 * SEARCH_ROWS, 24 * SEARCH_ROWS):
             is_final = self.rows.count == source.count or self.patience < PATIENCE or best.status == STOPPED
-            if is_final or is_exact(best) or not is_poor(problem, best):
+            if is_final or is_exact(best) or not (is_poor(problem, best) or has_faint_term(problem, best, 6)):
                 break
-            self.rows = with_features(problem, best.point) if in_bins else problem.some_rows(3 * SEARCH_ROWS)
+            self.rows = problem.some_rows(size) if size else with_features(problem, best.point)
             known = best.point if math.isfinite(best.loss) else None
             other = self._best_of(self._finalists(known, _CYCLES_ON_A_CLOSER_LOOK))
             best = other if problem.is_better(other, best) or other.status == STOPPED else best
         return best
 
+    def _despite_outliers(self, best: Estimate) -> Estimate:
+        """Outliers may have misled the squares. Descend from its candidates by Cauchy's loss, then search
+        again with the rows weighted as the best of those descents weights them."""
+        problem, plan, rows = self.problem, self.problem.plan, self.rows
+        if plan.model.function:
+            return best
+        starts = np.concatenate([best.point[None], *self.search.origins])[:60]
+        results = descend_all(problem.but(source=rows, loss=CAUCHY), starts, enough=1e-4, budget=80)
+        leader = results[np.nan_to_num(problem.merits(results), nan=np.inf).argmin()]
+        point = problem.point(leader[VALUES : VALUES + plan.size])
+        with np.errstate(all="ignore"):
+            misses = (rows.y - plan.program.evaluate(rows.x, point)[0]) * rows.weights / leader[ROBUST_SCALE]
+            weights = rows.weights / (1 + (misses / 4) ** 2) + 1e-150
+        if not np.isfinite(weights).all():
+            return best
+        weighted = problem.but(
+            source=Rows(np.array([*rows.x, rows.y, weights]), rows.inputs).sorted(), loss=SQUARES
+        )
+        finalists = Search(weighted, problem.source.count).run(self.held, min(self.patience, 2), point)
+        winner = None
+        for start in [point, *[finalist.point for finalist in finalists[:2]]]:
+            other = problem.descend(start)
+            best, winner = (other, start) if problem.is_better(other, best, 1e-3) else (best, winner)
+        return problem.descend(winner, watcher=self.watcher) if self.watcher and winner is not None else best
+
     def _finalists(self, known: np.ndarray | None, cycles: float) -> list[Finalist]:
         plan, squares = self.problem.plan, as_squares(self.problem, self.rows)
-        finalists = Search(squares, self.problem.source.count, cycles).run(self.held, self.patience, known)
+        self.search = Search(squares, self.problem.source.count, cycles)
+        finalists = self.search.run(self.held, self.patience, known)
         if finalists and not plan.model.function:
             points = np.array([finalists[0].point, finalists[0].origin])
             if np.any(is_odd(plan, dict(zip(plan.inputs, points.T)), self.held)):

@@ -41,7 +41,7 @@ def _is_out_of_order(plan: Plan, pair: tuple[tuple[str, ...], ...], values: Valu
     """Components are ordered by position if they have one, else by their first scale."""
     roles = plan.roles
     matched = [names for names in zip(*pair) if names[0] not in roles.phases] or list(zip(*pair))
-    a, b = next((names for names in matched if names[0] not in roles.scales), matched[0])
+    a, b = min(matched, key=lambda names: (names[0] not in roles.positions, names[0] not in roles.scales))
     descending = a in start and b in start and start[a] > start[b]
     return (values[a] != values[b]) & ((values[a] > values[b]) != descending)
 

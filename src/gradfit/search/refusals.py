@@ -24,9 +24,10 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
         table = plan.program.evaluate(columns, point, plan.size)
     wrong = ~np.isfinite(table[0])
     if not wrong.any():
-        if problem.noise_power:
+        if problem.noise_power and (at_zero := (table[0] <= 0) & (rows.y != 0)).any():
             return InputError(
-                "This loss needs a curve that stays off zero, and none was found. Give a start."
+                f"This loss needs a curve above zero, and none was found for {rows.place(int(at_zero.argmax()))}. "
+                "Add an offset to the model, leave that row out with where, or use another loss."
             )
         if np.isfinite(table).all():
             return InputError("The squared residuals overflow. Divide y by a power of ten.")
@@ -56,7 +57,7 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
 def check_representable(problem: Problem, estimate: Estimate, names: tuple[str, ...]) -> None:
     """Refuse a fit that failed only because x is far from zero: a*exp(-x/2) over years needs a = 1e434."""
     plan = problem.plan
-    if problem.source.inputs != 1 or plan.model.function or not plan.roles.has_exponential:
+    if problem.source.inputs != 1 or plan.model.function or plan.orthogonal or not plan.roles.has_exponential:
         return
     low, high = problem.source.extent[0]
     if min(abs(low), abs(high)) < 2 * (high - low) or low * high <= 0 or low == high:

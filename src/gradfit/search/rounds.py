@@ -36,7 +36,10 @@ class Search:
         self.drawer = Drawer(problem, self.rows, rows_in_all, cycle_limit)
         self.finalists: list[Finalist] = []
         self.arrivals = 0  # descents from fresh draws that ended at the best point
+        self.origins: list[np.ndarray] = []  # of all descents
         self.work = 0.0
+        squares = self.rows.weights**2
+        self.variation = float(squares @ (self.rows.y - np.average(self.rows.y, weights=squares)) ** 2)
         self.floor = 1e-24 * float(np.sum((self.rows.y * self.rows.weights) ** 2))
         self.step = (
             grid_step(self.rows.columns[0]) if self.plan.roles.angles and self.rows.inputs == 1 else 0.0
@@ -74,10 +77,21 @@ class Search:
                         4 + 2 * len(part),
                     )
                     improved |= self._improved(before)
+            improved |= self._shake(tuple(name for name in plan.roles.breaks if name in names))
             idle = 0 if improved else idle + 1
             if self.work > WORK or idle >= patience or self._is_settled(idle):
                 return self.finalists
             self.drawer.attend(self.rows.y - np.median(self.rows.y))
+
+    def _shake(self, breaks: tuple[str, ...]) -> bool:
+        """Jumps have no gradient, and one parameter may move several of them, so they are jiggled together."""
+        first = self._best_loss()
+        for _ in range(12 if len(breaks) > 1 and self.plan.roles.has_jumps and self.finalists else 0):
+            before = self._best_loss()
+            self._try(self.drawer.shake(self.finalists[0].point, breaks, 400), 2)
+            if not self._improved(before):
+                break
+        return self._improved(first)
 
     def _best_loss(self) -> float:
         return self.finalists[0].loss if self.finalists else np.inf
@@ -96,6 +110,8 @@ class Search:
             return True
         if not self.finalists or is_structured(self._residuals() * self.rows.weights, self.plan.size):
             return self.arrivals >= 30 and idle >= 1
+        if self._best_loss() > 0.5 * self.variation and self.arrivals < 10:  # it may only describe the noise
+            return False
         return self.arrivals >= 5 or idle >= (1 if self.arrivals >= 3 else 2)
 
     def _try(self, candidates: np.ndarray, descents: int, fresh: bool = False) -> None:
@@ -112,6 +128,7 @@ class Search:
         ranks = np.arange(descents) + (np.linspace(0, 1, descents) ** 4 * 0.4 * len(order)).astype(int)
         origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))], :-1]
         ends = origins.copy()
+        self.origins.append(origins)
         losses = self._descend(ends, enough=1e-4, budget=40 + 2 * size)
         leading = np.flatnonzero(losses < 1.5 * min(losses.min(), self._best_loss()) + self.floor)
         leading = leading[losses[leading].argsort(kind="stable")][:_KEPT]

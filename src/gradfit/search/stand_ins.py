@@ -10,7 +10,7 @@ from gradfit.engine.losses import SQUARES
 from gradfit.solvers.problem import Problem
 
 _BINS = 1_024
-_HOT_BINS = 8
+_HOT_BINS = 4
 
 
 def stand_in(problem: Problem, most_rows: int) -> Problem:
@@ -24,6 +24,8 @@ def as_squares(problem: Problem, rows: Source, is_sorted: bool = False) -> Probl
     inputs, y, weights = ordered.columns[: rows.inputs], ordered.y, ordered.weights
     if problem.noise_power:
         size = np.abs(y)
+        if problem.noise_power == 1 and rows.inputs == 1 and rows.count >= 10:
+            size = np.maximum(size, np.median(_neighbours(size, 2), axis=1))  # a low draw must not weigh more
         floor = 1.0 if problem.noise_power < 1 else size[size > 0].min(initial=size.max() or 1.0)
         ordered = Rows(
             np.array([*inputs, y, weights / np.maximum(size, floor) ** problem.noise_power]), rows.inputs
@@ -33,10 +35,14 @@ def as_squares(problem: Problem, rows: Source, is_sorted: bool = False) -> Probl
     return problem.but(source=ordered, loss=SQUARES)
 
 
+def _neighbours(y: np.ndarray, reach: int) -> np.ndarray:
+    return np.pad(sliding_window_view(y, 2 * reach + 1), ((reach, reach), (0, 0)), "edge")
+
+
 def _without_outliers(y: np.ndarray) -> np.ndarray:
     """Hampel's filter: a value far from the median of its neighbours is replaced by that median."""
     reach = 2 if len(y) < 30 else 3 if len(y) < 200 else 5
-    windows = np.pad(sliding_window_view(y, 2 * reach + 1), ((reach, reach), (0, 0)), "edge")
+    windows = _neighbours(y, reach)
     medians = np.median(windows, axis=1)
     local = np.median(np.abs(windows - medians[:, None]), axis=1)
     return np.where(np.abs(y - medians) > 4 * np.maximum(local, np.median(local)), medians, y)
@@ -55,7 +61,7 @@ def with_features(problem: Problem, point: np.ndarray) -> Rows:
     missed = np.abs(means[1] - problem.plan.program.evaluate(means[:1], point)[0]) * means[2]
     hot = np.argsort(-np.nan_to_num(missed))[:_HOT_BINS]
     thinning = np.zeros(_BINS, int)
-    thinning[used[hot]] = np.ceil(count[used[hot]] / 128)
+    thinning[used[hot]] = np.ceil(count[used[hot]] / 512)
     singles = source.map(partial(_thinned_rows, low, high, thinning))
     return Rows.joined([np.delete(means, hot, axis=1), *singles], 1)
 

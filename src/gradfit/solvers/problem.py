@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,15 @@ class Problem:
     @property
     def robust(self) -> bool:
         return self.loss in (HUBER, CAUCHY)
+
+    @cached_property
+    def least_scale(self) -> float:
+        """Where y is rounded so coarsely that many rows are equal, a robust scale must not fall below the rounding."""
+        rows = self.some_rows(512)
+        levels = np.unique(rows.y)
+        if not 1 < len(levels) < 0.7 * rows.count:
+            return 0.0
+        return 0.5 * float(np.diff(levels).min() * np.median(rows.weights))
 
     @property
     def noise_power(self) -> float:
@@ -130,6 +140,7 @@ class Problem:
             self.sigma_known,
             -1,
         )
+        solver.least_scale = self.least_scale if self.loss in (HUBER, CAUCHY) else 0.0
         if self.bounds is not None or solver.bounded:
             solver.arrays.lower[: plan.size], solver.arrays.upper[: plan.size] = self.limits
             solver.bounded = self.bounds is not None

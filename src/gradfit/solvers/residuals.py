@@ -1,5 +1,6 @@
 """Whether residuals have structure that noise would rarely show. Each test gives a z-score."""
 
+import itertools
 import math
 
 import numpy as np
@@ -37,13 +38,40 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
         source = source.sample(_SAMPLE_ROWS)
     source = source if isinstance(source, Rows) else source.sample(source.count)
     predicted, residuals = standardised(problem, source, estimate)
-    keys = [*source.columns[: min(source.inputs, 8)], *[predicted] * (source.inputs > 1)]
-    extra = 0.5 * (len(keys) > 1)
-    return any(is_structured(residuals[key.argsort(kind="stable")], estimate.rank, extra) for key in keys)
+    if source.inputs == 1:
+        order = source.columns[0].argsort(kind="stable")
+        x, residuals = source.columns[0][order], residuals[order]
+        return (
+            is_structured(residuals, estimate.rank)
+            or _lack_of_fit(x, residuals, estimate.rank) > _BINNED_LIMIT
+        )
+    centred = [column - column.mean() for column in source.x[:4]]
+    keys = [*source.x[:8], predicted, *[a * b for a, b in itertools.combinations(centred, 2)]]
+    return any(is_structured(residuals[key.argsort()], estimate.rank, 0.6) for key in keys)
+
+
+def _lack_of_fit(x: np.ndarray, residuals: np.ndarray, fitted: int) -> float:
+    """Replicates show the noise alone, and their means should miss by no more than it."""
+    firsts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    between, within = len(firsts) - fitted, len(x) - len(firsts)
+    if between < 1 or within < len(x) / 2:
+        return 0.0
+    means = float(np.sum(np.add.reduceat(residuals, firsts) ** 2 / np.diff(firsts, append=len(x))))
+    noise = residuals @ residuals - means
+    return f_score(means / between / (noise / within), between, within) if noise > 1e-9 * means else 0.0
+
+
+def has_faint_term(problem: Problem, estimate: Estimate, limit: float, every: bool = False) -> bool:
+    """Whether some amplitude of a nonlinear term, or `every` one, is within `limit` errors of zero."""
+    plan = problem.plan
+    places = [k for k in range(plan.linear) if plan.roles.among(plan.slopes[k].uses)]
+    faint = np.abs(estimate.point[places]) < limit * estimate.errors[places]
+    return bool(faint.all() if every else faint.any())
 
 
 def is_exact(estimate: Estimate) -> bool:
-    return estimate.rss <= 1e4 * estimate.rounding + 1e-18 * estimate.variation
+    scaled = max(estimate.pearson, abs(estimate.loss))  # in the loss's units, as the rounding is
+    return scaled <= 1e4 * estimate.rounding or estimate.rss <= 1e-18 * estimate.variation
 
 
 def standardised(problem: Problem, rows: Rows, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:

@@ -115,6 +115,11 @@ class CellTable(Table):
         except BadCell as bad:
             error = Ambiguous if bad.ambiguous else InputError
             cell = column[bad.index].strip()
+            if self._shape(name) == "word":
+                raise InputError(
+                    f"Column {name!r} holds text, such as {cell[:60]!r} in {self.place(bad.index)}. "
+                    "For a category, use a column of 0 and 1, or fit each group with where (--where) or by (--by)."
+                ) from None
             raise error(
                 f"Column {name!r} holds {cell[:60]!r} in {self.place(bad.index)}, {bad.complaint}"
             ) from None

@@ -104,7 +104,7 @@ class _Head:
         cells = [row[0].lstrip("#%!/ "), *row[1:]]
         while cells and (self.spaced or len(cells) > self.width) and _LEAD_IN.fullmatch(cells[0]):
             del cells[0]
-        return cells
+        return cells if len(cells) <= self.width else [cell.lstrip("#") for cell in cells if cell]
 
     def header_units_start(self) -> tuple[int | None, int | None, int]:
         if not self.numeric:  # all text, or a header alone
