@@ -173,3 +173,12 @@ def test_shared_parameters_rescue_curves_that_are_too_short(random):
         "a*exp(-x/tau) + c", x, random.uniform(1, 3, (40, 1)) * np.exp(-x / 2) + 1, shared=["tau", "c"]
     )
     assert (fits.shared["tau"][0], fits.shared["c"][0]) == pytest.approx((2, 1))
+
+
+def test_fast_waves_far_from_zero_where_most_borrowed_solutions_fail(random):
+    x = np.linspace(58_000, 58_300, 80)
+    periods = random.uniform(8, 30, (60, 1))
+    y = np.sin(2 * np.pi * (x - random.uniform(0, 5, (60, 1))) / periods) + random.normal(0, 0.03, (60, 80))
+    assert gradfit.fit_many("a*sin(2*pi*(x - t)/P) + c", x, y).params["P"] == pytest.approx(
+        periods[:, 0], rel=0.01
+    )

@@ -19,9 +19,11 @@ from gradfit.engine.state import (
 )
 from gradfit.engine.step import FREE, back_substitute, measure, reduce
 from gradfit.engine.sweep import (
+    CLIPPED,
     COUNT,
     CURVATURE,
     CURVATURE_SQUARES,
+    FAR,
     PULL,
     RSS,
     SUMS,
@@ -47,7 +49,8 @@ def _error_scale(s: Solver, rank: int) -> float:
     elif rows > rank:
         scale = math.sqrt(s.result[PEARSON] / (rows - rank))
     if s.sigma_known:  # sigma sets the size, and outliers add their share to it
-        return max(scale / s.job.scale if scale < INF else 0.0, 1.0 / math.sqrt(ROBUST_EFFICIENCY))
+        near = math.sqrt((sums[CLIPPED] - 9.0 * s.job.scale**2 * sums[FAR]) / (rows - rank - sums[FAR]))
+        return max(scale / near if scale < near * 10.0 else 0.0, 1.0 / math.sqrt(ROBUST_EFFICIENCY))
     return scale
 
 

@@ -27,8 +27,9 @@ from gradfit.engine.triangle import dot, fold
     CURVATURE,
     CURVATURE_SQUARES,
     CLIPPED,  # the squares of the residuals, each cut off at three scales
+    FAR,  # the count of those that were cut off
     SUMS,
-) = range(15)
+) = range(16)
 
 
 def summary_size(width: int) -> int:
@@ -52,7 +53,7 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
     read_targets(job, first, count, residuals, factors)
     kind, scale, level, plain = job.loss, job.scale, job.level, job.plain
     loss = rss = size = weight = y_sum = y_squares = spread(0.0)
-    inside = outside = pull = curvature = curvature_squares = clipped = spread(0.0)
+    inside = outside = pull = curvature = curvature_squares = clipped = far = spread(0.0)
     for i in range(0, count, WIDTH):
         y, f, w = load(residuals, i), load(values, i & moving), load(factors, i)
         factor, residual, row_loss, bend = apply_loss(kind, (y, f, w, scale))
@@ -65,6 +66,7 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
             pull, curvature = fma(slope, slope, pull), curvature + bend
             curvature_squares = fma(bend, bend, curvature_squares)
             clipped += select(fabs(r) < 3.0 * scale, r * r, 9.0 * scale * scale)
+            far += select(fabs(r) < 3.0 * scale, 0.0, 1.0)
             if plain:
                 factor, residual = w, r
         store(factors, i, factor)
@@ -82,6 +84,7 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
         sums[INSIDE] += total(inside)
         sums[OUTSIDE] += total(outside)
         sums[CLIPPED] += total(clipped)
+        sums[FAR] += total(far)
         sums[PULL] += total(pull)
         sums[CURVATURE] += total(curvature)
         sums[CURVATURE_SQUARES] += total(curvature_squares)

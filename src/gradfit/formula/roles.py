@@ -69,7 +69,10 @@ class Roles:
 
     @cached_property
     def angles(self) -> list[Node]:
-        periodic = [node.args[0] for node in self.nodes if node.op in PERIODIC]
+        """Scaled so that 2π is a whole period."""
+        periodic = [
+            node.args[0] * (2 if node.op == "tan" else 1) for node in self.nodes if node.op in PERIODIC
+        ]
         return [angle for angle in dict.fromkeys(periodic) if self.among(angle.uses)]
 
     @cached_property

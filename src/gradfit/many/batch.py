@@ -11,6 +11,7 @@ from gradfit.engine import state
 from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
 from gradfit.engine.state import CONVERGED, DOUBTFUL, HEADER, STATUS, VALUES
 from gradfit.engine.sweep import COUNT, LOSS, SERIAL, WEIGHT, Y_SIZE, Y_SQUARES, Y_SUM
+from gradfit.formula.graph import evaluate
 from gradfit.search.automatic import Automatic
 from gradfit.search.forms import Former, is_odd
 from gradfit.search.stand_ins import as_squares
@@ -23,6 +24,7 @@ FEW = 24  # curves that are simply fitted one by one
 _TOLERANCE = 1e-8  # a sweep or two less than for a single fit
 _PILOTS = 256
 _LIBRARY = 20
+_SMALL_BATCH = 50  # few curves can afford more searches
 # Full searches in a row that gain nothing, after which the other suspects of that kind are left as they are.
 _PATIENCE_WITH_BAD, _PATIENCE_WITH_ODD = 40, 10
 
@@ -100,9 +102,25 @@ class Batch:
             points = points.copy()
             eased = descend_all(self.problem.but(loss=HUBER), points, spans, enough=1e-4)
             points[:, : self.plan.size] = eased[:, VALUES : VALUES + self.plan.size]
-        return self._offer(
-            chosen, descend_all(self.problem, points, spans, tolerance=_TOLERANCE, **manner), margin
-        )
+        results = descend_all(self.problem, points, spans, tolerance=_TOLERANCE, **manner)
+        if (
+            self.plan.linear < self.plan.size
+            and self.plan.roles.angles
+            and not self.starts
+            and self.problem.source.inputs == 1
+        ):
+            aliased = self._may_be_aliased(results, points, spans)
+            results[aliased, STATUS], results[aliased, HEADER + LOSS] = state.DIVERGED, np.inf
+        return self._offer(chosen, results, margin)
+
+    def _may_be_aliased(self, results: np.ndarray, points: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        """Waves of over half a cycle a row are left to a full search, which knows when to believe them."""
+        plan, x = self.plan, self.problem.some_rows(self.problem.source.count).columns[0]
+        values = dict(zip(plan.inputs, points.T)) | dict(zip(plan.free, results[:, VALUES:].T))
+        values[plan.model.columns[0]] = x[[spans[:, 0], spans[:, 1] - 1]]
+        turns = [np.broadcast_to(evaluate(angle, values), (2, len(spans))) for angle in plan.roles.angles]
+        with np.errstate(all="ignore"):
+            return (np.abs(np.diff(turns, axis=1)) > np.pi * (spans[:, 1] - spans[:, 0])).any(axis=(0, 1))
 
     def _offer(self, chosen: np.ndarray, new: np.ndarray, margin: float) -> np.ndarray:
         if not self.results.flags.writeable and len(chosen) == len(self.spans):
@@ -168,9 +186,15 @@ class Batch:
         if plan.linear == plan.size:
             return failed
         # Noise and signal both differ from curve to curve, so a poor fit must stand out against both.
-        usual = np.median(self._misses(self.results[:: len(self.results) // 1000 + 1]), axis=1, keepdims=True)
-        stands_out, serial = (self._misses(results) > 4 * usual).all(axis=0), serial_scores(results)
-        poor = stands_out | (serial > 2)
+        usual = np.quantile(
+            self._misses(self.results[:: len(self.results) // 1000 + 1]),
+            0.25,
+            axis=1,
+            keepdims=True,
+            method="lower",
+        )
+        stands_out, serial = (self._misses(results) > 6 * usual).all(axis=0), serial_scores(results)
+        poor = stands_out | (serial > 2) | (serial < -3)
         if all(name in self.starts for name in plan.free[plan.linear :]):
             poor &= (results[:, state.SETBACKS] > 1) | (beside_others & (stands_out | (serial > 3.3)))
         return failed | (results[:, DOUBTFUL] > 0) | poor
@@ -188,8 +212,10 @@ class Batch:
         suspects = np.flatnonzero(is_suspect)
         for choices in (12, 48, 48, 48, 48) if self.plan.linear < self.plan.size else ():
             goes_on = self._retry(suspects, np.flatnonzero(~is_suspect), choices)
-            is_suspect[suspects] = self.suspect(suspects, beside_others=True)
-            suspects = suspects[is_suspect[suspects]]
+            # Where many were mended, what is usual has changed, and all are judged again.
+            among = slice(None) if len(suspects) > 0.05 * len(is_suspect) else suspects
+            is_suspect[among] = self.suspect(among, beside_others=True) & ~self.searched[among]
+            suspects = np.flatnonzero(is_suspect)
             if not goes_on:
                 break
         suspects = suspects[self.suspect(suspects)]
@@ -211,6 +237,7 @@ class Batch:
 
     def _search_among(self, suspects: np.ndarray, patience: int) -> None:
         fruitless = 0
+        patience = max(patience, _SMALL_BATCH - len(self.spans) // 4)
         for done, index in enumerate(self.random.permutation(suspects[~self.searched[suspects]])):
             fruitless = 0 if self._search(index) else fruitless + 1
             progress.tick(done, len(suspects))

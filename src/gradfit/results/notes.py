@@ -8,7 +8,7 @@ import numpy as np
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
 from gradfit.errors import Note
 from gradfit.results.findings import Findings
-from gradfit.solvers.residuals import WHOLE_ROWS, f_score, has_faint_term, is_exact
+from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes, is_exact
 from gradfit.tables.table import listing
 
 _TRY = "Try a start or bounds, or a simpler model."
@@ -48,23 +48,24 @@ def _misfit(found: Findings) -> Iterator[Note]:
             "The residuals have structure, so the model does not describe the data and the errors are not to be "
             f"trusted. Look at the plot, then add a term or try the model 'auto'{started}.",
         )
-    elif plan.linear < plan.size and estimate.converged and found.dof > 4 and _explains_nothing(found):
-        yield Note(
-            "misfit",
-            "The curve fits little better than a constant, so its parameters may describe noise. "
-            "Look at the plot, then try another model or more data.",
-        )
+    elif plan.linear < plan.size and estimate.converged and found.dof > 4 and not is_exact(estimate):
+        advice = "may describe noise. Look at the plot, then try a start, another model or more data."
+        # The more rows there are, the stronger is the best that a search finds by chance.
+        by_chance = math.sqrt(2 * math.log(estimate.rows)) + 0.7
+        if _explains_nothing(found):
+            yield Note("misfit", f"The curve fits little better than a constant, so its parameters {advice}")
+        elif not found.started and (names := faint_amplitudes(plan, found.spread, by_chance)):
+            yield Note(
+                "misfit",
+                f"The term with {listing(names)} is no stronger than chance would make it, so it {advice}",
+            )
 
 
 def _explains_nothing(found: Findings) -> bool:
     """An F test against a constant. Each nonlinear parameter lets the search look further for a chance fit."""
     plan, estimate = found.plan, found.estimate
-    if is_exact(estimate) or not estimate.rss > 0.5 * estimate.variation:
+    if found.loss != "squares" or not estimate.rss > 0.5 * estimate.variation:
         return False
-    if found.loss != "squares" and not (
-        found.problem and plan.linear and has_faint_term(found.problem, found.spread, 4.5, True)
-    ):
-        return False  # the squares may be ruled by outliers, or by the largest values
     terms = max(found.spread.rank - 1, 1)
     ratio = (estimate.variation - estimate.rss) / terms / (estimate.rss / found.dof)
     return f_score(ratio, terms, found.dof) < min(2.4 + 0.6 * (plan.size - plan.linear), 4.5)

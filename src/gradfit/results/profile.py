@@ -99,7 +99,7 @@ def interval(found: Findings, text: str, level: float) -> tuple[float, float]:
         return held, reached, math.sqrt(max(loss - best.loss, 0.0) / allowed)
 
     centre = quantity.at(best.point)[0]
-    keeps_sign = quantity.root.value in plan.roles.scales
+    keeps_sign = quantity.root.value in plan.roles.scales and centre != 0
     low, high = (
         _end(excess, best, centre, side * step, limit, keeps_sign) for side, limit in zip((-1, 1), limits)
     )

@@ -82,6 +82,7 @@ class Drawer:
             for node in (site.partner, *[link[2] for link in site.links]):
                 near |= node.uses if node else 0
         focus = next((focus for bit, focus in self.foci.items() if bit & near), None)
+        self.is_tied = focus is not None
         if focus is None:
             anywhere = self.random.integers(rows, size=count)
             if sites[0].kind == "position":
@@ -131,6 +132,8 @@ class Drawer:
     def _position(self, site: Site, values: dict[Node, Any], partner: Any) -> np.ndarray:
         """Among the rows, beyond either end, or of the partner's size and either sign."""
         inside = partner[FOCUS] + self._uniform(0, 1) * (partner[NEXT] - partner[FOCUS])
+        if self.is_tied:  # the partner vanishes at the focus, as |x - m| does
+            inside = partner[OTHER] * self._uniform(0.9, 1.1)
         low, high = partner.min(axis=0), partner.max(axis=0)
         beyond = (high - low) * self._log_uniform(0.002, 20 if site.is_edge else 2)
         outside = self._mix((0.6, low - beyond), high + beyond)

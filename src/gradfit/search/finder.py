@@ -15,7 +15,7 @@ from gradfit.search.stand_ins import as_squares, with_features
 from gradfit.solvers.batches import descend_all
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
-from gradfit.solvers.residuals import has_faint_term, is_exact, is_poor
+from gradfit.solvers.residuals import faint_amplitudes, is_exact, is_poor
 
 Start = Mapping[str, float]
 SEARCH_ROWS = 1_000  # up to here the search sees every row
@@ -48,11 +48,15 @@ class Finder:
         can_bin = source.count > 3 * SEARCH_ROWS and source.inputs == 1 and np.ptp(source.extent[0]) > 0
         for size in (*[0] * bool(can_bin), 3 * SEARCH_ROWS, 24 * SEARCH_ROWS):
             is_final = self.rows.count == source.count or self.patience < PATIENCE or best.status == STOPPED
-            if is_final or is_exact(best) or not (is_poor(problem, best) or has_faint_term(problem, best, 6)):
+            if (
+                is_final
+                or is_exact(best)
+                or not (is_poor(problem, best) or faint_amplitudes(problem.plan, best, 7))
+            ):
                 break
             self.rows = problem.some_rows(size) if size else with_features(problem, best.point)
             known = best.point if math.isfinite(best.loss) else None
-            other = self._best_of(self._finalists(known, _CYCLES_ON_A_CLOSER_LOOK))
+            other = self._best_of(self._finalists(known, _CYCLES_ON_A_CLOSER_LOOK, not size))
             best = other if problem.is_better(other, best) or other.status == STOPPED else best
         return best
 
@@ -81,8 +85,12 @@ class Finder:
             best, winner = (other, start) if problem.is_better(other, best, 1e-3) else (best, winner)
         return problem.descend(winner, watcher=self.watcher) if self.watcher and winner is not None else best
 
-    def _finalists(self, known: np.ndarray | None, cycles: float) -> list[Finalist]:
-        plan, squares = self.problem.plan, as_squares(self.problem, self.rows)
+    def _finalists(self, known: np.ndarray | None, cycles: float, in_bins: bool = False) -> list[Finalist]:
+        plan = self.problem.plan
+        # Rows picked for a narrow feature must not be cleaned of it.
+        squares = as_squares(
+            self.problem.but(loss=SQUARES) if in_bins and self.problem.robust else self.problem, self.rows
+        )
         self.search = Search(squares, self.problem.source.count, cycles)
         finalists = self.search.run(self.held, self.patience, known)
         if finalists and not plan.model.function:

@@ -18,6 +18,7 @@ from gradfit.solvers.residuals import is_structured
 
 WORK = 400_000_000  # rough nanoseconds after which no new cycle of rounds begins
 _KEPT = 6
+_SHAKES = 5
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Search:
         self.finalists: list[Finalist] = []
         self.arrivals = 0  # descents from fresh draws that ended at the best point
         self.origins: list[np.ndarray] = []  # of all descents
+        self.is_rugged = self.plan.roles.has_jumps or len(self.plan.roles.angles) > 1  # many small basins
         self.work = 0.0
         squares = self.rows.weights**2
         self.variation = float(squares @ (self.rows.y - np.average(self.rows.y, weights=squares)) ** 2)
@@ -65,7 +67,7 @@ class Search:
         idle = 0
         while True:
             before = self._best_loss()
-            size = min(len(names), 6) * (3 if plan.model.function else 1)
+            size = min(len(names), 6) * (3 if plan.model.function or self.is_rugged else 1)
             self._try(self.drawer.draw(base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
             improved = self._improved(before)
             for part in parts or [(name,) for name in names if len(names) > 1 and self.arrivals < 4]:
@@ -86,11 +88,11 @@ class Search:
     def _shake(self, breaks: tuple[str, ...]) -> bool:
         """Jumps have no gradient, and one parameter may move several of them, so they are jiggled together."""
         first = self._best_loss()
-        for _ in range(12 if len(breaks) > 1 and self.plan.roles.has_jumps and self.finalists else 0):
+        tries = _SHAKES if len(breaks) > 1 and self.plan.roles.has_jumps and self.finalists else 0
+        while tries and self.work < 3 * WORK:
             before = self._best_loss()
-            self._try(self.drawer.shake(self.finalists[0].point, breaks, 400), 2)
-            if not self._improved(before):
-                break
+            self._try(self.drawer.shake(self.finalists[0].point, breaks, 600), 1)
+            tries = _SHAKES if self._improved(before) else tries - 1
         return self._improved(first)
 
     def _best_loss(self) -> float:
@@ -110,6 +112,8 @@ class Search:
             return True
         if not self.finalists or is_structured(self._residuals() * self.rows.weights, self.plan.size):
             return self.arrivals >= 30 and idle >= 1
+        if self.is_rugged and not idle:
+            return False
         if self._best_loss() > 0.5 * self.variation and self.arrivals < 10:  # it may only describe the noise
             return False
         return self.arrivals >= 5 or idle >= (1 if self.arrivals >= 3 else 2)

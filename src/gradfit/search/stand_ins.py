@@ -55,11 +55,12 @@ def with_features(problem: Problem, point: np.ndarray) -> Rows:
     """
     source = problem.source
     low, high = source.extent[0]
-    count, weight, x, y = np.sum(source.map(partial(_bin_sums, low, high)), axis=0)
+    count, weight, x, y, squares = np.sum(source.map(partial(_bin_sums, low, high)), axis=0)
     used = np.flatnonzero(count)
     means = np.array([x[used] / weight[used], y[used] / weight[used], np.sqrt(weight[used])])
     missed = np.abs(means[1] - problem.plan.program.evaluate(means[:1], point)[0]) * means[2]
-    hot = np.argsort(-np.nan_to_num(missed))[:_HOT_BINS]
+    scatter = (squares[used] - y[used] * means[1]) / count[used]
+    hot = np.union1d(np.argsort(-np.nan_to_num(missed))[:_HOT_BINS], np.argsort(-scatter)[:2])
     thinning = np.zeros(_BINS, int)
     thinning[used[hot]] = np.ceil(count[used[hot]] / 512)
     singles = source.map(partial(_thinned_rows, low, high, thinning))
@@ -75,7 +76,10 @@ def _chunk(low: float, high: float, rows: Rows, begin: int, end: int) -> tuple[n
 def _bin_sums(low: float, high: float, rows: Rows, begin: int, end: int) -> np.ndarray:
     bins, x, y, weights = _chunk(low, high, rows, begin, end)
     return np.array(
-        [np.bincount(bins, terms, _BINS) for terms in (None, weights**2, weights**2 * x, weights**2 * y)]
+        [
+            np.bincount(bins, terms, _BINS)
+            for terms in (None, weights**2, weights**2 * x, weights**2 * y, (weights * y) ** 2)
+        ]
     )
 
 

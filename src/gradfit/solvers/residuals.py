@@ -7,6 +7,7 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.program import Program
 
@@ -41,6 +42,8 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     if source.inputs == 1:
         order = source.columns[0].argsort(kind="stable")
         x, residuals = source.columns[0][order], residuals[order]
+        if _has_long_runs(residuals) and len(np.unique(source.y)) > 0.7 * source.count:
+            return True
         return (
             is_structured(residuals, estimate.rank)
             or _lack_of_fit(x, residuals, estimate.rank) > _BINNED_LIMIT
@@ -48,6 +51,12 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     centred = [column - column.mean() for column in source.x[:4]]
     keys = [*source.x[:8], predicted, *[a * b for a, b in itertools.combinations(centred, 2)]]
     return any(is_structured(residuals[key.argsort()], estimate.rank, 0.6) for key in keys)
+
+
+def _has_long_runs(residuals: np.ndarray) -> bool:
+    """Signs show structure even where a few large residuals rule the sums. Equal y also make runs."""
+    count, turns = len(residuals), np.count_nonzero(np.diff(residuals > 0))
+    return bool(turns < min(count / 6, count / 2 - 1.8 * math.sqrt(count)))
 
 
 def _lack_of_fit(x: np.ndarray, residuals: np.ndarray, fitted: int) -> float:
@@ -61,12 +70,20 @@ def _lack_of_fit(x: np.ndarray, residuals: np.ndarray, fitted: int) -> float:
     return f_score(means / between / (noise / within), between, within) if noise > 1e-9 * means else 0.0
 
 
-def has_faint_term(problem: Problem, estimate: Estimate, limit: float, every: bool = False) -> bool:
-    """Whether some amplitude of a nonlinear term, or `every` one, is within `limit` errors of zero."""
-    plan = problem.plan
-    places = [k for k in range(plan.linear) if plan.roles.among(plan.slopes[k].uses)]
-    faint = np.abs(estimate.point[places]) < limit * estimate.errors[places]
-    return bool(faint.all() if every else faint.any())
+def faint_amplitudes(plan: Plan, estimate: Estimate, limit: float) -> list[str]:
+    """The amplitudes of those nonlinear terms that lie within `limit` errors of nothing, given their shapes."""
+    terms: dict[tuple[str, ...], list[int]] = {}
+    for k in range(plan.linear):
+        if shape := plan.roles.among(plan.slopes[k].uses):
+            terms.setdefault(shape, []).append(k)
+    # The linear parameters come first, so this corner of the root holds the nonlinear ones still.
+    root = estimate.root[: plan.linear, : plan.linear][estimate.dependent[: plan.linear] == 0]
+    with np.errstate(all="ignore"):
+        errors = estimate.error_scale * np.hypot.reduce(root, axis=0, initial=0.0)
+        faint = np.abs(estimate.point[: plan.linear]) < limit * errors
+    return [
+        plan.free[k] for places in terms.values() if len(places) < 3 and faint[places].all() for k in places
+    ]
 
 
 def is_exact(estimate: Estimate) -> bool:
