@@ -58,7 +58,7 @@ def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: dict[str, float]) 
     settings = centring(*rows.extent[0].tolist()) if plan.orthogonal else []
     problem = Problem(plan, rows, SQUARES, None, settings, False)
     estimate = problem.descend(point + settings)
-    if not (estimate.converged and estimate.rank == plan.size and estimate.rss > 1e-280):
+    if not (estimate.converged and estimate.rss > 1e-280):
         return None
     if start:
         is_rough = estimate.doubtful or estimate.setbacks > (not plan.roles.divisors)
@@ -67,6 +67,8 @@ def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: dict[str, float]) 
         ):
             return None
     else:
+        if estimate.rank < plan.size:
+            return None
         refine(problem, estimate)
     found = Findings(plan, estimate, problem, recipe.binding.notes)
     found.recipe, found.started = recipe, bool(start)

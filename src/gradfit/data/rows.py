@@ -22,7 +22,7 @@ CHUNK_ROWS = 32_768
 CHUNK_CELLS = 1 << 20
 COPY_CELLS = 400_000  # up to here a fit keeps its own copy of the data
 _KEPT_SAMPLE = 8_192
-_WIDE, _WIDE_CHUNKS = 48, 8
+WIDE, _WIDE_CHUNKS = 48, 8
 
 
 class Source:
@@ -129,7 +129,7 @@ class Rows(Source):
 
     def chunk(self, width: int) -> int:
         """Wide triangles are dear to hold and to merge, so there are at most a few, each of many rows."""
-        if width > _WIDE:
+        if width > WIDE:
             return (max(4 * width, self.count // _WIDE_CHUNKS) + 256) & -256
         return min(CHUNK_ROWS, (CHUNK_CELLS // len(self.columns) + 255) & -256)
 
@@ -138,6 +138,8 @@ class Rows(Source):
         return in_parallel(lambda begin: task(self, begin, min(begin + size, count)), range(0, count, size))
 
     def take(self, indices: np.ndarray) -> "Rows":
+        if isinstance(self.columns, np.ndarray):
+            return Rows(self.columns.take(indices, axis=1), self.inputs)
         return Rows(np.array([column[indices] for column in self.columns]), self.inputs)
 
     def sorted(self) -> "Rows":
@@ -149,7 +151,7 @@ class Rows(Source):
 
     def all_finite(self) -> bool:
         """Also notes the extent and the fingerprint of the columns."""
-        if self.count <= 4_096 and self.is_own:
+        if self.count <= CHUNK_ROWS and self.is_own:
             finite, state = _survey(self, 0, self.count)
             self.surveyed, self.extent = [state], state[:, :2, 0]
             return bool(finite)
@@ -186,6 +188,8 @@ def pack_columns(columns: Columns) -> bytes:
     table = [1] * (2 * len(columns))
     if isinstance(columns, np.ndarray) and columns.flags.c_contiguous and columns.size:
         first, step = address(columns), columns.strides[0]
+        if len(table) == 4:
+            return pack("4q", first, 1, first + step, 1)
         table[::2] = range(first, first + len(columns) * step, step)
     else:
         table[::2] = [address(column) for column in columns]

@@ -55,7 +55,7 @@ def _row_tape(plan: Plan) -> tuple[Tape, np.ndarray]:
         places = {name: k for k, name in enumerate(plan.model.columns)}
         plain = [places.get(slope.value, -1) for slope in plan.slopes]
         computed = [slope if k < 0 else slope.graph.zero for k, slope in zip(plain, plan.slopes)]
-        tape = build_tape([plan.offset, *computed], plan.inputs, plan.model.columns)
+        tape = build_tape([plan.offset, *computed], plan.inputs, plan.model.columns, 128)
         plan.model.plans[key] = tape, np.array([*plain, -1], np.int64)
     return plan.model.plans[key]
 

@@ -102,3 +102,4 @@ def conclude(s: Solver) -> None:
     result[SETBACKS] = s.setbacks
     copy(at(result, HEADER), sums, SUMS)
     copy(at(result, VALUES), s.best, size)
+    copy(s.point, s.best, size)

@@ -47,6 +47,7 @@ class Job(Struct):
     shuffled: int  # whether rows are read through `order`
     target: int  # which column is y
     weighted: int
+    by_products: int
     loss: int
     scale: float  # of the residuals, for a robust loss
     plain: int  # whether the rows' scales leave a robust loss out

@@ -72,6 +72,8 @@ def plain_steps(run: Run, count: int, rows: Doubles, y: Doubles, w: Doubles) -> 
     """
     size, width, point, twice_rate = run.size, padded(run.size), run.point, 2.0 * run.rate
     offsets, moving = output(run.job, 0)
+    columns, ahead = run.job.columns, run.position + 2 * run.job.block
+    streams = not (run.exact_loss or run.job.shuffled or run.adjacent)
     loss = pull = base = overlap = 0.0
     for i in range(-1, count + 1):
         last_pull, row = pull, at(rows, i * width)
@@ -84,6 +86,9 @@ def plain_steps(run: Run, count: int, rows: Doubles, y: Doubles, w: Doubles) -> 
             store(point, j, moved)
             following = load(row, j + width)
             bases, overlaps = fma(following, moved, bases), fma(following, load(row, j), overlaps)
+            if streams:  # later rows arrive while these are worked on
+                column = max(run.plain_columns[min(j + (i & (WIDTH - 1)), size)], 0)
+                prefetch(doubles(columns[2 * column]), (ahead + i) * columns[2 * column + 1])
         base, overlap = total(bases), total(overlaps)
     copy(run.probe, point, size)
     return loss

@@ -6,6 +6,7 @@ Summaries merge, so threads, pieces of a file and partitions on a cluster are on
 import numpy as np
 
 from gradfit.engine.elementary import times
+from gradfit.engine.gram import add_products
 from gradfit.engine.interpreter import Job, gather, output, padded, run, set_point
 from gradfit.engine.lanes import WIDTH, count_from, fabs, fma, load, select, spread, store, total
 from gradfit.engine.losses import SCALE_WIDTH, apply_loss, is_robust
@@ -107,7 +108,18 @@ def sweep_more(job: Job, point: Doubles, begin: int, end: int, width: int, summa
                 store(column, i, times(load(factors, i), load(slopes, i & moving)))
         store(residuals, padded(count), 0.0)
         summary[SERIAL] += dot(residuals, at(residuals, 1), padded(count))
-        fold(at(summary, SUMS), width + 1, block, stride, padded(count), job.dots)
+        if job.by_products:
+            add_products(at(summary, SUMS), width + 1, block, stride, padded(count))
+        else:
+            fold(at(summary, SUMS), width + 1, block, stride, padded(count), job.dots)
+
+
+@kernel
+def sweep_products(job: Job, point: Doubles, begin: int, end: int, width: int, summary: Doubles) -> None:
+    """As `sweep_more`, but with the products of the columns where the triangle would be."""
+    job.by_products = 1
+    sweep_more(job, point, begin, end, width, summary)
+    job.by_products = 0
 
 
 @kernel

@@ -33,7 +33,9 @@ class Tape:
     block: int
 
 
-def build_tape(outputs: Sequence[Node], inputs: Sequence[str], columns: Sequence[str]) -> Tape:
+def build_tape(
+    outputs: Sequence[Node], inputs: Sequence[str], columns: Sequence[str], longest: int = 256
+) -> Tape:
     """`inputs` are the names whose values a sweep is given, and `columns` those that it reads from rows."""
     outputs = _with_cheap_powers(outputs)
     graph = outputs[0].graph
@@ -46,7 +48,7 @@ def build_tape(outputs: Sequence[Node], inputs: Sequence[str], columns: Sequence
     scalar_space = WIDTH * len(offsets)
 
     slots, count = _assign_slots(order, outputs)
-    block = next((size for size in (256, 128) if size * (count + len(outputs)) <= CACHE_DOUBLES), 64)
+    block = next((size for size in (longest, 128) if size * (count + len(outputs)) <= CACHE_DOUBLES), 64)
     offsets |= {node: scalar_space + slot * (block + WIDTH) for node, slot in slots.items()}
     places = {name: i for i, name in enumerate(columns)}
     code: list[int] = []

@@ -1,6 +1,7 @@
 """Getting from a point to a minimum of the real loss on all rows, by way of easier problems."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -21,11 +22,20 @@ def approach(
     """A watcher is shown every step, so it gets the plain descent."""
     warm = None if watcher else _warm_up(problem, point, projected)
     if warm:
-        estimate, start = problem.descend(warm.point), warm.history[0, 2:]
-        first = problem.loss_at(problem.point(start), estimate.robust_scale)
-        if estimate.loss <= first:
-            return estimate.continuing(np.array([[0, first / problem.source.count, *start]]))
+        estimate = problem.descend(warm.point)
+        if estimate.converged and not estimate.doubtful:
+            estimate.history = partial(
+                _with_start, problem, warm.history[0, 2:], estimate.robust_scale, estimate.history
+            )
+            if not (isinstance(problem.source, Rows) and problem.source.is_own):
+                _ = estimate.history  # now, while the caller's arrays are as they were
+            return estimate
     return problem.descend(point, watcher=watcher, projected=projected)
+
+
+def _with_start(problem: Problem, start: np.ndarray, scale: float, later: np.ndarray) -> np.ndarray:
+    first = [0, problem.loss_at(problem.point(start), scale) / problem.source.count, *start]
+    return np.vstack([first, later + np.eye(len(first))[0]])
 
 
 def _warm_up(problem: Problem, point: np.ndarray, projected: int) -> Estimate | None:

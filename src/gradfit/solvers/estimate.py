@@ -1,5 +1,7 @@
 """What a solver found, as a view of the numbers that the engine returned."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gradfit.engine import state
@@ -16,7 +18,7 @@ class Estimate:
     def __init__(self, numbers: np.ndarray, point: np.ndarray, size: int, status: int) -> None:
         self.numbers, self.point, self.size, self.status = numbers, point, size, status
         self.structured: bool | None = None  # the verdict on the residuals, once there is one
-        self._history: np.ndarray | None = None
+        self._history: np.ndarray | Callable[[], np.ndarray] | None = None
         # A polynomial's coefficients and their errors in the user's x, where they are already known.
         self.user_values: np.ndarray | None = None
         self.user_errors: np.ndarray | None = None
@@ -27,9 +29,7 @@ class Estimate:
         numbers = arrays.result[
             : history_offset(size) + min(solver.steps, HISTORY_LENGTH) * (size + 2)
         ].copy()
-        point = arrays.point[:inputs].copy()
-        point[:size] = numbers[VALUES : VALUES + size]
-        return cls(numbers, point, size, solver.status)
+        return cls(numbers, arrays.point[:inputs].copy(), size, solver.status)
 
     @property
     def pearson(self) -> float:
@@ -111,10 +111,12 @@ class Estimate:
         """A row for each entry: its step, its mean loss, and the free parameters."""
         if self._history is None:
             return self.numbers[history_offset(self.size) :].reshape(-1, self.size + 2)
+        if callable(self._history):  # it costs a pass over the rows, and is seldom read
+            self._history = self._history()
         return self._history
 
     @history.setter
-    def history(self, entries: np.ndarray) -> None:
+    def history(self, entries: np.ndarray | Callable[[], np.ndarray]) -> None:
         self._history = entries
 
     def continuing(self, earlier: np.ndarray) -> "Estimate":

@@ -1,6 +1,5 @@
 """A plan, rows, a loss and bounds: all that a descent needs, and the two loops that drive the default solver."""
 
-import copy
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -53,8 +52,8 @@ class Problem:
         )
 
     def but(self, **changes: Any) -> "Problem":
-        other = copy.copy(self)
-        other.__dict__.update(changes)
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__, **changes)
         return other
 
     @property
@@ -156,7 +155,7 @@ class Problem:
         source = self.source
         return (
             type(source) is Rows
-            and source.count <= source.chunk(self.plan.size)
+            and (source.count <= 256 or source.count <= source.chunk(self.plan.size))
             and not (self.penalty or self.plan.model.function)
         )
 

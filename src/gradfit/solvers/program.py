@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.data.rows import Columns, Rows, Source, pack_columns
+from gradfit.data.rows import WIDE, Columns, Rows, Source, pack_columns
+from gradfit.engine.gram import factor
 from gradfit.engine.interpreter import Job, evaluate
 from gradfit.engine.native import address
 from gradfit.engine.survey import BINS, bin_residuals
-from gradfit.engine.sweep import SUMS, merge, summary_size, sweep_more
+from gradfit.engine.sweep import SUMS, merge, summary_size, sweep_more, sweep_products
 from gradfit.engine.tape import Tape
 from gradfit.threads import check_in
 
 Scoring = tuple[int, float, int, float]  # a job's loss, scale, plain and level
 PLAIN_SQUARES = (0, 1.0, 0, 0.0)
+_FEW_COLUMNS = 12
 _CALL_WORK = 2_000_000_000  # operations in one compiled call, about a tenth of a second
 
 
@@ -22,6 +24,11 @@ def point_at(job: Job, rows: Rows, scoring: Scoring) -> Job:
     job.columns, job.target, job.weighted = rows.packed, rows.inputs, rows.weighted
     job.loss, job.scale, job.plain, job.level = scoring
     return job
+
+
+@np.errstate(all="ignore")
+def _added(summaries: list[np.ndarray]) -> np.ndarray:
+    return sum(summaries[1:], summaries[0])
 
 
 class Program:
@@ -36,17 +43,38 @@ class Program:
 
     def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
         task = partial(self.sweep, point.copy(), width, scoring)
+        if width > (_FEW_COLUMNS if isinstance(source, Rows) else WIDE):  # a second pass over a file is dear
+            summary, probe = (
+                _added(source.map(partial(task, products=True), _added, width)),
+                np.empty(width + 1),
+            )
+            if factor(address(summary[SUMS:]), width + 1, address(probe)):
+                return summary
         return merge(source.map(task, partial(merge, width=width), width), width)
 
     def sweep(
-        self, point: np.ndarray, width: int, scoring: Scoring, rows: Rows, begin: int, end: int
+        self,
+        point: np.ndarray,
+        width: int,
+        scoring: Scoring,
+        rows: Rows,
+        begin: int,
+        end: int,
+        products: bool = False,
     ) -> np.ndarray:
         summary = np.zeros(summary_size(width))
         step = (_CALL_WORK // (width**2 + 5 * len(self.tape.code) + 1) + 256) & -256
         for first in range(begin, end, step):
             check_in()
             self._run(
-                sweep_more, rows, scoring, point, first, min(first + step, end), width, address(summary)
+                sweep_products if products else sweep_more,
+                rows,
+                scoring,
+                point,
+                first,
+                min(first + step, end),
+                width,
+                address(summary),
             )
         return summary
 
@@ -74,7 +102,7 @@ class Program:
                 )
             )
         elif count:
-            job.columns, point = pack_columns(columns), np.ascontiguousarray(point, np.float64)
+            job.columns, point = pack_columns(columns), np.ascontiguousarray(point)
             evaluate(job, address(point), 0, count, width, address(out), count)
         self._idle.append(job)
         return out
