@@ -51,7 +51,7 @@ def descend_all(
     size = problem.plan.size
     out = np.empty((len(spans), history_offset(size) if problem.plan.orthogonal else VALUES + 2 * size))
     longest = int((spans[:, 1] - spans[:, 0]).max(initial=0))
-    if problem.plan.model.function or longest * problem.plan.cost > _TASK:
+    if problem.plan.model.function or longest * problem.plan.cost > _TASK / 8:
         for row, span, start in zip(out, spans, starts):
             row[:] = on_span(problem, span).descend(start, scale, **manner).numbers[: len(row)]
         return out
