@@ -114,7 +114,14 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         is_first = not self.__sklearn_is_fitted__()
         # Taking the rows looks at every value, so scikit-learn need not.
         X, y = validate_data(
-            self, X, y, dtype=np.float64, ensure_all_finite=False, y_numeric=True, reset=is_first
+            self,
+            X,
+            y,
+            is_first,
+            skip_check_array=_is_ready(X, y),
+            dtype=np.float64,
+            ensure_all_finite=False,
+            y_numeric=True,
         )
         if weights is not None:
             weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
@@ -155,8 +162,6 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
                 )
             return bind_text("poly1", table, x, y, ())
         binding = bind_text(self.model, table, x, y, options.names)
-        if not binding.columns:
-            raise InputError(f"{self.model} needs one feature, not {len(x)}. Select one, or write a formula.")
         if (left := binding.model.formula.left) is not None and left.op != "name":
             raise InputError("A regressor predicts y itself. Transform y with TransformedTargetRegressor.")
         return binding
@@ -172,6 +177,13 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         start = first_point(problem, options.start, method.seed)
         scale = np.sqrt(problem.but(loss=SQUARES).loss_at(start) / rows.count) or 1.0
         return Findings(problem.plan, descend_by(problem, method, start, scale, None), problem, ())
+
+
+def _is_ready(X: Any, y: Any) -> bool:
+    """Whether scikit-learn's checks, which cost more than a small fit, would change and refuse nothing."""
+    if not (type(X) is type(y) is np.ndarray and X.dtype == y.dtype == np.float64):
+        return False
+    return X.ndim == 2 and X.size > 0 and y.shape == X.shape[:1] and bool(np.isfinite(y).all())
 
 
 def _complete_rows(recipe: Recipe, table: Table, X: np.ndarray) -> Rows:

@@ -215,3 +215,10 @@ def test_plain_arrays_give_the_same_bits_as_lists(model, start):
         usual.history,
         str(usual),
     )
+
+
+@pytest.mark.parametrize(
+    "new", [X[::-2], X[:0], np.rec.fromarrays([X.astype("i1"), X])["f1"].view(np.ndarray), np.tile(X, 9000)]
+)
+def test_predictions_at_arrays_of_any_layout(new):
+    assert gradfit.fit("line", X, Y).predict(new) == pytest.approx(LINE["w"] * new + LINE["b"])

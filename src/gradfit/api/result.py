@@ -11,11 +11,14 @@ from gradfit.results import prediction, profile, quality, saved, text
 from gradfit.results.equation import equation
 from gradfit.results.findings import Candidate, Findings, Step
 from gradfit.results.notes import diagnose
+from gradfit.tables.arrays import FLOAT
 from gradfit.tables.table import as_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_SHORT = 4_096
 
 
 class Fit:
@@ -133,6 +136,9 @@ class Fit:
 
     def predict(self, x: Any) -> Any:
         """The left side as written, at values or at a dict or frame of columns."""
+        is_short = type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 1 and len(x) < _SHORT
+        if is_short and not x.strides[0] % 8 and (curve := self._found.plain_curve):
+            return curve(x)
         inputs, shape = prediction.read_inputs(self._found, x)
         return prediction.shaped(prediction.curve(self._found, inputs), shape)
 

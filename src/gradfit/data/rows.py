@@ -183,8 +183,6 @@ def _survey(rows: Rows, begin: int, end: int) -> tuple[int, np.ndarray]:
 
 def pack_columns(columns: Columns) -> bytes:
     """Each column's address and stride, as kernels read them."""
-    if len(columns) == 1:
-        return pack("2q", address(columns[0]), columns[0].strides[0] // 8)
     table = [1] * (2 * len(columns))
     if isinstance(columns, np.ndarray) and columns.flags.c_contiguous and columns.size:
         first, step = address(columns), columns.strides[0]

@@ -1,7 +1,7 @@
 """Everything known about one fit. What costs time is worked out when it is first wanted."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
@@ -22,6 +22,7 @@ from gradfit.search.breaks import set_jump_errors
 from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
+from gradfit.solvers.program import Program
 from gradfit.solvers.residuals import has_structure, standardised
 
 _LOSS_NAMES = {code: name for name, code in LOSSES.items()}
@@ -194,6 +195,14 @@ class Findings:
             root = (root / np.hypot.reduce(root, axis=0, initial=0.0))[:, plan.order]
         root[:, np.isinf(list(self.errors().values()))] = np.nan
         return (root.T @ root).clip(-1, 1)
+
+    @cached_property
+    def plain_curve(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        """The curve as a function of one column, if it needs no care for missing values or coupled rows."""
+        plan = self.plan
+        if isinstance(plan.program, Program) and len(self.columns) == 1 and not plan.roles.has_jumps:
+            return partial(plan.program.values, self.estimate.point.tobytes())
+        return None
 
     @cached_property
     def couples_rows(self) -> bool:

@@ -1,6 +1,7 @@
 """A tape at work on any source of rows."""
 
 from functools import partial
+from struct import pack
 from typing import Any
 
 import numpy as np
@@ -104,6 +105,17 @@ class Program:
         elif count:
             job.columns, point = pack_columns(columns), np.ascontiguousarray(point)
             evaluate(job, address(point), 0, count, width, address(out), count)
+        self._idle.append(job)
+        return out
+
+    def values(self, point: Any, x: np.ndarray) -> np.ndarray:
+        """`evaluate` for the value alone on one short column, where the call is most of the cost.
+
+        `point` is given as bytes, which need no look-up of their address.
+        """
+        count, job = len(x), self._job()
+        out, job.columns = np.empty(count), pack("2q", address(x), x.strides[0] // 8)
+        evaluate(job, point, 0, count, 0, address(out), 0)
         self._idle.append(job)
         return out
 
