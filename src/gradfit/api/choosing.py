@@ -19,6 +19,7 @@ from gradfit.results import quality
 from gradfit.results.findings import Candidate, Findings
 from gradfit.search.automatic import has_pole
 from gradfit.search.stand_ins import as_squares
+from gradfit.solvers.estimate import ROUNDING
 from gradfit.tables.table import listing
 
 HIGHEST_DEGREE = 20
@@ -43,7 +44,7 @@ def choose_degree(recipe: Recipe, source: Source, options: Options, callback: Ca
     scores = misses.mean(axis=1)
     doubts = (misses - misses[scores.argmin()]).std(axis=1) / math.sqrt(rows.count)
     # One row with a large miss inflates the doubt as much as the score, so the doubt is capped.
-    slack = np.minimum(doubts, 8 * scores.min() / math.sqrt(rows.count)) + 1e-26 * np.mean(y**2)
+    slack = np.minimum(doubts, 8 * scores.min() / math.sqrt(rows.count)) + ROUNDING * np.mean(y**2)
     chosen = int((scores <= scores.min() + slack).argmax())
     found = solve(_with_model(recipe, f"poly{chosen}"), source, options, callback)
     order = sorted(range(highest + 1), key=lambda degree: (degree != chosen, scores[degree]))

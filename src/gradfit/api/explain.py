@@ -74,7 +74,7 @@ def _written(found: Findings, formula: str) -> str:
 
 
 def _weight(found: Findings) -> str:
-    is_outside = found.loss not in ("huber", "cauchy")
+    is_outside = not found.robust
     return {"": "", "sigma": "(1/sigma²)*", "weights": "weight*"}[found.weighting] * is_outside
 
 

@@ -21,9 +21,9 @@ from gradfit.search.forms import is_odd
 from gradfit.solvers.linear import refine
 from gradfit.solvers.plan import Plan, centring, plan_for
 from gradfit.solvers.problem import Problem
+from gradfit.tables.arrays import FLOAT
 
 MOST_ROWS = 4_096
-_FLOAT = np.dtype(np.float64)
 
 
 @functools.lru_cache(maxsize=256)
@@ -42,7 +42,7 @@ def _prepare(text: str, started: tuple[str, ...]) -> tuple[Recipe, Plan] | None:
 
 
 def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: dict[str, float]) -> Findings | None:
-    if not (x.dtype is _FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
+    if not (x.dtype is FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
         return None
     prepared = _prepare(text, tuple(start))
     if prepared is None or not prepared[1].size < len(x) <= MOST_ROWS:

@@ -1,6 +1,7 @@
 """Dates, times and durations as numbers: so many units since an origin."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +16,15 @@ class Clock:
     unit: str
 
     @classmethod
-    def spanning(cls, first: np.generic, last: np.generic) -> "Clock":
-        span = _exact(np.array(last)) - _exact(np.array(first))
-        seconds = span / np.timedelta64(1, "s")
+    def spanning(cls, first: Any, last: Any) -> "Clock":
+        seconds = (last - first) / np.timedelta64(1, "s")
         unit = next((unit for unit, size in _SECONDS.items() if seconds >= 3 * size), "seconds")
         if not isinstance(first, np.datetime64):
             return cls("", unit)
         return cls(str(first.astype("datetime64[D]" if unit == "days" else "datetime64[s]")), unit)
 
     def numbers(self, values: np.ndarray) -> np.ndarray:
-        elapsed = _exact(values) - np.datetime64(self.origin) if self.origin else _exact(values)
+        elapsed = values - np.datetime64(self.origin) if self.origin else values
         return elapsed / np.timedelta64(_SECONDS[self.unit], "s")
 
     def moments(self, numbers: np.ndarray) -> np.ndarray:
@@ -33,9 +33,3 @@ class Clock:
 
     def __str__(self) -> str:
         return f"{self.unit} since {self.origin.replace('T', ' ')}" if self.origin else self.unit
-
-
-def _exact(values: np.ndarray) -> np.ndarray:
-    """Months and years differ in length, so NumPy will not divide them by seconds."""
-    coarse = np.datetime_data(values.dtype)[0] in ("Y", "M")
-    return values.astype(f"{values.dtype.kind}8[s]") if coarse else values

@@ -135,6 +135,10 @@ class Findings:
         return self.problem.limits
 
     @property
+    def robust(self) -> bool:
+        return self.loss in ("huber", "cauchy")
+
+    @property
     def noise_is_known(self) -> bool:
         return self.weighting == "sigma" or self.loss == "poisson"
 
@@ -262,7 +266,7 @@ class Findings:
     def deviance(self) -> float:
         """-2 log-likelihood. For a robust loss, that of squares cut off at three scales."""
         estimate, rows = self.estimate, self.estimate.rows
-        squares = float(estimate.sums[CLIPPED]) if self.loss in ("huber", "cauchy") else estimate.loss
+        squares = float(estimate.sums[CLIPPED]) if self.robust else estimate.loss
         if self.noise_is_known:
             fixed = 0.0 if self.loss == "poisson" else rows * math.log(2 * math.pi)
             return squares + fixed + self.likelihood_constant

@@ -153,9 +153,8 @@ def _at_edges(found: Findings) -> Iterator[Note]:
 def _scatter(found: Findings) -> Iterator[Note]:
     if not found.noise_is_known or found.dof <= 0 or not found.estimate.converged:
         return
-    robust = found.loss in ("huber", "cauchy")
     ratio, freedom = found.spread.pearson / found.dof, float(found.dof)
-    if robust:
+    if found.robust:
         ratio, freedom = found.spread.robust_scale**2, 0.35 * found.dof
     elif found.loss == "poisson":
         ratio, freedom = found.dispersion

@@ -157,7 +157,7 @@ def _new_noise(found: Findings, values: np.ndarray, sigma: Any) -> Any:
             "The rows were weighted unequally, so the noise of a new point is not known. Give it as sigma."
         )
     scale = found.spread.error_scale / found.common_weight
-    if found.loss in ("huber", "cauchy"):
+    if found.robust:
         return scale * math.sqrt(ROBUST_EFFICIENCY)
     return scale * np.abs(values) if found.loss == "relative" else scale
 

@@ -87,7 +87,7 @@ def compare(a: Findings, b: Findings) -> Comparison:
         raise InputError("The two fits explain different rows or different y. Fit both to the same data.")
     small, large = sorted((a, b), key=lambda found: -found.dof)
     extra, statistic, chance = small.dof - large.dof, math.nan, math.nan
-    if extra and large.dof > 0 and a.loss not in ("huber", "cauchy"):
+    if extra and large.dof > 0 and not a.robust:
         gain = max(small.estimate.loss - large.estimate.loss, 0.0)
         noise = 1.0 if a.loss == "poisson" else max(reduced_chi2(large), 1e-300)
         statistic = gain / extra / noise

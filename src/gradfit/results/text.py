@@ -57,7 +57,7 @@ def facts(found: Findings) -> list[tuple[str, str]]:
         _MINIMISED[found.loss]
         + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[found.weighting]
     )
-    if found.loss in ("huber", "cauchy"):
+    if found.robust:
         minimised += f", with the scale {estimate.robust_scale:.3g} from the data"
     if found.method and found.method.ridge:
         minimised += f", plus a ridge penalty of {found.method.ridge:g}"

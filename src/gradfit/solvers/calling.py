@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from gradfit.errors import InputError
+from gradfit.tables.arrays import FLOAT
 
 STEP = 2.0**-26  # the relative step of a difference: the root of float64's precision
-_FLOAT = np.dtype(float)
 
 
 def arranged(columns: Sequence[np.ndarray], axis: int | None) -> np.ndarray:
@@ -66,7 +66,7 @@ class Caller:
         raise min(errors, key=lambda error: isinstance(error, IndexError | InputError))
 
     def checked(self, result: Any, rows: int) -> np.ndarray:
-        if type(result) is np.ndarray and result.dtype is _FLOAT and result.shape == (rows,):
+        if type(result) is np.ndarray and result.dtype is FLOAT and result.shape == (rows,):
             return result
         values = as_values(result, rows)
         if values.dtype == np.float32:

@@ -8,6 +8,8 @@ from gradfit.engine import state
 from gradfit.engine.state import HEADER, HISTORY_LENGTH, VALUES, Solver, history_offset
 from gradfit.engine.sweep import COUNT, LOSS, RSS, WEIGHT, Y_SIZE, Y_SQUARES, Y_SUM
 
+ROUNDING = 1e-26  # the share of the squares of y below which a loss is only rounding error
+
 
 class Estimate:
     """Everything is in the solver's order and basis. The covariance is `error_scale`² rootᵀroot."""
@@ -56,7 +58,7 @@ class Estimate:
     @property
     def rounding(self) -> float:
         """A sum of squares that rounding alone could leave."""
-        return 1e-26 * float(self.numbers[HEADER + Y_SIZE])
+        return ROUNDING * float(self.numbers[HEADER + Y_SIZE])
 
     @property
     def variation(self) -> float:

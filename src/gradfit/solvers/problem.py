@@ -25,7 +25,7 @@ from gradfit.engine.state import (
     history_offset,
 )
 from gradfit.engine.sweep import CLIPPED, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
-from gradfit.solvers.estimate import Estimate
+from gradfit.solvers.estimate import ROUNDING, Estimate
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.program import point_at
 
@@ -139,7 +139,7 @@ class Problem:
             self.sigma_known,
             -1,
         )
-        solver.least_scale = self.least_scale if self.loss in (HUBER, CAUCHY) else 0.0
+        solver.least_scale = self.least_scale if self.robust else 0.0
         if self.bounds is not None or solver.bounded:
             solver.arrays.lower[: plan.size], solver.arrays.upper[: plan.size] = self.limits
             solver.bounded = self.bounds is not None
@@ -225,7 +225,7 @@ class Problem:
         """Whether each new result wins by more than rounding, or ties and has converged where the old has not."""
         ours, theirs = self.merits(new), self.merits(old)
         with np.errstate(all="ignore"):
-            rounding = 0.0 if self.robust else 1e-26 * new[..., HEADER + Y_SIZE]
+            rounding = 0.0 if self.robust else ROUNDING * new[..., HEADER + Y_SIZE]
             slack, gain = margin * np.abs(ours) + np.sign(margin) * rounding, theirs - ours
         ties = (gain > -np.abs(slack)) & (new[..., STATUS] == CONVERGED) & (old[..., STATUS] != CONVERGED)
         return (gain > slack) | ties

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradfit.api.columns import aligned
 from gradfit.api.many.groups import TableSlab
 from gradfit.api.many.slabs import ArraySlabs
 from gradfit.api.many.solving import Solved
@@ -15,7 +16,7 @@ from gradfit.api.result import Fit
 from gradfit.engine.state import CONVERGED, DOUBTFUL, HEADER, STATUS
 from gradfit.engine.sweep import COUNT, LOSS, RSS
 from gradfit.errors import InputError, Note
-from gradfit.files import PathLike
+from gradfit.files import PathLike, check_output
 from gradfit.many.batch import Starts, serial_scores
 from gradfit.many.outcome import STATUSES, TOO_FEW_ROWS
 from gradfit.results.findings import Findings
@@ -217,7 +218,6 @@ class Fits:
 
         `options` are log_x, log_y, band and level, for the panels of curves.
         """
-        from gradfit.files import check_output
         from gradfit.pictures.grids import plot_maps, plot_multiples
 
         if path is not None:
@@ -254,12 +254,11 @@ class Fits:
         for index, (key, status) in enumerate(zip(keys, self.status.flat)):
             cells = [" ± ".join(with_error(solved.values[k, index], solved.errors[k, index])) for k in own]
             table.append([str(key), *[cell.replace("nan ± nan", "") for cell in cells], status])
-        widths = [max(map(len, column)) for column in zip(*table)]
         tally = ", ".join(f"{count:,} {status}" for status, count in Counter(self.status.flat).most_common())
         blocks = [
             [self._slabs.recipe.binding.model.text, f"{len(self):,} curves: {tally}"],
             [f"  {name}  {' ± '.join(with_error(*pair))} (shared)" for name, pair in shared.items()],
-            ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+            [aligned(table, left=len(table[0]))]
             + [f"… and {len(self) - _SHOWN:,} more"] * (len(self) > _SHOWN),
             [f"note: {note}" for note in self.notes],
         ]

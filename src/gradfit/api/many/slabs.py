@@ -39,13 +39,13 @@ class ArraySlabs:
     ) -> None:
         if x is None:
             raise InputError("Give x, the values along the last axis of y.")
-        self.settings, self.where = settings, where if isinstance(where, str) else None
+        self.settings, condition = settings, where if isinstance(where, str) else None
         self.y = _as_array(y, "y")
         if self.y.ndim < 1 or not self.y.size:
             raise InputError("y holds no curves. Give an array whose last axis runs along x.")
         self.shape, self.length = self.y.shape[:-1], self.y.shape[-1]
         inputs = x if isinstance(x, dict) else {"x": x}
-        given = {**inputs, " sigma": sigma, " weights": weights, " where": None if self.where else where}
+        given = {**inputs, " sigma": sigma, " weights": weights, " where": None if condition else where}
         self.beside = {
             name: self._fitting(value, name.strip())
             for name, value in given.items()
@@ -65,9 +65,9 @@ class ArraySlabs:
             sample.names,
             sigma,
             weights,
-            self.where or (" where" if " where" in self.beside else None),
+            condition or (" where" if " where" in self.beside else None),
         )
-        self.recipe.rows(_table(self._parts((0,) * len(self.shape))))  # sets the origin of any dates
+        self.recipe.rows(sample)  # sets the origin of any dates
 
     def _fitting(self, value: Any, name: str) -> Any:
         array = _as_array(value, name)
