@@ -109,3 +109,12 @@ def test_a_fit_is_never_saved_over_its_data(tmp_path):
     with pytest.raises(InputError, match="input"):
         gradfit.fit("line", data=tmp_path / "data.csv").save(tmp_path / "data.csv")
     assert (tmp_path / "data.csv").read_text().startswith("x,y")
+
+
+@pytest.mark.parametrize("rows", [2, 3, 25])
+@pytest.mark.parametrize(("model", "heading"), [("poly", "cross-validated error"), ("auto", "ΔBIC")])
+def test_a_ranking_names_its_own_score_whatever_the_candidates(model, heading, rows, tmp_path):
+    fit = gradfit.fit(model, X[:rows] - 0.6, Y[:rows])
+    fit.save(tmp_path / "fit.json")
+    assert heading in str(fit)
+    assert heading in str(gradfit.load(tmp_path / "fit.json"))

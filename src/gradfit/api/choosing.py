@@ -50,6 +50,7 @@ def choose_degree(recipe: Recipe, source: Source, options: Options, callback: Ca
     order = sorted(range(highest + 1), key=lambda degree: (degree != chosen, scores[degree]))
     squares = np.sum(residuals**2, axis=1) * source.count / rows.count
     found.ranking = tuple(Candidate(f"poly{k}", float(scores[k]), k + 1, float(squares[k])) for k in order)
+    found.ranked_by = "cross_validation"
     return found
 
 
@@ -73,7 +74,7 @@ def choose_model(recipe: Recipe, source: Source, options: Options, callback: Cal
     best = fits[order[0]]
     if options.method or callback:
         best = solve(best.recipe, source, options, callback)
-    best.started = False
+    best.started, best.ranked_by = False, "bic"
     best.ranking = tuple(
         Candidate(name, scores[name], fits[name].plan.size, fits[name].estimate.rss) for name in order
     )

@@ -59,6 +59,7 @@ class Findings:
     started = False  # whether the caller gave a start
     joint = False  # whether it is one curve of a fit that shares parameters with others
     ranking: tuple[Candidate, ...] = ()
+    ranked_by = ""  # "cross_validation" or "bic"
     paths: tuple[Path, ...] = ()
     units: Mapping[str, str] = MappingProxyType({})  # by column, from a file's row of units
     recipe: Recipe

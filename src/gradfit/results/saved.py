@@ -81,6 +81,7 @@ def save(found: Findings, equation: str, notes: Sequence[Note], path: PathLike) 
         "dof": found.dof,
         "notes": [{"code": note.code, "text": str(note)} for note in notes],
         "ranking": [candidate._asdict() for candidate in found.ranking],
+        "ranked_by": found.ranked_by,
         "statistics": {name: spread.numbers[place] for name, place in _NUMBERS.items()}
         | {"likelihood_constant": found.likelihood_constant},
         "basis": {
@@ -187,6 +188,7 @@ def _findings(document: dict[str, Any]) -> Findings:
         Candidate(_text(c["model"]), float(c["score"]), int(c["parameters"]), float(c["rss"]))
         for c in document["ranking"]
     )
+    found.ranked_by = _text(document["ranked_by"])
     found.columns, found.target, found.clocks = (
         tuple(_text(c["name"]) for c in columns),
         _text(document["target"]),

@@ -104,7 +104,7 @@ def ranking_rows(found: Findings) -> list[tuple[str, str, str]]:
     """A heading, then the leaders: model, parameters, score."""
     if not found.ranking:
         return []
-    if all(candidate.model.startswith("poly") for candidate in found.ranking):
+    if found.ranked_by == "cross_validation":
         heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in found.ranking]
     else:
         heading, scores = "ΔBIC", [f"{c.score - found.ranking[0].score:.1f}" for c in found.ranking]
