@@ -34,11 +34,12 @@ class Surface:
         best = found.minimum
         self.lowest = self.coordinates(found, best.point[None, : plan.size])[0]
         ridge = found.method.ridge if found.method else 0.0
-        self.least = with_ridge(problem, ridge).loss_at(best.point, self.scale) / best.rows
+        whole = with_ridge(problem, ridge)
+        self.least = whole.loss_at(best.point, self.scale) / best.rows
         self.is_minimum = best.converged
         self.is_quadratic = plan.linear == plan.size and found.loss == "squares"
         self.resolution = 200 if self.is_quadratic and plan.size <= 20 else 30 if plan.model.function else 70
-        summary = with_ridge(problem, ridge).summarise(best.point, plan.size, self.scale)
+        summary = whole.summarise(best.point, plan.size, self.scale)
         self.triangle = summary[SUMS:].reshape(plan.size + 1, -1) / np.sqrt(best.rows)
         if not (self.is_quadratic or plan.model.function):
             problem = problem.but(source=found.rows("the descent", max(500, _WORK // plan.cost)))

@@ -79,10 +79,7 @@ class StreamedTable(LargeTable):
         return _place_among(self.pieces([]), index)
 
     def pieces(self, names: Iterable[str]) -> Iterator[Table]:
-        columns = list(dict.fromkeys(names))
-        for name in columns:
-            if name not in self.names:
-                raise self.no_column(name)
+        columns = self._known(names)
         rows = 0
         try:
             for file in self._files:

@@ -35,10 +35,7 @@ class LazyTable(LargeTable):
         return f"row {index} (counting from 0)"
 
     def pieces(self, names: Iterable[str]) -> Iterator[Table]:
-        columns = list(dict.fromkeys(names)) or [self.names[0]]
-        for name in columns:
-            if name not in self.names:
-                raise self.no_column(name)
+        columns = self._known(names) or [self.names[0]]
         chosen = self._query.select(pl.nth([self.names.index(name) for name in columns]))
         start = 0
         try:

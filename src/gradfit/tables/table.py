@@ -98,6 +98,14 @@ class LargeTable(Table):
 
     labels = numbers
 
+    def _known(self, names: Iterable[str]) -> list[str]:
+        """The names without repeats, each checked to be a column."""
+        columns = list(dict.fromkeys(names))
+        for name in columns:
+            if name not in self.names:
+                raise self.no_column(name)
+        return columns
+
 
 def listing(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
