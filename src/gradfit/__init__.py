@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from gradfit.errors import FitWarning, InputError
 
 if TYPE_CHECKING:
-    from gradfit.api.calculus import directional_derivative, gradient, minimize, taylor
-    from gradfit.api.dropin.curve_fit import curve_fit
-    from gradfit.api.fitting import fit
-    from gradfit.api.many.fitting import fit_many
-    from gradfit.api.result import Fit, compare, load
+    from gradfit.calculus.public import directional_derivative, gradient, minimize, taylor
+    from gradfit.compat.curve_fit import curve_fit
     from gradfit.descent.methods import GD, SGD, Adagrad, Adam, Momentum, Nesterov, RMSprop
+    from gradfit.fitting.many.call import fit_many
+    from gradfit.fitting.single import fit
+    from gradfit.results.fit import Fit, compare, load
     from gradfit.tables.reading import read
 
 __version__ = "0.1.0"
@@ -26,11 +26,11 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = {
-    "api.calculus": ("directional_derivative", "gradient", "minimize", "taylor"),
-    "api.dropin.curve_fit": ("curve_fit",),
-    "api.fitting": ("fit",),
-    "api.many.fitting": ("fit_many",),
-    "api.result": ("Fit", "compare", "load"),
+    "calculus.public": ("directional_derivative", "gradient", "minimize", "taylor"),
+    "compat.curve_fit": ("curve_fit",),
+    "fitting.single": ("fit",),
+    "fitting.many.call": ("fit_many",),
+    "results.fit": ("Fit", "compare", "load"),
     "descent.methods": ("GD", "SGD", "Adagrad", "Adam", "Momentum", "Nesterov", "RMSprop"),
     "tables.reading": ("read",),
 }

@@ -16,23 +16,23 @@ except ImportError as error:
         "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'gradfit[sklearn]'"
     ) from error
 
-from gradfit.api.checked_trace import x_names
-from gradfit.api.choosing import CHOOSERS
-from gradfit.api.functions import bind_function
-from gradfit.api.inputs import bind_text
-from gradfit.api.options import Options
-from gradfit.api.solving import solve
 from gradfit.data.binding import Binding
-from gradfit.data.recipe import Recipe
+from gradfit.data.inputs import bind_text
 from gradfit.data.rows import Rows
-from gradfit.descent.fitting import descend_by, first_point
+from gradfit.data.selection import Selection
+from gradfit.descent.driver import descend_by, first_point
 from gradfit.descent.methods import Descent
 from gradfit.engine.losses import POISSON, SQUARES
 from gradfit.engine.state import BUDGET_SPENT
 from gradfit.errors import FitWarning, InputError
-from gradfit.results.findings import Findings
-from gradfit.results.notes import ENDINGS
-from gradfit.search.automatic import Automatic
+from gradfit.fitting.choosing import CHOOSERS
+from gradfit.fitting.policy import Automatic
+from gradfit.fitting.request import Options
+from gradfit.fitting.running import solve
+from gradfit.inference.diagnosis import ENDINGS
+from gradfit.inference.solution import Solution
+from gradfit.models.function import bind_function
+from gradfit.models.traced import x_names
 from gradfit.solvers.condensed import condense, solve_condensed
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.table import Table, distinct
@@ -128,20 +128,26 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         features = getattr(self, "feature_names_in_", None)
         names = distinct([*(x_names(X.shape[1]) if features is None or self._is_line else features), "y"])
         table = MemoryTable(dict(zip(names, [*X.T, y])), names)
-        recipe = Recipe(self._binding(table, options), names, None, weights, None, options.loss == POISSON)
-        rows = _complete_rows(recipe, table, X)
+        selection = Selection(
+            self._binding(table, options), names, None, weights, None, options.loss == POISSON
+        )
+        rows = _complete_rows(selection, table, X)
 
-        model = recipe.binding.model
+        model = selection.binding.model
         if self._is_line and options.loss == SQUARES and options.method is None:
             self._triangle: np.ndarray = condense(model, rows, getattr(self, "_triangle", None))
             self.params_ = solve_condensed(model, self._triangle, options.fixed, options.bounds)
         else:
-            found = self._solve(recipe, rows, options)
+            found = self._solve(selection, rows, options)
             if found.estimate.status >= BUDGET_SPENT:
                 ending = [note for note in found.remarks if note.code == found.estimate.status_name]
                 warnings.warn([*ending, ENDINGS[found.estimate.status]][0], FitWarning, stacklevel=3)
             self.params_ = found.params()
-            self._curve = found.plan, found.estimate.point, [names.index(c) for c in recipe.binding.columns]
+            self._curve = (
+                found.plan,
+                found.estimate.point,
+                [names.index(c) for c in selection.binding.columns],
+            )
         if self._is_line:
             *slopes, self.intercept_ = self.params_.values()
             self.coef_ = np.array(slopes)
@@ -166,17 +172,17 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
             raise InputError("A regressor predicts y itself. Transform y with TransformedTargetRegressor.")
         return binding
 
-    def _solve(self, recipe: Recipe, rows: Rows, options: Options) -> Findings:
-        model = recipe.binding.model
+    def _solve(self, selection: Selection, rows: Rows, options: Options) -> Solution:
+        model = selection.binding.model
         if self._chooser or rows.count >= len(model.parameters) - len(options.fixed):
-            return (self._chooser or solve)(recipe, rows, options, None)
+            return (self._chooser or solve)(selection, rows, options, None)
         # `gradfit.fit` refuses fewer rows than parameters, but a small batch or fold must get an answer.
         problem, method = options.problem(model, rows, False), options.method
         if method is None:
-            return Findings(problem.plan, Automatic(problem, options.start).solve(), problem, ())
+            return Solution(problem.plan, Automatic(problem, options.start).solve(), problem, ())
         start = first_point(problem, options.start, method.seed)
         scale = np.sqrt(problem.but(loss=SQUARES).loss_at(start) / rows.count) or 1.0
-        return Findings(problem.plan, descend_by(problem, method, start, scale, None), problem, ())
+        return Solution(problem.plan, descend_by(problem, method, start, scale, None), problem, ())
 
 
 def _is_ready(X: Any, y: Any) -> bool:
@@ -186,10 +192,10 @@ def _is_ready(X: Any, y: Any) -> bool:
     return X.ndim == 2 and X.size > 0 and y.shape == X.shape[:1] and bool(np.isfinite(y).all())
 
 
-def _complete_rows(recipe: Recipe, table: Table, X: np.ndarray) -> Rows:
+def _complete_rows(selection: Selection, table: Table, X: np.ndarray) -> Rows:
     """Where `gradfit.fit` would drop or refuse a row for NaN or infinity, raise scikit-learn's own error."""
     try:
-        rows = recipe.rows(table)
+        rows = selection.rows(table)
     except InputError:
         assert_all_finite(X, input_name="X")
         raise

@@ -9,7 +9,7 @@ from gradfit.engine.tape import build_tape
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.operations import OPERATIONS, OPERATORS
 from gradfit.formula.parser import parse
-from gradfit.solvers.program import Program
+from gradfit.models.program import Program
 
 
 def compiled(text, slopes=True, **columns):

@@ -19,7 +19,7 @@ def line_by(method):
 
 
 def still(*fits):
-    return plot_descents([fit._found for fit in fits])
+    return plot_descents([fit._solution for fit in fits])
 
 
 def paths(ax):
@@ -46,7 +46,7 @@ def test_the_three_panels_show_the_history():
     ],
 )
 def test_the_contours_are_of_the_loss_that_was_minimised(model, options):
-    found = gradfit.fit(model, X, Y, **options)._found
+    found = gradfit.fit(model, X, Y, **options)._solution
     surface, history = Surface([found]), found.estimate.history
     np.testing.assert_allclose(surface.height(surface.coordinates(found, history[:, 2:]).T), history[:, 1])
 
@@ -122,7 +122,7 @@ def test_what_cannot_be_animated_is_refused(houses, wave, tmp_path, monkeypatch)
         "frames must": lambda: houses.animate(frames=1),
         "holds no rows": gradfit.load(tmp_path / "fit.json").animate,
         "no descent": gradfit.fit("line", X, Y, fixed={"w": 4, "b": 5}).animate,
-        "different models": lambda: animate_fits([houses._found, wave._found]),
+        "different models": lambda: animate_fits([houses._solution, wave._solution]),
     }
     for words, attempt in attempts.items():
         with pytest.raises(gradfit.InputError, match=words):

@@ -4,7 +4,9 @@ from gradfit.pictures.grids import plot_maps, plot_multiples
 
 
 def test_each_curve_gets_a_panel(houses, tmp_path):
-    figure = plot_multiples({"$a_$": houses._found, "empty": None}, tmp_path / "all.png", band="confidence")
+    figure = plot_multiples(
+        {"$a_$": houses._solution, "empty": None}, tmp_path / "all.png", band="confidence"
+    )
     fitted, failed = figure.axes
     assert [ax.get_title("left") for ax in figure.axes] == ["$a_$", "empty"]
     np.testing.assert_allclose(fitted.lines[1].get_ydata(), houses.predict(fitted.lines[1].get_xdata()))

@@ -12,7 +12,7 @@ from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import OPERATIONS
-from gradfit.solvers.program import Program
+from gradfit.models.program import Program
 
 MOST_VARIABLES = 200
 _MOST_WORK = 300_000  # nodes times variables

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from gradfit.api.columns import aligned
-from gradfit.api.result import Fit
 from gradfit.cli import commands, points, values
 from gradfit.errors import InputError
 from gradfit.formula.parser import parse_expression
+from gradfit.results.fit import Fit
 from gradfit.results.text import with_error
+from gradfit.text import aligned
 
 
 def checked_level(level: float | None) -> float:
@@ -40,26 +40,26 @@ class Questions:
             answers["derived"] = {name: dict(zip(("value", "error"), pair)) for name, pair in derived.items()}
         if command.intervals:
             names = [
-                *[name for name in fit.params if name in fit._found.plan.free],
+                *[name for name in fit.params if name in fit._solution.plan.free],
                 *fit.derived,
                 *self.formulas,
             ]
             answers["intervals"] = {name: fit.interval(name, self.level) for name in names}
         if command.predict:
-            typed = points.typed_points(fit._found, command.predict, command.day_first)
+            typed = points.typed_points(fit._solution, command.predict, command.day_first)
             answers["predictions"] = points.prediction_records(fit, typed, self.level, self.sigma)
         if self.targets:
             answers["inversions"] = points.inversions(fit, self.targets, self.level, self.sigma)
         if answers.keys() - {"derived"}:
             answers["level"] = self.level
         if command.explain:
-            from gradfit.api.explain import explain
+            from gradfit.results.explain import explain
 
-            answers["explanation"] = explain(fit._found)
+            answers["explanation"] = explain(fit._solution)
         return answers
 
     def text(self, fit: Fit, answers: dict[str, Any]) -> str:
-        found = fit._found
+        found = fit._solution
         derived = [(text, *with_error(*answers["derived"][text].values())) for text in self.formulas]
         blocks = ["\n".join(f"{text} = {value} ± {error}" for text, value, error in derived)]
         if intervals := answers.get("intervals"):

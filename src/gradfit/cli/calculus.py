@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from gradfit.api.calculus import directional_derivative, gradient, minimize, taylor
-from gradfit.api.calculus_results import Minimum, animate_minima, plot_minima
-from gradfit.api.columns import method_label
 from gradfit.calculus.function import Function
+from gradfit.calculus.public import directional_derivative, gradient, minimize, taylor
+from gradfit.calculus.results import Minimum, animate_minima, plot_minima
 from gradfit.cli import commands, values
 from gradfit.cli.files import check_outputs
 from gradfit.cli.summaries import GOOD_ENDINGS, comparison
 from gradfit.cli.terminal import notes_json, say, say_json
+from gradfit.descent.methods import method_label
 from gradfit.errors import InputError
 
 

@@ -233,7 +233,7 @@ class Demo(Command):
     folder: Annotated[str, Argument(metavar="[FOLDER]", help="Where the files go.")] = "gradfit-demo"
 
     def run(self) -> bool:
-        from gradfit.api.demo import run_demo
+        from gradfit.cli.demo import run_demo
         from gradfit.cli.terminal import say
 
         for block in run_demo(self.folder):

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 import gradfit
-from gradfit.api.inputs import words_in
-from gradfit.api.result import Fit
 from gradfit.cli import commands, values
 from gradfit.cli.answers import Questions
 from gradfit.cli.files import check_outputs, on_cluster, read_table
 from gradfit.cli.summaries import GOOD_ENDINGS, comparison, fit_json, results_columns
 from gradfit.cli.terminal import notes_json, say, say_json
 from gradfit.cli.values import given, refuse
+from gradfit.data.inputs import words_in
 from gradfit.descent.methods import Descent
 from gradfit.errors import InputError
 from gradfit.files import PathLike
+from gradfit.results.fit import Fit
 from gradfit.tables.writing import write_csv
 
 _AXES = ("log_x", "log_y")
@@ -136,7 +136,7 @@ def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[De
 
         for draw, path in ((plot_descents, command.plot), (animate_fits, command.animate)):
             if path:
-                draw([fit._found for fit in fits], path, **_typed(command, *_AXES))
+                draw([fit._solution for fit in fits], path, **_typed(command, *_AXES))
     if command.json:
         say_json(fit_json(best) | {"runs": [fit_json(fit) for fit in fits]})
     return all(fit.status in GOOD_ENDINGS for fit in fits)

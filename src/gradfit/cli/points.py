@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gradfit.api.result import Fit
 from gradfit.cli import values
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
-from gradfit.results import prediction
-from gradfit.results.findings import Findings
+from gradfit.inference import prediction
+from gradfit.inference.solution import Solution
+from gradfit.results.fit import Fit
 from gradfit.tables.dates import parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
 from gradfit.tables.table import listing
@@ -24,7 +24,7 @@ LEVEL = 0.95
 BANDS = ("confidence", "prediction")
 
 
-def typed_points(found: Findings, texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
+def typed_points(found: Solution, texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
     """A value with no name belongs to the name before it, and a column given once holds for every point."""
     known = dict(zip(found.plan.model.columns, found.columns)) | {name: name for name in found.columns}
     cells: dict[str, list[str]] = {name: [] for name in found.columns}
@@ -47,7 +47,7 @@ def _with_quoted_name(text: str, names: tuple[str, ...]) -> str:
     return next((f"`{name}`{text[len(name) :]}" for name in names if text.startswith(name + "=")), text)
 
 
-def _parsed(found: Findings, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
+def _parsed(found: Solution, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
     clock = found.clocks.get(name)
     if clock is None or all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
         numbers = np.array([values.number(cell, name) for cell in cells])
@@ -61,13 +61,13 @@ def _parsed(found: Findings, name: str, cells: list[str], day_first: bool | None
         raise InputError(f"{name} is given as {cells[bad.index]!r}, {bad.complaint}") from None
 
 
-def knows_new_noise(found: Findings, sigma: Any) -> bool:
+def knows_new_noise(found: Solution, sigma: Any) -> bool:
     return sigma is not None or found.common_weight is not None or found.loss == "poisson"
 
 
 def predicted(fit: Fit, points: Any, level: float, sigma: Any) -> dict[str, np.ndarray]:
     """The prediction band is left out where a new point's noise is unknown."""
-    found = fit._found
+    found = fit._solution
     inputs, _ = prediction.read_inputs(found, points)
     columns = {"prediction": prediction.curve(found, inputs)}
     for kind in BANDS if knows_new_noise(found, sigma) else BANDS[:1]:
@@ -99,10 +99,10 @@ def prediction_records(
 def inversion(fit: Fit, y: float, level: float, sigma: Any) -> dict[str, Any]:
     """One reading with no x does not cost the others theirs, so its `problem` is only recorded."""
     record: dict[str, Any] = {"y": y, "x": None, "confidence": None, "prediction": None, "problem": None}
-    clock = fit._found.clocks.get(fit._found.columns[0])
+    clock = fit._solution.clocks.get(fit._solution.columns[0])
     unit = "ms" if clock is None or clock.unit == "seconds" else "s"
     try:
-        for kind in BANDS if knows_new_noise(fit._found, sigma) else BANDS[:1]:
+        for kind in BANDS if knows_new_noise(fit._solution, sigma) else BANDS[:1]:
             record["x"], *record[kind] = (plain(x, unit) for x in fit.invert(y, kind, level, sigma))
     except InputError as error:
         record["problem"] = str(error)
@@ -116,7 +116,7 @@ def inversions(fit: Fit, readings: list[float], level: float, sigma: Any) -> lis
     return records
 
 
-def inversion_text(found: Findings, record: dict[str, Any], level: float) -> str:
+def inversion_text(found: Solution, record: dict[str, Any], level: float) -> str:
     heading = f"{found.target} = {record['y']:.12g}"
     if record["problem"]:
         return f"{heading}: {record['problem']}"
@@ -159,7 +159,7 @@ def with_ranges(heading: str, value: Any, ranges: dict[str, Any], level: float, 
     return "\n".join(lines)
 
 
-def prediction_text(found: Findings, record: dict[str, Any], level: float) -> str:
+def prediction_text(found: Solution, record: dict[str, Any], level: float) -> str:
     place = ", ".join(
         f"{name} = {value if isinstance(value, str) else format(value, '.12g')}"
         for name, value in record["at"].items()

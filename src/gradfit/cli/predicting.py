@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from gradfit import progress
-from gradfit.api.result import Fit, load
 from gradfit.cli import commands, points, values
 from gradfit.cli.answers import checked_level, checked_sigma
 from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table
 from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
-from gradfit.results.text import printable
+from gradfit.results.fit import Fit, load
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.table import Table, distinct
 from gradfit.tables.writing import write_csv
+from gradfit.text import printable
 
 _TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
 
@@ -47,15 +47,15 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
         records = points.inversions(fit, readings, level, sigma)
         if command.json:
             return say_json({"inversions": records, "level": level})
-        return say(*[points.inversion_text(fit._found, record, level) for record in records])
-    typed = points.typed_points(fit._found, command.inputs, command.day_first)
+        return say(*[points.inversion_text(fit._solution, record, level) for record in records])
+    typed = points.typed_points(fit._solution, command.inputs, command.day_first)
     records = points.prediction_records(fit, typed, level, sigma)
     if command.output:
         write_csv(command.output, _beside(typed, points.predicted(fit, typed, level, sigma)))
     if command.json:
         say_json({"predictions": records, "level": level})
     else:
-        say(*[points.prediction_text(fit._found, record, level) for record in records])
+        say(*[points.prediction_text(fit._solution, record, level) for record in records])
     return None
 
 
@@ -68,7 +68,7 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
     table = read_table(
         command,
         command.inputs[0],
-        [*fit._found.columns, fit._found.target, *[sigma] * isinstance(sigma, str)],
+        [*fit._solution.columns, fit._solution.target, *[sigma] * isinstance(sigma, str)],
     )
     check_outputs(command, [command.saved, *table.paths])
     pieces = _pieces(fit, table, level, sigma, _inverted if command.invert else points.predicted)
@@ -83,7 +83,7 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
         write_csv(None, pieces)
     for remark in table.remarks:
         complain(f"note: {remark}")
-    if not points.knows_new_noise(fit._found, sigma):
+    if not points.knows_new_noise(fit._solution, sigma):
         complain("note: The rows were weighted, so a prediction band needs a new point's noise: --new-sigma.")
 
 
@@ -99,7 +99,7 @@ def _pieces(
 
 def _inverted(fit: Fit, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
     """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
-    found, readings = fit._found, table.numbers(Columns(table.names).require(fit._found.target))
+    found, readings = fit._solution, table.numbers(Columns(table.names).require(fit._solution.target))
     if len(found.columns) != 1:
         raise InputError("Only a model of one column can be inverted. Leave --invert out.")
     rows = []

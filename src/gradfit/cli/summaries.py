@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gradfit.api.columns import aligned, method_label
-from gradfit.api.result import Fit
 from gradfit.cli.terminal import notes_json
-from gradfit.descent.methods import Descent
+from gradfit.descent.methods import Descent, method_label
+from gradfit.results.fit import Fit
+from gradfit.text import aligned
 
 GOOD_ENDINGS = ("converged", "epochs_done")
 _MOST_COMPARED = 6  # parameters that fit on a line
@@ -14,7 +14,7 @@ _MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "aicc", "
 
 
 def fit_json(fit: Fit) -> dict[str, Any]:
-    found = fit._found
+    found = fit._solution
     return {
         "equation": fit.equation,
         "params": fit.params,
@@ -36,7 +36,7 @@ def results_columns(fits: Sequence[Fit]) -> dict[str, list[Any]]:
         columns[name] = [fit.params.get(name) for fit in fits]
         columns[f"{name}_error"] = [fit.errors.get(name) for fit in fits]
     facts = {name: [getattr(fit, name) for fit in fits] for name in ("rss", "converged", "status")}
-    facts["method"] = [method_label(fit._found.method) for fit in fits]
+    facts["method"] = [method_label(fit._solution.method) for fit in fits]
     return columns | {name + "_" * (name in columns): column for name, column in facts.items()}
 
 

@@ -29,13 +29,13 @@ def tolerate_any_encoding() -> None:
 
 def say(*blocks: object) -> None:
     """Print the blocks that are not empty, with a blank line between them."""
-    from gradfit.results.text import printable
+    from gradfit.text import printable
 
     print(printable("\n\n".join(filter(None, map(str, blocks)))))
 
 
 def complain(message: str) -> None:
-    from gradfit.results.text import printable
+    from gradfit.text import printable
 
     print(printable(message), file=sys.stderr)
 

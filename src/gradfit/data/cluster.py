@@ -88,7 +88,7 @@ class Partitions(Pieces):
 
         # Wrapped, so that Dask neither looks inside the visit nor sends a copy with each task.
         sent = dask.delayed(_Sealed(visit), traverse=False)
-        partitions = self.table.partitions(self.recipe.needed)
+        partitions = self.table.partitions(self.selection.needed)
         return list(dask.compute(*[dask.delayed(_visit)(sent, part, k) for k, part in enumerate(partitions)]))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from gradfit import progress
 from gradfit.data.clock import Clock
-from gradfit.data.recipe import Recipe
 from gradfit.data.rows import Merge, Result, Rows, Source, Task
+from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.tables.table import Table
 
@@ -20,11 +20,11 @@ Visit = Callable[[Table, int, int | None], Any]  # gets a piece, its number and 
 class Pieces(Source):
     """Each pass reads the pieces again. `visit_all` is all that differs between a file and a cluster."""
 
-    def __init__(self, table: Table, recipe: Recipe) -> None:
-        self.table, self.recipe, self.inputs = table, recipe, len(recipe.binding.columns)
-        self.weighted = recipe.spread is not None
+    def __init__(self, table: Table, selection: Selection) -> None:
+        self.table, self.selection, self.inputs = table, selection, len(selection.binding.columns)
+        self.weighted = selection.uncertainty is not None
         self._set_clocks()
-        parts = self.visit_all(partial(_census, recipe))
+        parts = self.visit_all(partial(_census, selection))
         self.counts = [part[0] for part in parts]
         self.count, self.read, self.excluded, self.missing = np.sum(
             [part[:4] for part in parts], axis=0
@@ -38,24 +38,24 @@ class Pieces(Source):
 
     def visit_all(self, visit: Visit) -> list[Any]:
         results, first = [], 0
-        for number, piece in enumerate(self.table.pieces(self.recipe.needed)):
+        for number, piece in enumerate(self.table.pieces(self.selection.needed)):
             results.append(visit(piece, number, first))
-            first += len(piece.numbers(self.recipe.needed[0]))
+            first += len(piece.numbers(self.selection.needed[0]))
             progress.tick()
         return results
 
     def first_piece(self) -> Table:
-        return next(self.table.pieces(self.recipe.needed))
+        return next(self.table.pieces(self.selection.needed))
 
     def _set_clocks(self) -> None:
         """Dates need one origin for all of the pieces."""
         first = self.first_piece()
-        dated = [name for name in self.recipe.binding.columns if first.numbers(name).dtype.kind != "f"]
+        dated = [name for name in self.selection.binding.columns if first.numbers(name).dtype.kind != "f"]
         if dated:
             ends = self.visit_all(partial(_date_ends, dated))
             for name, *parts in zip(dated, *ends):
                 if len(moments := np.concatenate(parts)):
-                    self.recipe.clocks[name] = Clock.spanning(moments.min(), moments.max())
+                    self.selection.clocks[name] = Clock.spanning(moments.min(), moments.max())
 
     @property
     def extent(self) -> np.ndarray:
@@ -63,7 +63,7 @@ class Pieces(Source):
 
     def map(self, task: Task[Result], merge: Merge[Result] | None = None, width: int = 0) -> list[Result]:
         parts = self.visit_all(
-            partial(_run, self.recipe, self.offsets, self._fingerprints, task, merge, width)
+            partial(_run, self.selection, self.offsets, self._fingerprints, task, merge, width)
         )
         return [result for part in parts for result in part]
 
@@ -76,8 +76,8 @@ def _fingerprint(rows: Rows) -> bytes:
     return np.bitwise_xor.reduce(np.array(rows.surveyed).view(np.int64)).tobytes()
 
 
-def _census(recipe: Recipe, piece: Table, number: int, first: int | None) -> tuple[Any, ...]:
-    rows = recipe.rows(piece, first)
+def _census(selection: Selection, piece: Table, number: int, first: int | None) -> tuple[Any, ...]:
+    rows = selection.rows(piece, first)
     details = (rows.level, rows.extent) if rows.count else (None, None)
     return rows.count, rows.read, rows.excluded, rows.missing, *details, _fingerprint(rows)
 
@@ -88,7 +88,7 @@ def _date_ends(names: list[str], piece: Table, number: int, first: int | None) -
 
 
 def _run(
-    recipe: Recipe,
+    selection: Selection,
     offsets: list[int],
     prints: list[bytes],
     task: Task[Result],
@@ -98,7 +98,7 @@ def _run(
     number: int,
     first: int | None,
 ) -> list[Result]:
-    rows = recipe.rows(piece, first)
+    rows = selection.rows(piece, first)
     if number >= len(prints) or _fingerprint(rows) != prints[number]:
         raise InputError("The data have changed since the fit began. Fit again.")
     rows.offset = offsets[number]

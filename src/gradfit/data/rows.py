@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gradfit.engine.lanes import WIDTH
-from gradfit.engine.native import address
 from gradfit.engine.survey import survey
 from gradfit.errors import InputError
+from gradfit.jit.kernels import address
+from gradfit.jit.lanes import WIDTH
 from gradfit.threads import in_parallel
 
 Result = TypeVar("Result")

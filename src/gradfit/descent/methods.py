@@ -141,6 +141,12 @@ _RANGES: dict[str, tuple[Any, float, float, str]] = {
 }
 
 
+def method_label(method: Descent | None) -> str:
+    if method is None:
+        return "auto"
+    return method.name.lower() + (f" {method.learning_rate:g}" if method.learning_rate else "")
+
+
 def as_method(method: Any) -> Descent | None:
     """None stands for the default solver."""
     if isinstance(method, str):

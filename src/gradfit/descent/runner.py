@@ -9,16 +9,16 @@ from gradfit.data.rows import Rows
 from gradfit.descent.methods import Descent
 from gradfit.engine.epochs import EPOCHS_KEPT, record_epoch, run_epochs
 from gradfit.engine.interpreter import Job, aligned
-from gradfit.engine.lanes import WIDTH
 from gradfit.engine.losses import SQUARES
 from gradfit.engine.rules import RULES, Run
 from gradfit.engine.state import DIVERGED, EPOCHS_DONE, RUNNING, STOPPED
 from gradfit.engine.sweep import LOSS, SUMS, Y_SIZE
 from gradfit.engine.tape import Tape, build_tape
 from gradfit.formula.structure import terms
+from gradfit.jit.lanes import WIDTH
+from gradfit.models.program import Program, point_at
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import SLICE, Problem, Watcher
-from gradfit.solvers.program import Program, point_at
 
 DEFAULT_EPOCHS = 1_000
 _CACHED_CELLS = 250_000  # past this, the losses in the history are estimates, and rows are shuffled in runs

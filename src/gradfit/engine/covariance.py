@@ -2,17 +2,15 @@
 
 import math
 
-from gradfit.engine.elementary import INF
 from gradfit.engine.losses import POISSON, ROBUST_EFFICIENCY, SQUARES, is_robust
-from gradfit.engine.native import Doubles, at, clear, copy, inline, kernel
 from gradfit.engine.state import (
     DOUBTFUL,
     ERROR_SCALE,
     HEADER,
     PEARSON,
     RANK,
+    REJECTED_STEPS,
     ROBUST_SCALE,
-    SETBACKS,
     STATUS,
     VALUES,
     Solver,
@@ -32,6 +30,8 @@ from gradfit.engine.sweep import (
     Y_SUM,
 )
 from gradfit.engine.triangle import length
+from gradfit.jit.elementary import INF
+from gradfit.jit.kernels import Doubles, at, clear, copy, inline, kernel
 
 
 @inline
@@ -99,7 +99,7 @@ def conclude(s: Solver) -> None:
         doubtful |= s.is_scale[j] != 0 and errors[j] > abs(s.best[j])
     result[STATUS], result[RANK], result[DOUBTFUL] = s.status, rank, doubtful
     result[ERROR_SCALE], result[ROBUST_SCALE] = scale, s.job.scale
-    result[SETBACKS] = s.setbacks
+    result[REJECTED_STEPS] = s.rejected_steps
     copy(at(result, HEADER), sums, SUMS)
     copy(at(result, VALUES), s.best, size)
     copy(s.point, s.best, size)

@@ -1,16 +1,16 @@
 """The one driver of the descent methods: batches, shuffling, steps, and the history of epochs."""
 
-from gradfit.engine.elementary import clip, times
 from gradfit.engine.interpreter import output, padded, set_point
 from gradfit.engine.interpreter import run as run_tape
-from gradfit.engine.lanes import WIDTH, fma, lane, load, spread, store, total
 from gradfit.engine.linear_rows import lay_rows, plain_steps
 from gradfit.engine.losses import apply_loss
-from gradfit.engine.native import Integers, at, clear, copy, inline, kernel
 from gradfit.engine.rules import Run, apply_rule
 from gradfit.engine.state import DIVERGED, RUNNING
 from gradfit.engine.sweep import LOSS, read_targets, sweep
 from gradfit.engine.triangle import dot
+from gradfit.jit.elementary import clip, times
+from gradfit.jit.kernels import Integers, at, clear, copy, inline, kernel
+from gradfit.jit.lanes import WIDTH, broadcast, fma, lane, load, store, total
 
 EPOCHS_KEPT = 2_048
 _ALWAYS_KEPT = 256
@@ -113,11 +113,11 @@ def _linear_rows(run: Run, count: int) -> None:
     offsets, moving = output(job, 0)
     loss, last = 0.0, run.rows - run.position - 1
     for i in range(count):
-        row, f = at(rows, i * width), spread(0.0)
+        row, f = at(rows, i * width), broadcast(0.0)
         for j in range(0, size, WIDTH):
             f = fma(load(row, j), load(run.probe, j), f)
-        f = spread(total(f) + offsets[i & moving])
-        factor, residual, row_loss, _ = apply_loss(job.loss, (spread(y[i]), f, spread(w[i]), job.scale))
+        f = broadcast(total(f) + offsets[i & moving])
+        factor, residual, row_loss, _ = apply_loss(job.loss, (broadcast(y[i]), f, broadcast(w[i]), job.scale))
         pull = -2.0 * factor * residual
         for j in range(0, size, WIDTH):
             store(run.gradient, j, fma(load(row, j), pull, load(run.gradient, j)))
@@ -139,13 +139,13 @@ def _batch_rows(run: Run, count: int) -> None:
     run_tape(job, job.once, job.stops[run.size], run.position, count)
     read_targets(job, run.position, count, pulls, w)
     values, moving = output(job, 0)
-    loss = spread(0.0)
+    loss = broadcast(0.0)
     for i in range(0, count, WIDTH):
         terms = apply_loss(job.loss, (load(pulls, i), load(values, i & moving), load(w, i), job.scale))
         store(pulls, i, -2.0 * terms[0] * terms[1])
         loss += terms[2]
     for k in range(run.size):
-        (slopes, moving), slope = output(job, k + 1), spread(0.0)
+        (slopes, moving), slope = output(job, k + 1), broadcast(0.0)
         for i in range(0, count, WIDTH):
             slope += times(load(pulls, i), load(slopes, i & moving))
         run.gradient[k] += total(slope)

@@ -6,9 +6,9 @@ That squares the condition number, so it is kept only where the triangle turns o
 import math
 from typing import Any
 
-from gradfit.engine.lanes import WIDTH, Lanes, fma, load, spread, total
-from gradfit.engine.native import Doubles, at, inline, kernel
 from gradfit.engine.triangle import dot
+from gradfit.jit.kernels import Doubles, at, inline, kernel
+from gradfit.jit.lanes import WIDTH, Lanes, broadcast, fma, load, total
 
 WORST_CONDITION = 500  # costs five or six of the sixteen digits
 
@@ -32,7 +32,7 @@ def _four(block: Doubles, first: int, last: int, stride: int, i: int) -> Any:
 @kernel
 def add_products(lower: Doubles, side: int, block: Doubles, stride: int, rows: int) -> None:
     """Add BᵀB to the lower half of a matrix, in tiles of four by four that stay in registers."""
-    zeros = (spread(0.0), spread(0.0), spread(0.0), spread(0.0))
+    zeros = (broadcast(0.0), broadcast(0.0), broadcast(0.0), broadcast(0.0))
     for k in range(0, side, 4):
         for j in range(0, k + 1, 4):
             first = second = third = fourth = zeros

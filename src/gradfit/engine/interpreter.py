@@ -9,9 +9,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gradfit.engine.elementary import VECTORISED
-from gradfit.engine.lanes import WIDTH, emit_each_lane, emit_load, emit_store, lanes, load, store
-from gradfit.engine.native import (
+from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
+from gradfit.formula.operations import OPERATIONS, Operation
+from gradfit.jit.elementary import VECTORISED
+from gradfit.jit.kernels import (
     Doubles,
     Integers,
     Packed,
@@ -24,8 +25,7 @@ from gradfit.engine.native import (
     prefetch,
     struct,
 )
-from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
-from gradfit.formula.operations import OPERATIONS, Operation
+from gradfit.jit.lanes import WIDTH, emit_each_lane, emit_load, emit_store, lanes, load, store
 
 
 @struct

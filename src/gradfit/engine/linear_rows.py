@@ -4,9 +4,9 @@ from typing import Any
 
 from gradfit.engine.interpreter import gather, output, padded
 from gradfit.engine.interpreter import run as run_tape
-from gradfit.engine.lanes import WIDTH, fma, load, riffle_high, riffle_low, spread, store, total
-from gradfit.engine.native import Doubles, at, clear, copy, doubles, inline, kernel, prefetch
 from gradfit.engine.rules import Run
+from gradfit.jit.kernels import Doubles, at, clear, copy, doubles, inline, kernel, prefetch
+from gradfit.jit.lanes import WIDTH, broadcast, fma, load, riffle_high, riffle_low, store, total
 
 
 @inline
@@ -80,7 +80,7 @@ def plain_steps(run: Run, count: int, rows: Doubles, y: Doubles, w: Doubles) -> 
         if 0 <= i < count:
             miss = (y[i] - offsets[i & moving] - base) - last_pull * overlap
             pull, loss = (twice_rate * w[i] * w[i]) * miss, loss + (w[i] * miss) ** 2
-        bases = overlaps = spread(0.0)
+        bases = overlaps = broadcast(0.0)
         for j in range(0, size, WIDTH):
             moved = fma(load(row, j - width), last_pull, load(point, j))
             store(point, j, moved)

@@ -1,12 +1,12 @@
 """The compiled loops around the solver: one fit, or many starts or curves in a row."""
 
 from gradfit.engine.covariance import conclude
-from gradfit.engine.elementary import INF
 from gradfit.engine.marquardt import advance, begin
-from gradfit.engine.native import Doubles, Integers, at, copy, doubles, kernel
 from gradfit.engine.state import RUNNING, Solver
 from gradfit.engine.step import measure, solve_step, squares_after_step
 from gradfit.engine.sweep import SUMS, sweep
+from gradfit.jit.elementary import INF
+from gradfit.jit.kernels import Doubles, Integers, at, copy, doubles, kernel
 
 
 @kernel

@@ -4,9 +4,9 @@ Given y, the prediction f, the square root w of the row's weight and the residua
 the factor for the row of the Jacobian, the working residual, the row's loss, and half its curvature.
 """
 
-from gradfit.engine.elementary import clip, log, log1p
-from gradfit.engine.lanes import Lanes, fabs, select, spread, sqrt
-from gradfit.engine.native import choice, inline
+from gradfit.jit.elementary import clip, log, log1p
+from gradfit.jit.kernels import choice, inline
+from gradfit.jit.lanes import Lanes, broadcast, fabs, select, sqrt
 
 Terms = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -27,7 +27,7 @@ def _robust(w: Lanes, r: Lanes, share: Lanes, curvature: Lanes, loss: Lanes) -> 
 
 def squares(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
     r = w * (y - f)
-    return w, r, r * r, spread(1.0)
+    return w, r, r * r, broadcast(1.0)
 
 
 def huber(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
@@ -49,7 +49,7 @@ def relative(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
     w, f = select(is_blank, 0.0, w), select(is_blank, 1.0, f)
     excess = (y - f) / f
     logarithm = select(y == 0.0, -log(fabs(f)), log1p(select(excess > -1.0, excess, -2.0 - excess)))
-    return w / fabs(f), w * (y - f) / fabs(f), 2.0 * w * w * (excess - logarithm), spread(1.0)
+    return w / fabs(f), w * (y - f) / fabs(f), 2.0 * w * w * (excess - logarithm), broadcast(1.0)
 
 
 def poisson(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
@@ -60,12 +60,12 @@ def poisson(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
     logarithm = log1p(select(excess > -0.5, excess, (f - y) / y)) * select(excess > -0.5, 1.0, -1.0)
     deviance = select(empty, 2.0 * f + below * below / _SOFT_ZERO, 2.0 * (y * logarithm - (y - f)))
     residual = select(empty, -root * (1.0 + below / _SOFT_ZERO), (y - f) / root)
-    return w / root, w * residual, w * w * deviance, spread(1.0)
+    return w / root, w * residual, w * w * deviance, broadcast(1.0)
 
 
 def height(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
     """The formula's own value, for `minimize`."""
-    return w, -0.5 * w, f * w, spread(0.0)
+    return w, -0.5 * w, f * w, broadcast(0.0)
 
 
 _TABLE = (squares, huber, cauchy, relative, poisson, height)

@@ -6,9 +6,7 @@ Whoever calls it supplies the sweeps: a compiled loop, threads, a file or a clus
 
 import math
 
-from gradfit.engine.elementary import INF
 from gradfit.engine.losses import SCALE_WIDTH, SQUARES, is_robust
-from gradfit.engine.native import at, copy, inline, kernel
 from gradfit.engine.state import (
     BUDGET_SPENT,
     CONVERGED,
@@ -30,6 +28,8 @@ from gradfit.engine.step import (
 )
 from gradfit.engine.sweep import CLIPPED, COUNT, INSIDE, LOSS, OUTSIDE, RSS, SERIAL, SUMS, Y_SIZE
 from gradfit.engine.triangle import length
+from gradfit.jit.elementary import INF
+from gradfit.jit.kernels import at, copy, inline, kernel
 
 FIRST, TRIAL, LAST = range(3)
 EPSILON = 2.0**-52
@@ -40,8 +40,8 @@ UNKNOWN_SCALE = 1e100
 def begin(s: Solver, scale: float) -> None:
     """Set out from `point`. A robust loss keeps a positive `scale`, and otherwise estimates one."""
     s.status, s.phase, s.radius = RUNNING, FIRST, 0.0
-    s.sweeps = s.steps = s.moves = s.corrections = s.crawls = s.setbacks = 0
-    s.available = s.promised = s.kept[LOSS] = INF
+    s.sweeps = s.steps = s.moves = s.corrections = s.crawls = s.rejected_steps = 0
+    s.full_reduction = s.predicted_reduction = s.kept[LOSS] = INF
     s.job.plain, s.job.scale = 0, scale if scale > 0.0 else UNKNOWN_SCALE
     s.rescales = 1000 if scale > 0.0 else 0
     for j in range(s.size):
@@ -80,13 +80,18 @@ def _crosses_zero(s: Solver) -> bool:
 def _correct(s: Solver, loss: float) -> bool:
     """Where a step disappoints, solving for the linear parameters at its end often saves it."""
     gain, wild = s.kept[LOSS] - loss, loss > 1e8 * abs(s.kept[LOSS])
-    if not 0 < s.linear < s.size or loss == INF or gain > 0.75 * s.promised or s.promised < 100.0 * s.noise:
+    if (
+        not 0 < s.linear < s.size
+        or loss == INF
+        or gain > 0.75 * s.predicted_reduction
+        or s.predicted_reduction < 100.0 * s.noise
+    ):
         return False
     if s.corrections >= (3 if wild else 1) or _crosses_zero(s):
         return False
     measure(s, s.trial, s.size + 1, s.linear)
     fall = solve_step(s, s.trial, s.size + 1, s.linear, s.point, 0.0)
-    if gain + fall * (1.0 + 1e-8 * wild) < max(gain, 0.0) + 0.1 * s.promised:
+    if gain + fall * (1.0 + 1e-8 * wild) < max(gain, 0.0) + 0.1 * s.predicted_reduction:
         return False
     copy(s.point, s.proposal, s.linear)
     s.corrections += 1
@@ -97,18 +102,20 @@ def _correct(s: Solver, loss: float) -> bool:
 def _judge(s: Solver, loss: float) -> bool:
     """Whether to take the step, and how far to trust the next one."""
     gain = s.kept[LOSS] - loss
-    if s.promised <= s.noise:  # too small for losses to tell apart: follow the step while it shrinks
+    if (
+        s.predicted_reduction <= s.noise
+    ):  # too small for losses to tell apart: follow the step while it shrinks
         return gain >= -4.0 * s.noise
-    ratio = gain / s.promised
+    ratio = gain / s.predicted_reduction
     if 0.0 < ratio < 0.5 and _crosses_zero(s):
         ratio = 0.0
-    s.setbacks += ratio < 0.0 and s.promised > 1e-3 * s.kept[LOSS]
+    s.rejected_steps += ratio < 0.0 and s.predicted_reduction > 1e-3 * s.kept[LOSS]
     if ratio < 0.25:
         s.radius = min(s.radius, s.step_length) * (0.5 if ratio > 0.0 else max(0.1, 1.0 / (2.0 - ratio)))
     elif ratio > 0.75:
         s.radius = max(s.radius, s.step_length * (4.0 if abs(ratio - 1.0) < 0.02 else 2.0))
     if ratio > 1e-4:
-        s.crawls = s.crawls + 1 if s.damping > 0.0 and gain <= max(s.enough, 1e-11) * abs(loss) else 0
+        s.crawls = s.crawls + 1 if s.damping > 0.0 and gain <= max(s.loss_tolerance, 1e-11) * abs(loss) else 0
     return ratio > 1e-4
 
 
@@ -130,20 +137,20 @@ def _survey_best(s: Solver) -> None:
     s.noise = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
     if s.radius == 0.0:
         reach = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
-        s.radius = s.boldness * reach
+        s.radius = s.initial_radius * reach
 
 
 @inline
 def _is_negligible(s: Solver, previous: float) -> bool:
     """Whether the full step in hand leaves an error below the tolerance, judged by how fast steps shrink."""
     loss, tolerance = abs(s.kept[LOSS]), max(s.tolerance, 30.0 * s.precision)
-    if abs(s.available) <= s.enough * loss:
+    if abs(s.full_reduction) <= s.loss_tolerance * loss:
         return True
-    if not abs(s.available) <= max(1e-10, s.precision) * loss + s.noise:
+    if not abs(s.full_reduction) <= max(1e-10, s.precision) * loss + s.noise:
         return False
     shrink = 1.0
-    if s.damping == 0.0 and s.available < previous < INF:
-        shrink = min(1.0, max(3.0 * math.sqrt(abs(s.available) / previous), 1e-3, 1e5 * tolerance))
+    if s.damping == 0.0 and s.full_reduction < previous < INF:
+        shrink = min(1.0, max(3.0 * math.sqrt(abs(s.full_reduction) / previous), 1e-3, 1e5 * tolerance))
     for j in range(s.size):
         if not abs(s.step[j]) * shrink <= tolerance * max(abs(s.best[j]), 0.1 * math.sqrt(loss) / s.norms[j]):
             return False
@@ -167,7 +174,7 @@ def _rescale(s: Solver) -> bool:
         return False
     if job.scale == UNKNOWN_SCALE:
         scale = math.sqrt(s.kept[RSS] / rows)
-    elif s.moves > 0 and s.available > 0.01 * s.kept[CLIPPED] and s.crawls == 0:
+    elif s.moves > 0 and s.full_reduction > 0.01 * s.kept[CLIPPED] and s.crawls == 0:
         return False
     else:
         room = 0.5 * max(rows - s.size - s.elsewhere, 1.0) - s.kept[OUTSIDE]
@@ -176,11 +183,11 @@ def _rescale(s: Solver) -> bool:
         if s.rescales > 25:  # calms a scale and a curve that chase each other
             scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 17)
     scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), s.least_scale, 1e-150)
-    unsettled = abs(s.available) / s.kept[CLIPPED]
-    if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.enough), min(math.sqrt(unsettled), 0.3)):
+    unsettled = abs(s.full_reduction) / s.kept[CLIPPED]
+    if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.loss_tolerance), min(math.sqrt(unsettled), 0.3)):
         return False
     copy(s.point, s.proposal if unsettled < 1e-4 and s.moves > 0 else s.best, s.size)
-    job.scale, s.phase, s.available, s.radius = scale, FIRST, INF, s.radius * (s.moves > 0)
+    job.scale, s.phase, s.full_reduction, s.radius = scale, FIRST, INF, s.radius * (s.moves > 0)
     s.rescales += 1
     return True
 
@@ -191,9 +198,9 @@ def _finish(s: Solver, with_step: int) -> None:
         copy(s.point, s.proposal if with_step else s.best, s.size)
         s.job.plain, s.phase = 1, LAST
         return
-    if with_step and s.available >= 0.0:
+    if with_step and s.full_reduction >= 0.0:
         s.kept[LOSS] = s.kept[RSS] = squares_after_step(s, s.kept, s.size + 1)
-        s.kept[SERIAL] *= s.available < 1e-3 * s.kept[LOSS]  # it is of the residuals before the step
+        s.kept[SERIAL] *= s.full_reduction < 1e-3 * s.kept[LOSS]  # it is of the residuals before the step
         copy(s.best, s.proposal, s.size)
         _record(s)
     s.status = CONVERGED
@@ -207,7 +214,10 @@ def _give_verdict(s: Solver) -> None:
         if not is_blocked(s, s.kept, s.size + 1, s.best, j):
             slope = abs(downhill(s, s.kept, s.size + 1, j))
             steepest = max(steepest, slope * s.norms[j] / max(s.norms[j], s.metric[j]))
-    if min(steepest**2, abs(s.available)) <= max(1e-8, s.enough, 1e2 * s.precision) * loss + 10.0 * s.noise:
+    if (
+        min(steepest**2, abs(s.full_reduction))
+        <= max(1e-8, s.loss_tolerance, 1e2 * s.precision) * loss + 10.0 * s.noise
+    ):
         _finish(s, 0)
     else:
         s.status = STALLED
@@ -215,7 +225,7 @@ def _give_verdict(s: Solver) -> None:
 
 @kernel
 def advance(s: Solver) -> None:
-    size, loss, previous = s.size, _trial_loss(s), s.available
+    size, loss, previous = s.size, _trial_loss(s), s.full_reduction
     s.sweeps += 1
     if s.phase != TRIAL and loss == INF:
         s.status = CONVERGED if s.phase == LAST else DIVERGED
@@ -223,7 +233,7 @@ def advance(s: Solver) -> None:
     if s.phase == TRIAL and _correct(s, loss):
         return
     taken = s.phase != TRIAL or _judge(s, loss)
-    unmeasured = s.phase == TRIAL and s.promised <= s.noise
+    unmeasured = s.phase == TRIAL and s.predicted_reduction <= s.noise
     if taken:
         copy(s.kept, s.trial, SUMS + (size + 1) ** 2)
         copy(s.best, s.point, size)
@@ -234,16 +244,16 @@ def advance(s: Solver) -> None:
         s.status = CONVERGED
         return
     measure(s, s.kept, size + 1, size)
-    s.available = solve_step(s, s.kept, size + 1, size, s.best, 0.0)
+    s.full_reduction = solve_step(s, s.kept, size + 1, size, s.best, 0.0)
     if taken:
         _survey_best(s)
         if _rescale(s):
             return
     if taken and (_is_solved(s) or _is_negligible(s, previous)):
         # Where huge terms cancel, even a negligible step needs a sweep to be trusted, so it is left out.
-        is_safe = s.available <= max(1e-9, s.precision) * s.kept[LOSS] + 1e-18 * s.kept[Y_SIZE]
-        _finish(s, 1 if (s.enough == 0.0 and is_safe) or s.linear == size else 0)
-    elif s.crawls >= 4 or (unmeasured and not s.available < 0.9 * previous):
+        is_safe = s.full_reduction <= max(1e-9, s.precision) * s.kept[LOSS] + 1e-18 * s.kept[Y_SIZE]
+        _finish(s, 1 if (s.loss_tolerance == 0.0 and is_safe) or s.linear == size else 0)
+    elif s.crawls >= 4 or (unmeasured and not s.full_reduction < 0.9 * previous):
         _give_verdict(s)
     elif s.sweeps >= s.budget:
         s.status = BUDGET_SPENT

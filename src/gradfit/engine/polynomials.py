@@ -2,10 +2,10 @@
 
 import math
 
-from gradfit.engine.native import Doubles, at, clear, kernel
 from gradfit.engine.state import ERROR_SCALE, HEADER, VALUES
 from gradfit.engine.sweep import Y_SIZE
 from gradfit.engine.triangle import length
+from gradfit.jit.kernels import Doubles, at, clear, kernel
 
 
 @kernel

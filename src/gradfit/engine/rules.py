@@ -5,8 +5,8 @@ subtract from the parameters with the new memories.
 """
 
 from gradfit.engine.interpreter import Job
-from gradfit.engine.lanes import Lanes, sqrt
-from gradfit.engine.native import Doubles, Integers, Struct, choice, inline, struct
+from gradfit.jit.kernels import Doubles, Integers, Struct, choice, inline, struct
+from gradfit.jit.lanes import Lanes, sqrt
 
 Update = tuple[Lanes, Lanes, Lanes]
 

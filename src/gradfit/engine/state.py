@@ -3,15 +3,15 @@
 import numpy as np
 
 from gradfit.engine.interpreter import Job
-from gradfit.engine.native import Doubles, Integers, Struct, struct
 from gradfit.engine.sweep import SUMS, summary_size
+from gradfit.jit.kernels import Doubles, Integers, Struct, struct
 
 STATUSES = ("running", "converged", "epochs_done", "stopped", "budget_spent", "stalled", "diverged")
 RUNNING, CONVERGED, EPOCHS_DONE, STOPPED, BUDGET_SPENT, STALLED, DIVERGED = range(7)
 
 # A result is this header, a sweep's sums, then the values, their errors, which of them depend on the
 # others, the rows of a root of their covariance, and the history.
-STATUS, RANK, DOUBTFUL, ERROR_SCALE, ROBUST_SCALE, PEARSON, SETBACKS, HEADER = range(8)
+STATUS, RANK, DOUBTFUL, ERROR_SCALE, ROBUST_SCALE, PEARSON, REJECTED_STEPS, HEADER = range(8)
 VALUES = HEADER + SUMS
 HISTORY_LENGTH = 256
 
@@ -31,8 +31,8 @@ class Solver(Struct):
     least_scale: float  # of a robust loss
     elsewhere: int  # parameters that are fitted inside each sweep, and so use up rows
     projected: int  # whether the linear parameters go undamped: variable projection
-    boldness: float  # the first trust radius, as a share of the usual one
-    enough: float  # a relative fall of the loss at which to stop short, for a search
+    initial_radius: float  # the first trust radius, as a share of the usual one
+    loss_tolerance: float  # a relative fall of the loss at which to stop short, for a search
     tolerance: float  # the relative error that may be left in a value
     precision: float  # of the derivatives
     budget: int
@@ -50,11 +50,11 @@ class Solver(Struct):
     corrections: int
     rescales: int
     crawls: int
-    setbacks: int  # large steps that raised the loss
+    rejected_steps: int  # large steps that raised the loss
     radius: float
     noise: float  # a change of the loss that rounding alone could make
-    promised: float  # the fall of the loss that the step under trial should bring
-    available: float  # the fall that a full step from `best` should bring
+    predicted_reduction: float  # the fall of the loss that the step under trial should bring
+    full_reduction: float  # the fall that a full step from `best` should bring
     step_length: float
     damping: float
 

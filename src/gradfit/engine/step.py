@@ -2,11 +2,11 @@
 
 import math
 
-from gradfit.engine.lanes import WIDTH, fma, load, store
-from gradfit.engine.native import Doubles, at, clear, inline, kernel
 from gradfit.engine.state import Solver
 from gradfit.engine.sweep import SUMS
 from gradfit.engine.triangle import dot, length
+from gradfit.jit.kernels import Doubles, at, clear, inline, kernel
+from gradfit.jit.lanes import WIDTH, fma, load, store
 
 FREE, PINNED, DEPENDENT = range(3)
 
@@ -110,7 +110,7 @@ def _pin_first_bound(s: Solver, origin: Doubles, width: int) -> bool:
 
 @kernel
 def solve_step(s: Solver, summary: Doubles, side: int, width: int, origin: Doubles, damping: float) -> float:
-    """Fill `step` and `proposal` for the first `width` parameters. Returns the fall of the loss promised."""
+    """Fill `step` and `proposal` for the first `width` parameters. Returns the predicted reduction of the loss."""
     for j in range(width):
         s.held[j] = PINNED if is_blocked(s, summary, side, origin, j) else FREE
         s.step[j] = s.feasible[j] = 0.0
@@ -155,7 +155,7 @@ def step_length(s: Solver) -> float:
 def fit_step_to_radius(s: Solver) -> None:
     """Shorten the full step in hand to the trust radius, by Newton's method on the damping (Moré, 1978)."""
     size = s.size
-    s.damping, s.promised, s.step_length = 0.0, s.available, step_length(s)
+    s.damping, s.predicted_reduction, s.step_length = 0.0, s.full_reduction, step_length(s)
     for _ in range(30):
         if not s.step_length > 1.2 * s.radius:
             return
@@ -170,5 +170,5 @@ def fit_step_to_radius(s: Solver) -> None:
         rise = (s.step_length / s.radius - 1.0) / length(q, 1, size) ** 2
         # A step that a bound has fixed does not respond to the damping until the bound lets go.
         s.damping += rise if 0.0 < rise < 1e3 * (s.damping + 1.0) else 10.0 * s.damping + 1e-3
-        s.promised = solve_step(s, s.kept, size + 1, size, s.best, s.damping)
+        s.predicted_reduction = solve_step(s, s.kept, size + 1, size, s.best, s.damping)
         s.step_length = step_length(s)

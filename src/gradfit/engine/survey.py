@@ -1,11 +1,11 @@
 """Passes over rows that fit nothing: the columns' extent and fingerprint, and residuals in bins."""
 
-from gradfit.engine.elementary import INF
 from gradfit.engine.interpreter import Job, gather, run, set_point
-from gradfit.engine.lanes import WIDTH, any_of, fma, hash_in, load, select, spread, store, total, with_lane
-from gradfit.engine.native import Doubles, Packed, at, doubles, kernel, prefetch
 from gradfit.engine.sweep import weigh
 from gradfit.engine.triangle import dot
+from gradfit.jit.elementary import INF
+from gradfit.jit.kernels import Doubles, Packed, at, doubles, kernel, prefetch
+from gradfit.jit.lanes import WIDTH, any_of, broadcast, fma, hash_in, load, select, store, total, with_lane
 
 BINS = 512
 _TILE = 128  # rows at a time, so that the columns of a row-major matrix share its cache lines
@@ -17,11 +17,11 @@ def survey(columns: Packed, count: int, begin: int, end: int, out: Doubles) -> i
 
     The first lane of the least and of the greatest holds that of them all.
     """
-    probe = spread(0.0)
+    probe = broadcast(0.0)
     for first in range(begin, end, _TILE):
         for k in range(count):
             source, stride, state = doubles(columns[2 * k]), columns[2 * k + 1], at(out, 3 * WIDTH * k)
-            low, high, digest = spread(INF), spread(-INF), spread(1.0)
+            low, high, digest = broadcast(INF), broadcast(-INF), broadcast(1.0)
             if first > begin:
                 low, high, digest = load(state, 0), load(state, WIDTH), load(state, 2 * WIDTH)
             for i in range(first, min(first + _TILE, end), WIDTH):
@@ -63,7 +63,7 @@ def bin_residuals(
         gather(job, 0, first, count, x)
         # A block of sorted rows mostly falls into one bin, and is then added at once.
         edge = max(0, min(BINS - 1, int((x[0] - low) * density)))
-        strays, added = spread(0.0), spread(0.0)
+        strays, added = broadcast(0.0), broadcast(0.0)
         for i in range(0, count, WIDTH):
             offsets = (load(x, i) - low) * density - edge
             strays, added = (

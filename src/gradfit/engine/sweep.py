@@ -5,13 +5,13 @@ Summaries merge, so threads, pieces of a file and partitions on a cluster are on
 
 import numpy as np
 
-from gradfit.engine.elementary import times
 from gradfit.engine.gram import add_products
 from gradfit.engine.interpreter import Job, gather, output, padded, run, set_point
-from gradfit.engine.lanes import WIDTH, count_from, fabs, fma, load, select, spread, store, total
 from gradfit.engine.losses import SCALE_WIDTH, apply_loss, is_robust
-from gradfit.engine.native import Doubles, address, at, clear, inline, kernel
 from gradfit.engine.triangle import dot, fold
+from gradfit.jit.elementary import times
+from gradfit.jit.kernels import Doubles, address, at, clear, inline, kernel
+from gradfit.jit.lanes import WIDTH, broadcast, count_from, fabs, fma, load, select, store, total
 
 (
     LOSS,
@@ -44,7 +44,7 @@ def read_targets(job: Job, first: int, count: int, y: Doubles, w: Doubles) -> No
     if job.weighted:
         gather(job, job.target + 1, first, count, w)
     for i in range(0, count, WIDTH):
-        store(w, i, select(count_from(i) < count, load(w, i) if job.weighted else spread(1.0), 0.0))
+        store(w, i, select(count_from(i) < count, load(w, i) if job.weighted else broadcast(1.0), 0.0))
 
 
 @kernel
@@ -53,8 +53,8 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
     factors, (values, moving) = job.matrix, output(job, 0)
     read_targets(job, first, count, residuals, factors)
     kind, scale, level, plain = job.loss, job.scale, job.level, job.plain
-    loss = rss = size = weight = y_sum = y_squares = spread(0.0)
-    inside = outside = pull = curvature = curvature_squares = clipped = far = spread(0.0)
+    loss = rss = size = weight = y_sum = y_squares = broadcast(0.0)
+    inside = outside = pull = curvature = curvature_squares = clipped = far = broadcast(0.0)
     for i in range(0, count, WIDTH):
         y, f, w = load(residuals, i), load(values, i & moving), load(factors, i)
         factor, residual, row_loss, bend = apply_loss(kind, (y, f, w, scale))

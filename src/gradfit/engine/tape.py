@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradfit.engine.lanes import WIDTH
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import OPERATIONS
+from gradfit.jit.lanes import WIDTH
 
 OPCODES = {name: code for code, name in enumerate(OPERATIONS)}
 LOAD = len(OPCODES)

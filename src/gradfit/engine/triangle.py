@@ -2,13 +2,13 @@
 
 import math
 
-from gradfit.engine.lanes import WIDTH, fma, load, spread, store, total
-from gradfit.engine.native import Doubles, at, inline, kernel
+from gradfit.jit.kernels import Doubles, at, inline, kernel
+from gradfit.jit.lanes import WIDTH, broadcast, fma, load, store, total
 
 
 @inline
 def dot(a: Doubles, b: Doubles, count: int) -> float:
-    even = odd = spread(0.0)
+    even = odd = broadcast(0.0)
     whole = count & -WIDTH
     for i in range(0, whole, WIDTH):
         even, odd = odd, fma(load(a, i), load(b, i), even)
@@ -40,7 +40,7 @@ def length(values: Doubles, stride: int, count: int) -> float:
 @inline
 def _reflect(column: Doubles, amount: float, pivot: Doubles, rows: int) -> float:
     """Subtract a multiple of the pivot from the next pivot, and return that one's sum of squares."""
-    even = odd = spread(0.0)
+    even = odd = broadcast(0.0)
     for i in range(0, rows, WIDTH):
         value = fma(load(pivot, i), -amount, load(column, i))
         store(column, i, value)
@@ -51,7 +51,7 @@ def _reflect(column: Doubles, amount: float, pivot: Doubles, rows: int) -> float
 @inline
 def _reflect_two(columns: Doubles, stride: int, amounts: Doubles, pivot: Doubles, rows: int) -> None:
     """The same for two columns, which share their loads. `amounts` become their products with the next pivot."""
-    one, other, one_sum, other_sum = -amounts[0], -amounts[1], spread(0.0), spread(0.0)
+    one, other, one_sum, other_sum = -amounts[0], -amounts[1], broadcast(0.0), broadcast(0.0)
     for i in range(0, rows, WIDTH):
         along = load(pivot, i)
         first, second = fma(along, one, load(columns, i)), fma(along, other, load(columns, stride + i))

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from gradfit.files import PathLike
+from gradfit.inference.solution import Solution
 from gradfit.pictures.figures import deliver, new_figure, off_screen
 from gradfit.pictures.film import Film, check_film_path
 from gradfit.pictures.scene import SIZE, Scene, check_descents
 from gradfit.pictures.trails import FRAMES, frame_steps
-from gradfit.results.findings import Findings
 
 
 def animate_fits(
-    founds: Sequence[Findings],
+    solutions: Sequence[Solution],
     path: PathLike | None = None,
     *,
     log_x: bool | None = None,
@@ -21,24 +21,24 @@ def animate_fits(
     frames: int = FRAMES,
 ) -> Film:
     """Several fits are runs on one problem. `path` ends in .gif or .mp4."""
-    check_descents(founds)
-    check_film_path(path, founds[0].paths)
+    check_descents(solutions)
+    check_film_path(path, solutions[0].paths)
     figure = off_screen(*SIZE)
-    scene = Scene(figure, founds, log_x, log_y)
+    scene = Scene(figure, solutions, log_x, log_y)
     film = Film(figure, scene.moving, scene.show, frame_steps(scene.trails, frames))
     if path is not None:
-        film.save(path, founds[0].paths)
+        film.save(path, solutions[0].paths)
     return film
 
 
 def plot_descents(
-    founds: Sequence[Findings],
+    solutions: Sequence[Solution],
     path: PathLike | None = None,
     *,
     log_x: bool | None = None,
     log_y: bool | None = None,
 ) -> Figure:
-    check_descents(founds)
+    check_descents(solutions)
     figure = new_figure(*SIZE, path)
-    Scene(figure, founds, log_x, log_y)
-    return deliver(figure, path, founds[0].paths)
+    Scene(figure, solutions, log_x, log_y)
+    return deliver(figure, path, solutions[0].paths)

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gradfit.errors import InputError
+from gradfit.inference import prediction
 from gradfit.pictures.panel import Panel
-from gradfit.results import prediction
 
 
 class Band(NamedTuple):
@@ -21,17 +21,24 @@ class Band(NamedTuple):
 
 
 def band_of(panel: Panel, kind: str | None, level: float) -> Band | None:
-    found = panel.found
+    solution = panel.solution
     if kind not in ("confidence", "prediction", "none", None):
         raise InputError(f"band must be 'confidence', 'prediction' or None, not {kind!r}.")
-    if kind is None or kind == "none" or not panel.has_curve or found.estimate.status_name == "diverged":
+    if kind is None or kind == "none" or not panel.has_curve or solution.estimate.status_name == "diverged":
         return None
     sigma = None
-    if kind == "prediction" and found.weighting and found.common_weight is None and panel.weights is not None:
+    if (
+        kind == "prediction"
+        and solution.weighting
+        and solution.common_weight is None
+        and panel.weights is not None
+    ):
         # A new point is taken to be as noisy as the rows beside it.
         order = panel.x.argsort()
-        sigma = found.spread.error_scale * np.interp(panel.grid, panel.x[order], 1 / panel.weights[order])
-    low, high = prediction.band(found, [panel.grid], kind, level, sigma)
+        sigma = solution.assessed.error_scale * np.interp(
+            panel.grid, panel.x[order], 1 / panel.weights[order]
+        )
+    low, high = prediction.band(solution, [panel.grid], kind, level, sigma)
     order = panel.grid.argsort(kind="stable")
     band = Band(f"{100 * level:g}% {kind} band", panel.placed(panel.grid[order]), low[order], high[order])
     return band if (np.isfinite(low) & (low < high)).any() else None

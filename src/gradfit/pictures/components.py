@@ -6,8 +6,8 @@ import numpy as np
 
 from gradfit.engine.tape import build_tape
 from gradfit.formula.structure import terms
-from gradfit.results.findings import Findings
-from gradfit.solvers.program import Program
+from gradfit.inference.solution import Solution
+from gradfit.models.program import Program
 
 
 class Components(NamedTuple):
@@ -21,13 +21,13 @@ class Components(NamedTuple):
         return len(self.shapes) > 1 and all(map(_is_peak, self.shapes))
 
 
-def split(found: Findings, x: np.ndarray) -> Components:
-    plan = found.plan
+def split(solution: Solution, x: np.ndarray) -> Components:
+    plan = solution.plan
     if plan.model.function or plan.orthogonal:
         return Components(np.zeros(len(x)), [])
     graph, parts = plan.root.graph, terms(plan.root)
     tape = build_tape([node for _, node in parts], plan.inputs, plan.model.columns)
-    values = Program(tape).evaluate([x], found.estimate.point, len(parts) - 1)
+    values = Program(tape).evaluate([x], solution.estimate.point, len(parts) - 1)
     values *= np.array([[sign] for sign, _ in parts])
     columns, parameters = graph.bits(plan.model.columns), plan.model.parameters
     # A term with a single parameter, such as slope*x, has no place or width of its own.

@@ -7,18 +7,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gradfit.files import PathLike
+from gradfit.inference.solution import Solution
 from gradfit.pictures import style
 from gradfit.pictures.bands import Band, band_of
 from gradfit.pictures.components import split
 from gradfit.pictures.figures import Picture, deliver, new_figure, off_screen
 from gradfit.pictures.panel import Panel
-from gradfit.results.findings import Findings
 
 SIZE = 6.4, 5.0
 
 
 def plot_fit(
-    found: Findings,
+    solution: Solution,
     path: PathLike | None = None,
     *,
     ax: Axes | None = None,
@@ -30,7 +30,7 @@ def plot_fit(
     title: str = "",
 ) -> Figure:
     """An option left at None is chosen from the data. With `ax`, the residuals are left out."""
-    panel = Panel(found, log_x, log_y)
+    panel = Panel(solution, log_x, log_y)
     shading = band_of(panel, band, level)
     if ax is None:
         figure = new_figure(*SIZE, path)
@@ -40,12 +40,12 @@ def plot_fit(
         _draw_fit(ax, panel, shading, components)
     if title:
         style.set_title(ax, title)
-    return deliver(figure, path, found.paths)
+    return deliver(figure, path, solution.paths)
 
 
-def fit_figure(found: Findings) -> Picture:
+def fit_figure(solution: Solution) -> Picture:
     """The default plot, for a page."""
-    figure, panel = off_screen(*SIZE), Panel(found)
+    figure, panel = off_screen(*SIZE), Panel(solution)
     _draw_with_residuals(figure, panel, band_of(panel, "confidence", 0.95), None)
     return figure
 
@@ -70,7 +70,7 @@ def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None
     panel.set_scales(ax)
     keys: dict[str, Any] = {}
     if panel.has_rows:
-        rows, shown = panel.found.counts.used, len(panel.y)
+        rows, shown = panel.solution.counts.used, len(panel.y)
         keys["data" if shown >= rows else f"data ({shown:,} of {rows:,} rows)"] = panel.draw_rows(ax)
     line = keys["fit" if panel.has_curve else "observed = predicted"] = panel.draw_curve(ax, hue)
     line.set_gid("fit")
@@ -79,7 +79,7 @@ def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None
         keys[band.name] = band.draw(ax, hue)
         in_view += [band.low, band.high]
     if panel.has_curve and components is not False:
-        parts = split(panel.found, panel.grid)
+        parts = split(panel.solution, panel.grid)
         if parts.are_peaks or (components and parts.shapes):
             for k, shape in enumerate(parts.shapes):
                 x, top = panel.placed(panel.grid), parts.baseline + shape
@@ -96,14 +96,14 @@ def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None
 
 def _draw_residuals(ax: Axes, panel: Panel) -> None:
     """Each is divided by the noise that the fit assumed, so that a good fit leaves an even strip."""
-    found, residuals, name = panel.found, panel.y - panel.fitted, "residual"
+    solution, residuals, name = panel.solution, panel.y - panel.fitted, "residual"
     if panel.weights is not None:
         residuals = residuals * panel.weights
-        name = "residual / σ" if found.weighting == "sigma" else "weighted\nresidual"
-    if found.problem and found.problem.noise_power:
+        name = "residual / σ" if solution.weighting == "sigma" else "weighted\nresidual"
+    if solution.problem and solution.problem.noise_power:
         with np.errstate(all="ignore"):
-            residuals = residuals / np.abs(panel.fitted) ** found.problem.noise_power
-        name = "Pearson\nresidual" if found.loss == "poisson" else "relative\nresidual"
+            residuals = residuals / np.abs(panel.fitted) ** solution.problem.noise_power
+        name = "Pearson\nresidual" if solution.loss == "poisson" else "relative\nresidual"
     ax.axhline(0, color=style.colour(0), linewidth=1, zorder=3)
     ax.plot(panel.placed(panel.x), residuals, **style.dots(len(residuals)))
     reach = 1.15 * np.abs(residuals[np.isfinite(residuals)]).max(initial=0) or 1.0

@@ -6,26 +6,26 @@ from string import Template
 
 from PIL import Image
 
+from gradfit.inference.solution import Solution
 from gradfit.pictures.animation import animate_fits
 from gradfit.pictures.curves import fit_figure
 from gradfit.pictures.film import data_address, frame_time
 from gradfit.pictures.scene import has_descent, step_name
-from gradfit.results.findings import Findings
 
 
-def plot_section(found: Findings) -> str:
-    if found.problem is None and len(found.columns) > 1:
+def plot_section(solution: Solution) -> str:
+    if solution.problem is None and len(solution.columns) > 1:
         return ""
-    address = data_address("png", fit_figure(found).png())
+    address = data_address("png", fit_figure(solution).png())
     return f'<h2>Curve</h2>\n<img id="plot" src="{address}" alt="The fitted curve">'
 
 
-def descent_section(found: Findings, player: Template) -> str:
-    if not has_descent(found):
+def descent_section(solution: Solution, player: Template) -> str:
+    if not has_descent(solution):
         return ""
-    film = animate_fits([found])
+    film = animate_fits([solution])
     images = [_address(frame) for frame in film.indexed()]
-    labels = [f"{step_name([found])} {step:,}" for step in film.steps]
+    labels = [f"{step_name([solution])} {step:,}" for step in film.steps]
     return player.substitute(
         last=len(images) - 1,
         end=images[-1],

@@ -12,13 +12,13 @@ from matplotlib.ticker import MaxNLocator
 
 from gradfit.errors import InputError
 from gradfit.files import PathLike
+from gradfit.inference.solution import Solution
 from gradfit.pictures import style
 from gradfit.pictures.bands import band_of
 from gradfit.pictures.figures import deliver, new_figure
 from gradfit.pictures.landscape import without_spikes
 from gradfit.pictures.panel import Panel
 from gradfit.pictures.scales import padded
-from gradfit.results.findings import Findings
 
 _MOST_LABELS = 24
 _FAILED = "#c8ccd0"
@@ -34,7 +34,7 @@ def _grid(
 
 
 def plot_multiples(
-    founds: Mapping[str, Findings | None],
+    solutions: Mapping[str, Solution | None],
     path: PathLike | None = None,
     *,
     log_x: bool | None = None,
@@ -43,22 +43,22 @@ def plot_multiples(
     level: float = 0.95,
 ) -> Figure:
     """None stands for a curve that could not be fitted."""
-    if not founds:
+    if not solutions:
         raise InputError("There are no curves to draw. Check the data and where.")
-    count = len(founds)
+    count = len(solutions)
     across = count if count <= 3 else math.ceil(math.sqrt(1.5 * count) - 0.5)
     figure, cells = _grid(count, across, (2.5, 2.0) if count <= 24 else (1.8, 1.4), path)
     first = None
-    for ax, (name, found) in zip(cells, founds.items()):
-        has_ended_well = found is None or found.estimate.status_name in ("converged", "epochs_done")
+    for ax, (name, solution) in zip(cells, solutions.items()):
+        has_ended_well = solution is None or solution.estimate.status_name in ("converged", "epochs_done")
         style.set_title(ax, str(name) + ("" if has_ended_well else " (not converged)"), 26)
-        if found is None:
+        if solution is None:
             ax.text(
                 0.5, 0.5, "not fitted", ha="center", va="center", color=style.GUIDE, transform=ax.transAxes
             )
             ax.set(xticks=[], yticks=[])
             continue
-        panel = Panel(found, log_x, log_y, 5_000)
+        panel = Panel(solution, log_x, log_y, 5_000)
         first = first or panel
         ax.locator_params(nbins=4)
         panel.set_scales(ax, ticks=4)
@@ -71,7 +71,7 @@ def plot_multiples(
     if first:
         style.literal(figure.supxlabel(first.x_name, fontsize="medium"))
         style.literal(figure.supylabel(first.y_name, fontsize="medium"))
-    return deliver(figure, path, first.found.paths if first else ())
+    return deliver(figure, path, first.solution.paths if first else ())
 
 
 def plot_maps(

@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 
 from gradfit.errors import InputError
 from gradfit.formula.structure import polynomial_coefficients
+from gradfit.inference.prediction import curve
+from gradfit.inference.solution import Solution
 from gradfit.pictures import style
 from gradfit.pictures.points import MOST_DRAWN, rows_to_draw
 from gradfit.pictures.scales import padded, spans_decades, use_log
-from gradfit.results.findings import Findings
-from gradfit.results.prediction import curve
 
 _GRID = 800
 _MOST_ERROR_BARS = 500
@@ -24,31 +24,31 @@ class Panel:
     """With one column, y is drawn against it. With several, y is drawn against the fitted values."""
 
     def __init__(
-        self, found: Findings, log_x: bool | None = None, log_y: bool | None = None, most: int = MOST_DRAWN
+        self, solution: Solution, log_x: bool | None = None, log_y: bool | None = None, most: int = MOST_DRAWN
     ) -> None:
-        self.found, inputs = found, len(found.columns)
-        self.has_curve, self.has_rows = inputs == 1, found.problem is not None
+        self.solution, inputs = solution, len(solution.columns)
+        self.has_curve, self.has_rows = inputs == 1, solution.problem is not None
         is_bare_curve = self.has_curve and not self.has_rows
-        table = np.empty((3, 0)) if is_bare_curve else rows_to_draw(found, most)
+        table = np.empty((3, 0)) if is_bare_curve else rows_to_draw(solution, most)
         self.inputs, self.y, self.fitted = list(table[:inputs]), table[inputs], table[-1]
         self.weights = table[-2] if len(table) > inputs + 2 else None  # their roots
-        has_bars = found.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
+        has_bars = solution.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
         self.sigma = 1 / table[-2] if has_bars else None
         self.x = self.inputs[0] if self.has_curve else self.fitted
-        clock = found.clocks.get(found.columns[0]) if self.has_curve else None
+        clock = solution.clocks.get(solution.columns[0]) if self.has_curve else None
         self.calendar = clock if clock and clock.origin else None
         if log_x and self.calendar:
-            raise InputError(f"{found.columns[0]} holds dates, which have no logarithm. Leave log_x out.")
+            raise InputError(f"{solution.columns[0]} holds dates, which have no logarithm. Leave log_x out.")
         self.log_x = self._wants_log_x() if log_x is None else log_x
         self.log_y = self._wants_log_y() if log_y is None else log_y
-        self.x_name = f"predicted {found.target}"
-        self.y_name = f"observed {found.target}"
+        self.x_name = f"predicted {solution.target}"
+        self.y_name = f"observed {solution.target}"
         if self.has_curve:
-            self.x_name = found.columns[0] if self.calendar else found.label(found.columns[0])
-            self.y_name = found.label(found.target)
+            self.x_name = solution.columns[0] if self.calendar else solution.label(solution.columns[0])
+            self.y_name = solution.label(solution.target)
 
     def _wants_log_x(self) -> bool:
-        model = self.found.plan.model
+        model = self.solution.plan.model
         if self.calendar or not self.has_curve or not spans_decades(self.x):
             return False
         # A straight line should look straight.
@@ -56,16 +56,16 @@ class Panel:
 
     def _wants_log_y(self) -> bool:
         """Only where the small values are fitted as closely, for their size, as the large ones."""
-        if not (self.log_x or self.found.loss == "relative") or not spans_decades(self.y):
+        if not (self.log_x or self.solution.loss == "relative") or not spans_decades(self.y):
             return False
         return bool(((self.y < 3 * self.fitted) & (self.fitted < 3 * self.y)).all())
 
     @cached_property
     def grid(self) -> np.ndarray:
         """The x at which to draw the curve: even steps, and the rows at which those would miss a feature."""
-        if self.found.couples_rows:
-            return self.found.rows("the curve").columns[0]
-        low, high = self.found.extent[0]
+        if self.solution.couples_rows:
+            return self.solution.rows("the curve").columns[0]
+        low, high = self.solution.extent[0]
         grid = np.linspace(low, high, _GRID)
         if self.log_x and high > 0:
             least = (
@@ -77,7 +77,7 @@ class Panel:
         if not self.has_rows:
             return grid
         with np.errstate(all="ignore"):
-            misses = np.abs(np.interp(self.x, grid, curve(self.found, [grid])) - self.fitted)
+            misses = np.abs(np.interp(self.x, grid, curve(self.solution, [grid])) - self.fitted)
         return np.union1d(grid, self.x[~(misses <= 0.003 * np.ptp(self.y))])
 
     def placed(self, x: np.ndarray) -> Any:
@@ -89,18 +89,18 @@ class Panel:
             ax.errorbar(self.placed(self.x), self.y, self.sigma, **bars)
         return ax.plot(self.placed(self.x), self.y, **style.dots(len(self.y)))[0]
 
-    def trace(self, found: Findings, point: np.ndarray) -> tuple[Any, np.ndarray]:
+    def trace(self, solution: Solution, point: np.ndarray) -> tuple[Any, np.ndarray]:
         """What shows the model at a point: its curve, or the rows at their predicted values."""
         if not self.has_curve:
-            return found.plan.program.evaluate(self.inputs, point)[0], self.y
+            return solution.plan.program.evaluate(self.inputs, point)[0], self.y
         order = self.grid.argsort(kind="stable")
-        return self.placed(self.grid[order]), found.plan.program.evaluate([self.grid], point)[0][order]
+        return self.placed(self.grid[order]), solution.plan.program.evaluate([self.grid], point)[0][order]
 
     def draw_curve(self, ax: Axes, hue: str = style.colour(0), width: float = 1.8) -> Line2D:
         """With several columns, the line on which prediction and observation agree."""
         look: dict[str, Any] = {"color": hue, "linewidth": width, "zorder": 3}
         if self.has_curve:
-            return ax.plot(*self.trace(self.found, self.found.estimate.point), **look)[0]
+            return ax.plot(*self.trace(self.solution, self.solution.estimate.point), **look)[0]
         ends = np.linspace(min(self.x.min(), self.y.min()), max(self.x.max(), self.y.max()), _GRID)
         return ax.plot(ends, ends, **look)[0]
 
@@ -108,7 +108,7 @@ class Panel:
         if self.log_x:
             use_log(ax, "x", self.x if self.has_rows else self.grid, ticks)
         if self.log_y:
-            use_log(ax, "y", self.y if self.has_rows else curve(self.found, [self.grid]), ticks)
+            use_log(ax, "y", self.y if self.has_rows else curve(self.solution, [self.grid]), ticks)
         if self.calendar:
             dates = AutoDateLocator(minticks=2, maxticks=max(ticks, 6))
             ax.xaxis.set_major_locator(dates)
@@ -116,7 +116,7 @@ class Panel:
 
     def hold_view(self, ax: Axes, *others: np.ndarray) -> None:
         """Show the rows, and as much of `others` as lies near them: a pole must not flatten the picture."""
-        heights = [self.y if self.has_rows else curve(self.found, [self.grid])]
+        heights = [self.y if self.has_rows else curve(self.solution, [self.grid])]
         low, high = padded(ax, "y", heights[0], 0.25 if self.log_y else 1.0)
         if self.sigma is not None:
             others = (*others, self.y - self.sigma, self.y + self.sigma)

@@ -6,31 +6,31 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.rows import Rows
-from gradfit.results.findings import Findings
-from gradfit.results.prediction import curve
+from gradfit.inference.prediction import curve
+from gradfit.inference.solution import Solution
 
 MOST_DRAWN = 20_000
 _ACROSS, _UP = 240, 160  # a spot is a little smaller than a marker
 _PURPOSE = "a picture of the data"
 
 
-def rows_to_draw(found: Findings, most: int = MOST_DRAWN) -> np.ndarray:
+def rows_to_draw(solution: Solution, most: int = MOST_DRAWN) -> np.ndarray:
     """A matrix whose rows are the table's columns as `Rows` holds them, and last the fitted values."""
-    source = found.with_rows(_PURPOSE).source
+    source = solution.with_rows(_PURPOSE).source
     if source.count <= most:
-        return _with_fitted(found, found.rows(_PURPOSE))
-    if found.plan.model.function:  # a Python function must see all rows at once
-        everything = _with_fitted(found, found.rows(_PURPOSE))
+        return _with_fitted(solution, solution.rows(_PURPOSE))
+    if solution.plan.model.function:  # a Python function must see all rows at once
+        everything = _with_fitted(solution, solution.rows(_PURPOSE))
         sample = everything[:, np.random.default_rng(0).choice(source.count, most, replace=False)]
         return np.hstack([sample, _Spots(source.inputs, source.extent, sample).fill([everything])])
-    sample = _with_fitted(found, source.sample(most))
+    sample = _with_fitted(solution, source.sample(most))
     spots = _Spots(source.inputs, source.extent, sample)
-    task = partial(_fill_from_chunk, found.plan.program, found.estimate.point, spots)
+    task = partial(_fill_from_chunk, solution.plan.program, solution.estimate.point, spots)
     return np.hstack([sample, spots.fill(source.map(task, spots.fill))])
 
 
-def _with_fitted(found: Findings, rows: Rows) -> np.ndarray:
-    return np.array([*rows.columns, curve(found, list(rows.x))])
+def _with_fitted(solution: Solution, rows: Rows) -> np.ndarray:
+    return np.array([*rows.columns, curve(solution, list(rows.x))])
 
 
 def _fill_from_chunk(

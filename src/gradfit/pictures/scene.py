@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gradfit.errors import InputError
+from gradfit.inference.solution import Solution
 from gradfit.pictures import style
 from gradfit.pictures.landscape import Landscape
 from gradfit.pictures.panel import Panel
 from gradfit.pictures.scales import padded
 from gradfit.pictures.surface import Surface
 from gradfit.pictures.trails import LossPanel, Trail
-from gradfit.results.findings import Findings
 
 SIZE = 11.2, 3.8
 _MOST_ROWS = 10_000
@@ -24,34 +24,34 @@ _NEAR_START = "The run began close to the minimum. To see a longer descent, give
 _DIVERGED = "The steps overshot, and the run flew off. Use a lower learning rate, or leave it out."
 
 
-def has_descent(found: Findings) -> bool:
-    return found.problem is not None and found.plan.size > 0 and len(found.estimate.history) > 0
+def has_descent(solution: Solution) -> bool:
+    return solution.problem is not None and solution.plan.size > 0 and len(solution.estimate.history) > 0
 
 
-def step_name(founds: Sequence[Findings]) -> str:
-    return "epoch" if any(found.method for found in founds) else "step"
+def step_name(solutions: Sequence[Solution]) -> str:
+    return "epoch" if any(solution.method for solution in solutions) else "step"
 
 
-def run_label(found: Findings) -> str:
-    method = found.method
+def run_label(solution: Solution) -> str:
+    method = solution.method
     if method is None:
         return "Levenberg–Marquardt"
     rate = f" {method.learning_rate:g}" if method.learning_rate else ""
-    return method.name + rate + " (diverged)" * (found.estimate.status_name == "diverged")
+    return method.name + rate + " (diverged)" * (solution.estimate.status_name == "diverged")
 
 
-def _remark(founds: Sequence[Findings]) -> str:
+def _remark(solutions: Sequence[Solution]) -> str:
     """Why a single run shows little, and how to see more."""
-    estimate = founds[0].estimate
+    estimate = solutions[0].estimate
     losses = estimate.history[:, 1]
-    if len(founds) > 1:
+    if len(solutions) > 1:
         return ""
     if estimate.status_name == "diverged":
         return _DIVERGED
     if not estimate.converged:
         return ""
     fall = losses[0] - losses[-1]
-    if not founds[0].method and len(losses) > 1 and losses[1] - losses[-1] <= 1e-6 * fall:
+    if not solutions[0].method and len(losses) > 1 and losses[1] - losses[-1] <= 1e-6 * fall:
         return _ONE_STEP
     return _NEAR_START if fall <= 0.01 * losses[0] else ""
 
@@ -62,41 +62,50 @@ class Scene:
     def __init__(
         self,
         figure: Figure,
-        founds: Sequence[Findings],
+        solutions: Sequence[Solution],
         log_x: bool | None = None,
         log_y: bool | None = None,
         histories: Sequence[np.ndarray] = (),
     ) -> None:
-        self.founds = founds
-        self.histories = histories or [found.estimate.history for found in founds]
+        self.solutions = solutions
+        self.histories = histories or [solution.estimate.history for solution in solutions]
         self.histories = [history[np.isfinite(history).all(axis=1)] for history in self.histories]
-        surface = Surface(founds)
+        surface = Surface(solutions)
         self.trails = [
-            Trail(run_label(found), history[:, 0], history[:, 1], surface.coordinates(found, history[:, 2:]))
-            for found, history in zip(founds, self.histories)
+            Trail(
+                run_label(solution),
+                history[:, 0],
+                history[:, 1],
+                surface.coordinates(solution, history[:, 2:]),
+            )
+            for solution, history in zip(solutions, self.histories)
         ]
-        self.unit = step_name(founds)
+        self.unit = step_name(solutions)
         left, middle, right = map(style.tidy, figure.subplots(1, 3, width_ratios=(1.2, 1, 1)))
 
         self.panel = panel = Panel(
-            min(founds, key=lambda found: found.estimate.loss), log_x, log_y, _MOST_ROWS
+            min(solutions, key=lambda solution: solution.estimate.loss), log_x, log_y, _MOST_ROWS
         )
         panel.set_scales(left)
         if panel.has_curve:
             panel.draw_rows(left)
-            self.curves = [panel.draw_curve(left, style.colour(k)) for k in range(len(founds))]
+            self.curves = [panel.draw_curve(left, style.colour(k)) for k in range(len(solutions))]
         else:
             panel.draw_curve(left, style.GUIDE, 1)
             left.set_xlim(padded(left, "x", panel.y, 0.15))
-            looks = [style.dots(len(panel.y), style.colour(k)) for k in range(len(founds))]
+            looks = [style.dots(len(panel.y), style.colour(k)) for k in range(len(solutions))]
             self.curves = [left.plot([], [], **look)[0] for look in looks]
         panel.hold_view(left, np.array(padded(left, "y", panel.y, 0.1)))
         style.name_axes(left, panel.x_name, panel.y_name)
-        style.set_title(left, founds[0].plan.model.text if len(founds) > 1 else self.trails[0].label, 42)
+        style.set_title(
+            left, solutions[0].plan.model.text if len(solutions) > 1 else self.trails[0].label, 42
+        )
 
         self.losses = LossPanel(middle, self.trails, surface.least if surface.is_minimum else None)
-        loss_name = "mean squared error" if founds[0].loss == "squares" else f"mean {founds[0].loss} loss"
-        loss_name = "weighted " * bool(founds[0].weighting) + loss_name
+        loss_name = (
+            "mean squared error" if solutions[0].loss == "squares" else f"mean {solutions[0].loss} loss"
+        )
+        loss_name = "weighted " * bool(solutions[0].weighting) + loss_name
         style.name_axes(middle, self.unit, loss_name)
         self.counter = style.set_title(middle, self.unit)
 
@@ -116,29 +125,33 @@ class Scene:
             right.set_ylabel(loss_name)
         style.set_title(right, "path over the loss" + f" ({size} parameters)" * (size > 2))
 
-        if len(founds) > 1:
+        if len(solutions) > 1:
             labels = [trail.label for trail in self.trails]
             place = {"loc": "outside upper center", "ncols": min(len(labels), 6)}
             style.add_legend(figure, self.landscape.lines, labels, **place)
-        if remark := _remark(founds):
+        if remark := _remark(solutions):
             figure.supxlabel(remark, fontsize="medium", color=style.DATA)
         self.moving = [*self.curves, *self.losses.moving, *self.landscape.moving, self.counter]
         self.show(np.inf)
 
     def show(self, step: float) -> None:
         step = min(step, max(trail.steps[-1] for trail in self.trails))
-        for found, history, trail, line in zip(self.founds, self.histories, self.trails, self.curves):
+        for solution, history, trail, line in zip(self.solutions, self.histories, self.trails, self.curves):
             entry = history[trail.reached(step) - 1]
-            line.set_data(*self.panel.trace(found, np.r_[entry[2:], found.estimate.point[found.plan.size :]]))
+            line.set_data(
+                *self.panel.trace(solution, np.r_[entry[2:], solution.estimate.point[solution.plan.size :]])
+            )
         self.losses.show(step)
         self.landscape.show(step)
-        self.counter.set_text(f"{self.unit} {step:,.0f}" + f", loss {entry[1]:.4g}" * (len(self.founds) == 1))
+        self.counter.set_text(
+            f"{self.unit} {step:,.0f}" + f", loss {entry[1]:.4g}" * (len(self.solutions) == 1)
+        )
 
 
-def check_descents(founds: Sequence[Findings]) -> None:
-    for found in founds:
-        found.with_rows("the descent")
-    if not founds or not all(map(has_descent, founds)):
+def check_descents(solutions: Sequence[Solution]) -> None:
+    for solution in solutions:
+        solution.with_rows("the descent")
+    if not solutions or not all(map(has_descent, solutions)):
         raise InputError(
             "There is no descent to show: no parameter is free, or the curve was one of many. "
             "Fit it alone with a free parameter, or plot it instead."

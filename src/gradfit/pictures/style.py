@@ -10,7 +10,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 from matplotlib.ticker import ScalarFormatter
 
-from gradfit.results.text import printable
+from gradfit.text import printable
 
 DATA, GUIDE, INK = "#3d4a57", "#8a949e", "#222222"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.

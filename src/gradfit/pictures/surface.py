@@ -7,7 +7,7 @@ import numpy as np
 from gradfit.descent.runner import with_ridge
 from gradfit.engine.sweep import SUMS
 from gradfit.errors import InputError
-from gradfit.results.findings import Findings
+from gradfit.inference.solution import Solution
 
 _WORK = 40_000  # nanoseconds for the loss at one point of the contours
 
@@ -19,37 +19,37 @@ class Surface:
     it keeps its digits.
     """
 
-    def __init__(self, founds: Sequence[Findings]) -> None:
-        found = next((found for found in founds if not found.plan.orthogonal), founds[0])
-        plan, problem = found.plan, found.with_rows("the descent")
-        if any(set(other.plan.free) != set(plan.free) for other in founds):
+    def __init__(self, solutions: Sequence[Solution]) -> None:
+        solution = next((solution for solution in solutions if not solution.plan.orthogonal), solutions[0])
+        plan, problem = solution.plan, solution.with_rows("the descent")
+        if any(set(other.plan.free) != set(plan.free) for other in solutions):
             raise InputError("The runs fit different models. Compare methods on one model and the same rows.")
-        self.plan, self.scale = plan, found.estimate.robust_scale
+        self.plan, self.scale = plan, solution.estimate.robust_scale
         self.in_basis = plan.orthogonal and plan.size > 2
         self.names = plan.free if self.in_basis else [n for n in plan.model.parameters if n in plan.free]
         self.to_solver = np.eye(plan.size)[[plan.places[name] for name in self.names]]
         if plan.orthogonal and not self.in_basis:
-            self.to_solver = self.to_solver @ np.linalg.inv(plan.to_user(found.estimate.point))
+            self.to_solver = self.to_solver @ np.linalg.inv(plan.to_user(solution.estimate.point))
 
-        best = found.minimum
-        self.lowest = self.coordinates(found, best.point[None, : plan.size])[0]
-        ridge = found.method.ridge if found.method else 0.0
+        best = solution.minimum
+        self.lowest = self.coordinates(solution, best.point[None, : plan.size])[0]
+        ridge = solution.method.ridge if solution.method else 0.0
         whole = with_ridge(problem, ridge)
         self.least = whole.loss_at(best.point, self.scale) / best.rows
         self.is_minimum = best.converged
-        self.is_quadratic = plan.linear == plan.size and found.loss == "squares"
+        self.is_quadratic = plan.linear == plan.size and solution.loss == "squares"
         self.resolution = 200 if self.is_quadratic and plan.size <= 20 else 30 if plan.model.function else 70
         summary = whole.summarise(best.point, plan.size, self.scale)
         self.triangle = summary[SUMS:].reshape(plan.size + 1, -1) / np.sqrt(best.rows)
         if not (self.is_quadratic or plan.model.function):
-            problem = problem.but(source=found.rows("the descent", max(500, _WORK // plan.cost)))
+            problem = problem.but(source=solution.rows("the descent", max(500, _WORK // plan.cost)))
         self.problem = with_ridge(problem, ridge)
 
-    def coordinates(self, found: Findings, values: np.ndarray) -> np.ndarray:
+    def coordinates(self, solution: Solution, values: np.ndarray) -> np.ndarray:
         """From rows of free parameters in that run's own order and basis."""
-        plan = found.plan
+        plan = solution.plan
         if plan.orthogonal and not self.in_basis:
-            values = values @ plan.to_user(found.estimate.point)
+            values = values @ plan.to_user(solution.estimate.point)
         return values[:, [plan.places[name] for name in self.names]]
 
     @property

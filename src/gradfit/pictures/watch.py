@@ -10,11 +10,11 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from gradfit.errors import FitWarning, InputError
+from gradfit.inference.solution import Solution, Step
 from gradfit.pictures.figures import new_figure
 from gradfit.pictures.film import frame_time
 from gradfit.pictures.scene import SIZE, Scene, check_descents
 from gradfit.pictures.trails import frame_steps
-from gradfit.results.findings import Findings, Step
 
 PREVIEW = 0.5  # seconds for which the run is tried, to learn where its path will lead
 _REDRAW = 0.7  # seconds of work between pictures of a run that outlasts its preview
@@ -25,7 +25,7 @@ _NO_WINDOW = (
 
 
 class Result(Protocol):
-    _found: Findings
+    _solution: Solution
 
 
 Fitted = TypeVar("Fitted", bound=Result)
@@ -50,7 +50,7 @@ def watch(
         window = _Window(figure, _preview(run), log_x, log_y, pace)
         result = run(window.follow)
         if window.is_open:
-            window.draw(result._found, result._found.estimate.history)
+            window.draw(result._solution, result._solution.estimate.history)
         while hold and window.is_open:
             window.wait(0.1)
     finally:
@@ -71,7 +71,7 @@ def _open_window() -> Figure:
     return figure
 
 
-def _preview(run: Callable[[Callback], Result]) -> Findings:
+def _preview(run: Callable[[Callback], Result]) -> Solution:
     began: list[float] = []
 
     def has_seen_enough(_: Step) -> bool:
@@ -79,16 +79,16 @@ def _preview(run: Callable[[Callback], Result]) -> Findings:
         return time.monotonic() - began[0] >= PREVIEW
 
     with warnings.catch_warnings(action="ignore", category=FitWarning):
-        found = run(has_seen_enough)._found
-    check_descents([found])
-    return found
+        solution = run(has_seen_enough)._solution
+    check_descents([solution])
+    return solution
 
 
 class _Window:
     """The run retraces its preview, since a fit is repeatable. Past that, the scene is drawn anew."""
 
     def __init__(
-        self, figure: Figure, preview: Findings, log_x: bool | None, log_y: bool | None, pace: float
+        self, figure: Figure, preview: Solution, log_x: bool | None, log_y: bool | None, pace: float
     ) -> None:
         self.figure, self.preview, self.scales = figure, preview, (log_x, log_y)
         self.entries: list[Any] = list(preview.estimate.history)
@@ -131,10 +131,10 @@ class _Window:
         if is_due:
             self.draw(self.preview, np.array(self.entries))
 
-    def draw(self, found: Findings, history: np.ndarray) -> None:
+    def draw(self, solution: Solution, history: np.ndarray) -> None:
         self.figure.clear()
         self.figure.set_layout_engine("constrained")
-        self.scene = Scene(self.figure, [found], *self.scales, [history])
+        self.scene = Scene(self.figure, [solution], *self.scales, [history])
         self.figure.canvas.draw()
         self.drawn_at = time.monotonic()
 

@@ -1,1 +1,1 @@
-"""What a fit found, and all that follows from it: statistics, notes, text and files."""
+"""What users get back: `Fit` and `Fits`, as objects, text, pages and JSON."""

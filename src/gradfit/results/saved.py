@@ -13,14 +13,14 @@ from gradfit import limits
 from gradfit.data.clock import Clock
 from gradfit.descent.methods import METHODS
 from gradfit.engine import state, sweep
+from gradfit.engine.estimate import Estimate
 from gradfit.engine.losses import LOSSES
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike, replacing
 from gradfit.formula.catalogue import Entry
 from gradfit.formula.model import Model
 from gradfit.formula.parser import parse_expression
-from gradfit.results.findings import Candidate, Counts, Findings
-from gradfit.solvers.estimate import Estimate
+from gradfit.inference.solution import Candidate, Counts, Solution
 from gradfit.solvers.plan import plan_for
 
 FORMAT, VERSION = "gradfit-fit", 1
@@ -43,14 +43,14 @@ def strict(value: Any, odd: Any = repr) -> Any:
     return odd(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def save(found: Findings, equation: str, notes: Sequence[Note], path: PathLike) -> None:
-    plan, model, spread = found.plan, found.plan.model, found.spread
+def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLike) -> None:
+    plan, model, assessed = solution.plan, solution.plan.model, solution.assessed
     if model.function:
         raise InputError(
             "This function could not be turned into a formula, and a saved fit never holds code. "
             "Write the model as a formula, or store the params yourself."
         )
-    method = found.method and {"name": found.method.name, **dataclasses.asdict(found.method)}
+    method = solution.method and {"name": solution.method.name, **dataclasses.asdict(solution.method)}
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -58,54 +58,54 @@ def save(found: Findings, equation: str, notes: Sequence[Note], path: PathLike) 
         "name": model.entry and model.entry.about,
         "derived": model.entry.derived if model.entry else {},
         "equation": equation,
-        "target": found.target,
+        "target": solution.target,
         "columns": [
             {
                 "symbol": symbol,
                 "name": name,
                 "range": extent,
-                "clock": (clock := found.clocks.get(name)) and dataclasses.asdict(clock),
+                "clock": (clock := solution.clocks.get(name)) and dataclasses.asdict(clock),
             }
-            for symbol, name, extent in zip(model.columns, found.columns, found.extent)
+            for symbol, name, extent in zip(model.columns, solution.columns, solution.extent)
         ],
-        "units": dict(found.units),
-        "params": found.params(),
-        "errors": found.errors(),
+        "units": dict(solution.units),
+        "params": solution.params(),
+        "errors": solution.errors(),
         "fixed": plan.fixed,
-        "status": found.estimate.status_name,
-        "loss": found.loss,
-        "weighting": found.weighting,
-        "common_weight": found.common_weight,
+        "status": solution.estimate.status_name,
+        "loss": solution.loss,
+        "weighting": solution.weighting,
+        "common_weight": solution.common_weight,
         "method": method,
-        "rows": found.counts._asdict(),
-        "dof": found.dof,
+        "rows": solution.counts._asdict(),
+        "dof": solution.dof,
         "notes": [{"code": note.code, "text": str(note)} for note in notes],
-        "ranking": [candidate._asdict() for candidate in found.ranking],
-        "ranked_by": found.ranked_by,
-        "statistics": {name: spread.numbers[place] for name, place in _NUMBERS.items()}
-        | {"likelihood_constant": found.likelihood_constant},
+        "ranking": [candidate._asdict() for candidate in solution.ranking],
+        "ranked_by": solution.ranked_by,
+        "statistics": {name: assessed.numbers[place] for name, place in _NUMBERS.items()}
+        | {"likelihood_constant": solution.likelihood_constant},
         "basis": {
             "names": plan.free,
-            "chebyshev": {"centre": spread.point[-2], "stretch": spread.point[-1]}
+            "chebyshev": {"centre": assessed.point[-2], "stretch": assessed.point[-1]}
             if plan.orthogonal
             else None,
-            "values": found.estimate.point[: plan.size],
-            "errors": spread.errors,
-            "bounds": found.bounds,
-            "root": spread.root,
-            "dependent": spread.dependent != 0,
-            "history": found.estimate.history,
+            "values": solution.estimate.point[: plan.size],
+            "errors": assessed.errors,
+            "bounds": solution.bounds,
+            "root": assessed.root,
+            "dependent": assessed.dependent != 0,
+            "history": solution.estimate.history,
         },
     }
     lines = [
         f"  {json.dumps(key)}: {json.dumps(strict(value), ensure_ascii=False)}"
         for key, value in document.items()
     ]
-    with replacing(path, found.paths) as scratch:
+    with replacing(path, solution.paths) as scratch:
         scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
-def load(path: PathLike) -> tuple[Findings, str, tuple[Note, ...]]:
+def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
     try:
         file = Path(path).expanduser()
         if file.stat().st_size > LARGEST_FILE:
@@ -128,10 +128,10 @@ def load(path: PathLike) -> tuple[Findings, str, tuple[Note, ...]]:
         )
     try:
         _expect(version == VERSION, "version")
-        found = _findings(document)
-        found.paths = (file,)
+        solution = _findings(document)
+        solution.paths = (file,)
         return (
-            found,
+            solution,
             _text(document["equation"]),
             tuple(Note(_text(n["code"]), _text(n["text"])) for n in document["notes"]),
         )
@@ -157,7 +157,7 @@ def _array(value: Any, *shape: int) -> np.ndarray:
     return array.reshape(shape) if array.size or -1 not in shape else np.empty((0, shape[-1]))
 
 
-def _findings(document: dict[str, Any]) -> Findings:
+def _findings(document: dict[str, Any]) -> Solution:
     columns, basis = document["columns"], document["basis"]
     params = {name: float(value) for name, value in document["params"].items()}
     derived = {name: _text(text) for name, text in document["derived"].items()}
@@ -174,7 +174,7 @@ def _findings(document: dict[str, Any]) -> Findings:
         plan.orthogonal == bool(basis["chebyshev"]) and sorted(basis["names"]) == sorted(plan.free), "basis"
     )
 
-    found = Findings(plan, _estimate(document, plan, params), None, ())
+    solution = Solution(plan, _estimate(document, plan, params), None, ())
     clocks = {
         c["name"]: Clock(_text(c["clock"]["origin"]), c["clock"]["unit"]) for c in columns if c["clock"]
     }
@@ -183,29 +183,29 @@ def _findings(document: dict[str, Any]) -> Findings:
     _expect(document["loss"] in LOSSES and document["weighting"] in ("", "sigma", "weights"), "loss")
     if document["method"]:
         settings = dict(document["method"])
-        found.method = METHODS[settings.pop("name").lower()](**settings)
-    found.ranking = tuple(
+        solution.method = METHODS[settings.pop("name").lower()](**settings)
+    solution.ranking = tuple(
         Candidate(_text(c["model"]), float(c["score"]), int(c["parameters"]), float(c["rss"]))
         for c in document["ranking"]
     )
-    found.ranked_by = _text(document["ranked_by"])
-    found.columns, found.target, found.clocks = (
+    solution.ranked_by = _text(document["ranked_by"])
+    solution.columns, solution.target, solution.clocks = (
         tuple(_text(c["name"]) for c in columns),
         _text(document["target"]),
         clocks,
     )
-    found.loss, found.weighting = document["loss"], document["weighting"]
-    found.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
-    found.extent = _array([c["range"] for c in columns], len(columns), 2)
-    _expect(np.isfinite(found.extent).all() and found.common_weight != 0, "range")
-    found.units = {name: _text(unit) for name, unit in document["units"].items()}
-    found.dof = int(document["dof"])
-    found.counts = Counts(*[int(document["rows"][name]) for name in Counts._fields])
-    found.bounds = _array(basis["bounds"], 2, plan.size)[
+    solution.loss, solution.weighting = document["loss"], document["weighting"]
+    solution.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
+    solution.extent = _array([c["range"] for c in columns], len(columns), 2)
+    _expect(np.isfinite(solution.extent).all() and solution.common_weight != 0, "range")
+    solution.units = {name: _text(unit) for name, unit in document["units"].items()}
+    solution.dof = int(document["dof"])
+    solution.counts = Counts(*[int(document["rows"][name]) for name in Counts._fields])
+    solution.bounds = _array(basis["bounds"], 2, plan.size)[
         :, [basis["names"].index(name) for name in plan.free]
     ]
-    found.likelihood_constant = float(document["statistics"]["likelihood_constant"])
-    return found
+    solution.likelihood_constant = float(document["statistics"]["likelihood_constant"])
+    return solution
 
 
 def _estimate(document: dict[str, Any], plan: Any, params: dict[str, float]) -> Estimate:

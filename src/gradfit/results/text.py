@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Sequence
 
 from gradfit.errors import Note
-from gradfit.results import quality
-from gradfit.results.findings import Findings
-from gradfit.results.profile import derive
+from gradfit.inference import quality
+from gradfit.inference.profile import derive
+from gradfit.inference.solution import Solution
 from gradfit.tables.table import listing
+from gradfit.text import printable
 
 _MINIMISED = {
     "squares": "the sum of squared residuals",
@@ -33,38 +34,39 @@ def with_error(value: float, error: float) -> tuple[str, str]:
     return f"{value:.{max(0, first - last)}e}", f"{error:.1e}"
 
 
-def parameter_rows(found: Findings) -> list[tuple[str, str, str]]:
+def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
     """Name, value, and the error or the word "fixed"."""
-    errors, fixed = found.errors(), found.plan.fixed
+    errors, fixed = solution.errors(), solution.plan.fixed
     return [
         (name, f"{value:.10g}", "fixed") if name in fixed else (name, *with_error(value, errors[name]))
-        for name, value in found.params().items()
+        for name, value in solution.params().items()
     ]
 
 
-def derived_rows(found: Findings) -> list[tuple[str, str, str]]:
-    entry = found.plan.model.entry
-    return [(name, *with_error(*derive(found, name))) for name in (entry.derived if entry else ())]
+def derived_rows(solution: Solution) -> list[tuple[str, str, str]]:
+    entry = solution.plan.model.entry
+    return [(name, *with_error(*derive(solution, name))) for name in (entry.derived if entry else ())]
 
 
-def facts(found: Findings) -> list[tuple[str, str]]:
-    model, counts, estimate = found.plan.model, found.counts, found.estimate
-    columns, target = [found.label(name) for name in found.columns], found.label(found.target)
-    if found.problem and len(found.recipe.binding.targets) > 1:
-        target += f" (replicates {listing([name for each in found.recipe.binding.targets for name in each.values()])})"
+def facts(solution: Solution) -> list[tuple[str, str]]:
+    model, counts, estimate = solution.plan.model, solution.counts, solution.estimate
+    columns, target = [solution.label(name) for name in solution.columns], solution.label(solution.target)
+    if solution.problem and len(solution.selection.binding.targets) > 1:
+        replicates = [name for each in solution.selection.binding.targets for name in each.values()]
+        target += f" (replicates {listing(replicates)})"
     rows = f"{counts.read:,} read, {counts.used:,} used, {counts.missing:,} dropped"
     minimised = (
-        _MINIMISED[found.loss]
-        + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[found.weighting]
+        _MINIMISED[solution.loss]
+        + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[solution.weighting]
     )
-    if found.robust:
+    if solution.robust:
         minimised += f", with the scale {estimate.robust_scale:.3g} from the data"
-    if found.method and found.method.ridge:
-        minimised += f", plus a ridge penalty of {found.method.ridge:g}"
-    scatter = f"residual SD {quality.residual_sd(found):.4g}"
-    if found.noise_is_known or found.loss == "relative":
-        scatter = f"reduced χ² {quality.reduced_chi2(found):.4g}"
-    r2 = quality.r2(found)
+    if solution.method and solution.method.ridge:
+        minimised += f", plus a ridge penalty of {solution.method.ridge:g}"
+    scatter = f"residual SD {quality.residual_sd(solution):.4g}"
+    if solution.noise_is_known or solution.loss == "relative":
+        scatter = f"reduced χ² {quality.reduced_chi2(solution):.4g}"
+    r2 = quality.r2(solution)
     digits = (
         min(10, max(4, 2 - math.floor(math.log10(max(abs(1 - r2), 1e-10))) - 1)) if math.isfinite(r2) else 4
     )
@@ -76,12 +78,12 @@ def facts(found: Findings) -> list[tuple[str, str]]:
         ("minimised", minimised),
         (
             "quality",
-            f"R² {r2:.{digits}g}, {scatter}, AICc {quality.aicc(found):.1f}, BIC {quality.bic(found):.1f}",
+            f"R² {r2:.{digits}g}, {scatter}, AICc {quality.aicc(solution):.1f}, BIC {quality.bic(solution):.1f}",
         ),
-        ("status", _status(found)),
+        ("status", _status(solution)),
     ]
-    if found.method and found.problem:
-        ended, least = quality.excess_loss(found)
+    if solution.method and solution.problem:
+        ended, least = quality.excess_loss(solution)
         above = (
             f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else f"{ended - least:.3g}"
         )
@@ -89,37 +91,40 @@ def facts(found: Findings) -> list[tuple[str, str]]:
     return lines
 
 
-def _status(found: Findings) -> str:
-    method, history = found.method, found.estimate.history
+def _status(solution: Solution) -> str:
+    method, history = solution.method, solution.estimate.history
     steps = int(history[-1, 0]) if len(history) else 0
-    if not found.plan.size:
+    if not solution.plan.size:
         return "scored, with nothing to fit"
     if method is None:
-        return f"{found.estimate.status_name} after {steps} Levenberg–Marquardt step{'s' * (steps != 1)}"
+        return f"{solution.estimate.status_name} after {steps} Levenberg–Marquardt step{'s' * (steps != 1)}"
     rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
-    return f"{found.estimate.status_name} after {steps:,} epoch{'s' * (steps != 1)} of {method.name} ({rate})"
+    return (
+        f"{solution.estimate.status_name} after {steps:,} epoch{'s' * (steps != 1)} of {method.name} ({rate})"
+    )
 
 
-def ranking_rows(found: Findings) -> list[tuple[str, str, str]]:
+def ranking_rows(solution: Solution) -> list[tuple[str, str, str]]:
     """A heading, then the leaders: model, parameters, score."""
-    if not found.ranking:
+    if not solution.ranking:
         return []
-    if found.ranked_by == "cross_validation":
-        heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in found.ranking]
+    if solution.ranked_by == "cross_validation":
+        heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in solution.ranking]
     else:
-        heading, scores = "ΔBIC", [f"{c.score - found.ranking[0].score:.1f}" for c in found.ranking]
+        heading, scores = "ΔBIC", [f"{c.score - solution.ranking[0].score:.1f}" for c in solution.ranking]
     rows = [
-        (candidate.model, str(candidate.parameters), score) for candidate, score in zip(found.ranking, scores)
+        (candidate.model, str(candidate.parameters), score)
+        for candidate, score in zip(solution.ranking, scores)
     ]
     return [("ranking", "parameters", heading), *rows[:_RANKED]]
 
 
-def report(found: Findings, equation: str, notes: Sequence[Note]) -> str:
-    parameters, derived = parameter_rows(found), derived_rows(found)
+def report(solution: Solution, equation: str, notes: Sequence[Note]) -> str:
+    parameters, derived = parameter_rows(solution), derived_rows(solution)
     table = _value_lines(parameters + derived)
     blocks = [[equation], table[: len(parameters)], table[len(parameters) :]]
-    blocks.append([f"{label:<10} {text}" for label, text in facts(found)])
-    blocks.append([f"{model:<18} {count:>10}  {score:>8}" for model, count, score in ranking_rows(found)])
+    blocks.append([f"{label:<10} {text}" for label, text in facts(solution)])
+    blocks.append([f"{model:<18} {count:>10}  {score:>8}" for model, count, score in ranking_rows(solution)])
     blocks.append(
         [textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ") for note in notes]
     )
@@ -132,8 +137,3 @@ def _value_lines(rows: Sequence[tuple[str, str, str]]) -> list[str]:
         f"  {name:<{names}}  {value:>{values}} {'(fixed)' if error == 'fixed' else '± ' + error}"
         for name, value, error in rows
     ]
-
-
-def printable(text: str) -> str:
-    """A column's name must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)

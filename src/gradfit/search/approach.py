@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from gradfit.data.rows import Rows
+from gradfit.engine.estimate import Estimate
 from gradfit.engine.losses import CAUCHY, HUBER, SQUARES
 from gradfit.search.stand_ins import stand_in
 from gradfit.solvers.batches import screen
-from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import WHOLE_ROWS
 
@@ -49,8 +49,8 @@ def _warm_up(problem: Problem, point: np.ndarray, projected: int) -> Estimate | 
         problem.some_rows(WARM_ROWS if count > WHOLE_ROWS else WARM_ROWS // 4) if is_long else problem.source
     )
     easier = problem.but(source=rows, loss=HUBER if problem.loss == CAUCHY else problem.loss)
-    warm = easier.descend(point, projected=projected, enough=1e-4)
-    is_sound = warm.converged and not warm.doubtful and warm.setbacks < 2
+    warm = easier.descend(point, projected=projected, loss_tolerance=1e-4)
+    is_sound = warm.converged and not warm.doubtful and warm.rejected_steps < 2
     return warm if is_sound or (not is_long and math.isfinite(warm.loss)) else None
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine import state
+from gradfit.engine.estimate import Estimate
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, evaluate, names_in
 from gradfit.formula.operations import JUMPS, KINKS
-from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem
 
 _GRID = 24
@@ -76,7 +76,9 @@ class _Scan:
             point = near.point.copy()
             point[self.place] = self.positions[index]
             pinned = self.problem.pinned(self.place, point[self.place])
-            self.tried[index] = pinned.descend(point, self._scale(near), projected=1, enough=1e-9, budget=30)
+            self.tried[index] = pinned.descend(
+                point, self._scale(near), projected=1, loss_tolerance=1e-9, budget=30
+            )
         return self.tried[index]
 
     def _scale(self, estimate: Estimate) -> float:

@@ -16,7 +16,7 @@ from gradfit.solvers.problem import Problem
 FOCUS, OTHER, NEXT, FIRST, LAST = range(5)
 
 
-class Drawer:
+class Sampler:
     """`rows` are sorted by their first column, and stand for `rows_in_all`."""
 
     def __init__(self, problem: Problem, rows: Rows, rows_in_all: int, cycle_limit: float) -> None:

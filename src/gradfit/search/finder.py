@@ -6,14 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from gradfit.data.rows import Rows
+from gradfit.engine.estimate import Estimate
 from gradfit.engine.losses import CAUCHY, SQUARES
 from gradfit.engine.state import ROBUST_SCALE, STOPPED, VALUES
 from gradfit.search.approach import WARM_ROWS, approach, feasible
-from gradfit.search.forms import Former, is_odd
+from gradfit.search.forms import StandardForm, is_odd
 from gradfit.search.rounds import Finalist, Search
 from gradfit.search.stand_ins import as_squares, with_features
 from gradfit.solvers.batches import descend_all
-from gradfit.solvers.estimate import Estimate
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import faint_amplitudes, is_exact, is_poor
 
@@ -67,7 +67,7 @@ class Finder:
         if plan.model.function:
             return best
         starts = np.concatenate([best.point[None], *self.search.origins])[:60]
-        results = descend_all(problem.but(source=rows, loss=CAUCHY), starts, enough=1e-4, budget=80)
+        results = descend_all(problem.but(source=rows, loss=CAUCHY), starts, loss_tolerance=1e-4, budget=80)
         leader = results[np.nan_to_num(problem.merits(results), nan=np.inf).argmin()]
         point = problem.point(leader[VALUES : VALUES + plan.size])
         with np.errstate(all="ignore"):
@@ -96,9 +96,9 @@ class Finder:
         if finalists and not plan.model.function:
             points = np.array([finalists[0].point, finalists[0].origin])
             if np.any(is_odd(plan, dict(zip(plan.inputs, points.T)), self.held)):
-                former = Former(squares, points, self.held)
-                former.standardise()
-                finalists[0] = Finalist(finalists[0].loss, *former.points)
+                form = StandardForm(squares, points, self.held)
+                form.standardise()
+                finalists[0] = Finalist(finalists[0].loss, *form.points)
         return finalists
 
     def _best_of(self, finalists: list[Finalist]) -> Estimate:

@@ -58,7 +58,7 @@ def _is_upside_down(plan: Plan, values: Values, start: Values) -> Any:
     return evaluate(parse(upright[0]).right, values) < 0
 
 
-class Former:
+class StandardForm:
     """Moves each row of `points`. `problem` has the squares loss, and `spans` are each point's rows of it."""
 
     def __init__(self, problem: Problem, points: np.ndarray, start: Values, spans: Any = None) -> None:

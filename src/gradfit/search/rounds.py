@@ -10,7 +10,7 @@ from gradfit.data.rows import Rows
 from gradfit.engine.state import HEADER, VALUES
 from gradfit.engine.sweep import LOSS
 from gradfit.formula.graph import evaluate
-from gradfit.search.draws import Drawer
+from gradfit.search.draws import Sampler
 from gradfit.search.frequencies import grid_step
 from gradfit.solvers.batches import descend_all, screen
 from gradfit.solvers.problem import Problem
@@ -34,7 +34,7 @@ class Search:
     def __init__(self, problem: Problem, rows_in_all: int, cycle_limit: float = 2048) -> None:
         assert isinstance(problem.source, Rows)
         self.problem, self.plan, self.rows = problem, problem.plan, problem.source
-        self.drawer = Drawer(problem, self.rows, rows_in_all, cycle_limit)
+        self.sampler = Sampler(problem, self.rows, rows_in_all, cycle_limit)
         self.finalists: list[Finalist] = []
         self.arrivals = 0  # descents from fresh draws that ended at the best point
         self.origins: list[np.ndarray] = []  # of all descents
@@ -68,14 +68,14 @@ class Search:
         while True:
             before = self._best_loss()
             size = min(len(names), 6) * (3 if plan.model.function or self.is_rugged else 1)
-            self._try(self.drawer.draw(base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
+            self._try(self.sampler.draw(base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
             improved = self._improved(before)
             for part in parts or [(name,) for name in names if len(names) > 1 and self.arrivals < 4]:
                 if self.finalists and self._best_loss() > self.floor and self.work < 3 * WORK:
                     before = self._best_loss()
                     self._attend()
                     self._try(
-                        self.drawer.draw(self.finalists[0].point, part, 50 + 50 * len(part)),
+                        self.sampler.draw(self.finalists[0].point, part, 50 + 50 * len(part)),
                         4 + 2 * len(part),
                     )
                     improved |= self._improved(before)
@@ -83,7 +83,7 @@ class Search:
             idle = 0 if improved else idle + 1
             if self.work > WORK or idle >= patience or self._is_settled(idle):
                 return self.finalists
-            self.drawer.attend(self.rows.y - np.median(self.rows.y))
+            self.sampler.attend(self.rows.y - np.median(self.rows.y))
 
     def _shake(self, breaks: tuple[str, ...]) -> bool:
         """Jumps have no gradient, and one parameter may move several of them, so they are jiggled together."""
@@ -91,7 +91,7 @@ class Search:
         tries = _SHAKES if len(breaks) > 1 and self.plan.roles.has_jumps and self.finalists else 0
         while tries and self.work < 3 * WORK:
             before = self._best_loss()
-            self._try(self.drawer.shake(self.finalists[0].point, breaks, 600), 1)
+            self._try(self.sampler.shake(self.finalists[0].point, breaks, 600), 1)
             tries = _SHAKES if self._improved(before) else tries - 1
         return self._improved(first)
 
@@ -105,7 +105,7 @@ class Search:
         return self.rows.y - self.plan.program.evaluate(self.rows.x, self.finalists[0].point)[0]
 
     def _attend(self) -> None:
-        self.drawer.attend(self._residuals())
+        self.sampler.attend(self._residuals())
 
     def _is_settled(self, idle: int) -> bool:
         if self._best_loss() <= self.floor:
@@ -133,11 +133,11 @@ class Search:
         origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))], :-1]
         ends = origins.copy()
         self.origins.append(origins)
-        losses = self._descend(ends, enough=1e-4, budget=40 + 2 * size)
+        losses = self._descend(ends, loss_tolerance=1e-4, budget=40 + 2 * size)
         leading = np.flatnonzero(losses < 1.5 * min(losses.min(), self._best_loss()) + self.floor)
         leading = leading[losses[leading].argsort(kind="stable")][:_KEPT]
         finished = ends[leading]
-        losses[leading] = self._descend(finished, enough=1e-9, budget=300)
+        losses[leading] = self._descend(finished, loss_tolerance=1e-9, budget=300)
         ends[leading] = finished
 
         before = self._best_loss()
@@ -146,9 +146,9 @@ class Search:
         self.arrivals *= not self._improved(before)
         self.arrivals += fresh * int((losses <= self._best_loss() * (1 + 5e-4) + self.floor).sum())
 
-    def _descend(self, points: np.ndarray, **manner: float) -> np.ndarray:
+    def _descend(self, points: np.ndarray, **options: float) -> np.ndarray:
         """Move the points in place, and return their losses."""
-        results = descend_all(self.problem, points, projected=1, **manner)
+        results = descend_all(self.problem, points, projected=1, **options)
         points[:, : self.plan.size] = results[:, VALUES : VALUES + self.plan.size]
         return np.where(self._is_alias(points), np.inf, results[:, HEADER + LOSS])
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from gradfit.engine.loops import descend_each, screen_each, sweep_each
-from gradfit.engine.native import address
 from gradfit.engine.state import VALUES, history_offset
 from gradfit.engine.sweep import summary_size
+from gradfit.jit.kernels import address
 from gradfit.solvers.problem import Problem
 from gradfit.threads import in_parallel
 
@@ -43,7 +43,7 @@ def screen(problem: Problem, candidates: np.ndarray, spans: Any = None, picks: A
 
 
 def descend_all(
-    problem: Problem, starts: np.ndarray, spans: Any = None, scale: float = 0.0, **manner: Any
+    problem: Problem, starts: np.ndarray, spans: Any = None, scale: float = 0.0, **options: Any
 ) -> np.ndarray:
     """A row for each start: the engine's result as far as the errors, or for a polynomial as far as the root."""
     starts = np.ascontiguousarray(starts)
@@ -53,7 +53,7 @@ def descend_all(
     longest = int((spans[:, 1] - spans[:, 0]).max(initial=0))
     if problem.plan.model.function or longest * problem.plan.cost > _TASK / 8:
         for row, span, start in zip(out, spans, starts):
-            row[:] = on_span(problem, span).descend(start, scale, **manner).numbers[: len(row)]
+            row[:] = on_span(problem, span).descend(start, scale, **options).numbers[: len(row)]
         return out
 
     def work(solver: Any, first: int, count: int) -> None:
@@ -67,7 +67,7 @@ def descend_all(
             address(out[first:]),
         )
 
-    _share_out(problem, spans, 15, work, manner)
+    _share_out(problem, spans, 15, work, options)
     return out
 
 
@@ -96,7 +96,7 @@ def on_span(problem: Problem, span: np.ndarray) -> Problem:
 
 
 def _share_out(
-    problem: Problem, spans: np.ndarray, sweeps: float, work: Callable[..., None], manner: Any
+    problem: Problem, spans: np.ndarray, sweeps: float, work: Callable[..., None], options: Any
 ) -> None:
     if not len(spans):
         return
@@ -104,7 +104,7 @@ def _share_out(
     size = max(1, int(_TASK / (sweeps * rows * problem.plan.cost)))
 
     def task(first: int) -> None:
-        solver = problem.solver(**manner)
+        solver = problem.solver(**options)
         work(solver, first, min(size, len(spans) - first))
         problem.plan.idle_solvers.append(solver)
 

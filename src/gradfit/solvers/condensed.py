@@ -10,9 +10,9 @@ from gradfit.engine.losses import SQUARES
 from gradfit.engine.sweep import SUMS, triangle_of
 from gradfit.errors import InputError
 from gradfit.formula.model import Model
+from gradfit.models.program import PLAIN_SQUARES
 from gradfit.solvers.plan import plan_for
 from gradfit.solvers.problem import Problem
-from gradfit.solvers.program import PLAIN_SQUARES
 
 
 def condense(model: Model, rows: Rows, earlier: np.ndarray | None) -> np.ndarray:

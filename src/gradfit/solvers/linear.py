@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.rows import Rows
+from gradfit.engine.estimate import Estimate
 from gradfit.engine.losses import SQUARES
-from gradfit.engine.native import address
 from gradfit.engine.polynomials import user_form
 from gradfit.engine.state import ERROR_SCALE, VALUES
 from gradfit.engine.sweep import LOSS, RSS, Y_SIZE
-from gradfit.solvers.estimate import Estimate
+from gradfit.jit.kernels import address
 from gradfit.solvers.problem import Problem
 
 Pair = tuple[Any, Any]  # a number held as the sum of two floats

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from gradfit.engine.interpreter import Job
-from gradfit.engine.native import address
 from gradfit.engine.polynomials import chebyshev_to_powers
 from gradfit.engine.state import Solver
 from gradfit.engine.tape import build_tape
@@ -17,8 +16,9 @@ from gradfit.formula.graph import Graph, Node, substitute
 from gradfit.formula.model import Model
 from gradfit.formula.roles import Roles
 from gradfit.formula.structure import linear_parameters, polynomial_coefficients
-from gradfit.solvers.numerical import STEP, FunctionProgram
-from gradfit.solvers.program import Program
+from gradfit.jit.kernels import address
+from gradfit.models.differences import STEP, FunctionProgram
+from gradfit.models.program import Program
 
 
 def plan_for(model: Model, fixed: tuple[str, ...] = (), orthogonal: bool = True) -> "Plan":

@@ -10,6 +10,7 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.covariance import conclude
+from gradfit.engine.estimate import ROUNDING, Estimate
 from gradfit.engine.loops import descend
 from gradfit.engine.losses import CAUCHY, HUBER, POISSON, RELATIVE
 from gradfit.engine.marquardt import FIRST, advance, begin
@@ -25,9 +26,8 @@ from gradfit.engine.state import (
     history_offset,
 )
 from gradfit.engine.sweep import CLIPPED, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
-from gradfit.solvers.estimate import ROUNDING, Estimate
+from gradfit.models.program import point_at
 from gradfit.solvers.plan import Plan
-from gradfit.solvers.program import point_at
 
 Watcher = Callable[[np.ndarray], Any]  # gets each new entry of the history; a true result stops the run
 SLICE = 30_000_000  # nanoseconds of compiled work between looks for Ctrl-C
@@ -117,8 +117,8 @@ class Problem:
     def solver(
         self,
         projected: int = 0,
-        boldness: float = 1.0,
-        enough: float = 0.0,
+        initial_radius: float = 1.0,
+        loss_tolerance: float = 0.0,
         budget: int = 0,
         tolerance: float = 1e-10,
     ) -> Solver:
@@ -128,10 +128,10 @@ class Problem:
             solver = plan.idle_solvers.pop()
         except IndexError:
             solver = plan.new_solver()
-        solver.projected, solver.boldness, solver.enough, solver.tolerance = (
+        solver.projected, solver.initial_radius, solver.loss_tolerance, solver.tolerance = (
             projected,
-            boldness,
-            enough,
+            initial_radius,
+            loss_tolerance,
             tolerance,
         )
         solver.budget, solver.sigma_known, solver.status = (
@@ -160,10 +160,10 @@ class Problem:
         )
 
     def descend(
-        self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **manner: Any
+        self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **options: Any
     ) -> Estimate:
         """Levenberg–Marquardt from the point `start`. A robust loss keeps a positive `scale`."""
-        plan, solver = self.plan, self.solver(**manner)
+        plan, solver = self.plan, self.solver(**options)
         inputs = len(plan.inputs)
         solver.arrays.point[:inputs] = start
         if watcher is None and self.is_small:

@@ -6,10 +6,10 @@ import math
 import numpy as np
 
 from gradfit.data.rows import Rows
-from gradfit.solvers.estimate import Estimate
+from gradfit.engine.estimate import Estimate
+from gradfit.models.program import Program
 from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
-from gradfit.solvers.program import Program
 
 WHOLE_ROWS = 32_768  # longer data is judged on a sample and on bins
 _SAMPLE_ROWS = 2_048

@@ -1,1 +1,0 @@
-"""`gradfit.fit_many` and its result."""

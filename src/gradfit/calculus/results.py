@@ -1,0 +1,187 @@
+"""What `minimize` and `taylor` return."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradfit.calculus.function import Function
+from gradfit.calculus.newton import Path
+from gradfit.descent.methods import Descent, method_label
+from gradfit.errors import InputError, Note
+from gradfit.files import PathLike
+from gradfit.formula.printing import number_text
+from gradfit.formula.tokens import quote
+from gradfit.inference.solution import Step
+from gradfit.text import aligned, printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Minimum:
+    """Where a descent ended. It is a minimum only if `converged`."""
+
+    _function: Function
+    _path: Path
+    _method: Descent | None
+    _bounds: np.ndarray
+
+    @property
+    def _end(self) -> np.ndarray:
+        history = self._path.history
+        return history[history[:, 1].argmin() if self.status == "diverged" else -1]
+
+    @property
+    def params(self) -> dict[str, float]:
+        return self._function.named(self._end[2:])
+
+    @property
+    def value(self) -> float:
+        return float(self._end[1]) + 0.0
+
+    @property
+    def gradient(self) -> dict[str, float]:
+        return self._function.named(self._function.slope(self._end[2:]))
+
+    @property
+    def status(self) -> str:
+        return self._path.status
+
+    @property
+    def converged(self) -> bool:
+        """True only where the end point was checked to be a local minimum."""
+        return self.status == "converged"
+
+    @property
+    def notes(self) -> list[Note]:
+        held = [
+            Note("at_bound", f"{name} ended on its {'lower' if value == low else 'upper'} bound, {value:g}.")
+            for (name, value), low, high in zip(self.params.items(), *self._bounds)
+            if low < high and value in (low, high)
+        ]
+        return [self._path.note, *held] if self._path.note else held
+
+    @property
+    def history(self) -> list[Step]:
+        """The start, then each step; `loss` is the formula's value. A long run is thinned."""
+        return [Step(int(row[0]), float(row[1]), self._function.named(row[2:])) for row in self._path.history]
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """The function with its gradient, and the way down."""
+        return plot_minima([self], path)
+
+    def animate(self, path: PathLike | None = None) -> Any:
+        """The descent as a GIF or an MP4. What it returns plays in a notebook."""
+        return animate_minima([self], path)
+
+    def __str__(self) -> str:
+        method, steps, slopes = self._method, int(self._path.history[-1, 0]), self.gradient
+        kind = "Newton step" if method is None else "step"
+        status = f"{self.status} after {steps:,} {kind}{'s' * (steps != 1)}"
+        if method:
+            rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
+            status += f" of {method.name} ({rate})"
+        heading = "minimum of" if self.converged else "end of the descent on"
+        rows = [
+            [f"  {name}", f"{value:.10g}", f"  slope {slopes[name]:.3g}"]
+            for name, value in self.params.items()
+        ]
+        blocks = [
+            f"{heading} {textwrap.shorten(self._function.text, 300)}",
+            aligned([row[: 2 if self.converged else 3] for row in rows], left=1),
+            f"value   {self.value:.10g}\nstatus  {status}",
+            *[
+                textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ")
+                for note in self.notes
+            ],
+        ]
+        return printable("\n\n".join(blocks))
+
+    __repr__ = __str__
+
+
+def _trails(minima: Sequence[Minimum]) -> dict[str, np.ndarray]:
+    return {method_label(minimum._method): minimum._path.history for minimum in minima}
+
+
+def plot_minima(minima: Sequence[Minimum], path: PathLike | None) -> "Figure":
+    from gradfit.pictures.functions import plot_function
+
+    f = minima[0]._function
+    return plot_function(f.names, f.height, f.slope, trails=_trails(minima), title=f.text, path=path)
+
+
+def animate_minima(minima: Sequence[Minimum], path: PathLike | None) -> Any:
+    from gradfit.pictures.functions import animate_function
+
+    f = minima[0]._function
+    return animate_function(f.names, f.height, f.slope, _trails(minima), title=f.text, path=path)
+
+
+class Taylor:
+    """A Taylor polynomial. Calling it evaluates it, and its text is a formula that gradfit reads."""
+
+    def __init__(self, function: Function, at: float, coefficients: list[float]) -> None:
+        self._function, self.at, self._coefficients = function, at, coefficients
+        self.variable = function.names[0] if function.names else "x"
+
+    @property
+    def coefficients(self) -> list[float]:
+        """Of (x - at)^k, lowest first."""
+        return list(self._coefficients)
+
+    @property
+    def order(self) -> int:
+        return len(self._coefficients) - 1
+
+    def __call__(self, x: Any) -> Any:
+        try:
+            offset = np.asarray(x, np.float64) - self.at
+        except (TypeError, ValueError) as error:
+            raise InputError("A Taylor polynomial takes a number or an array of numbers.") from error
+        with np.errstate(all="ignore"):
+            values = np.polyval(self._coefficients[::-1], offset)
+        return values if offset.ndim else float(values)
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """The function, with this polynomial and some of lower order."""
+        from gradfit.pictures.functions import plot_taylor
+
+        orders = [k for k, value in enumerate(self._coefficients) if value and k] or [0]
+        shown = [orders[k] for k in np.unique(np.linspace(0, len(orders) - 1, 5).round().astype(int))]
+        polynomials = {k: Taylor(self._function, self.at, self._coefficients[: k + 1]) for k in shown}
+        return plot_taylor(
+            self.variable,
+            lambda x: self._function.height(np.asarray(x)[None]),
+            polynomials,
+            self.at,
+            title=self._function.text,
+            path=path,
+        )
+
+    def __str__(self) -> str:
+        base = "`e`" if self.variable == "e" else quote(self.variable)  # e^2 is exp(2)
+        base = f"({base} {'-+'[self.at < 0]} {number_text(abs(self.at))})" if self.at else base
+        text = ""
+        for k, value in enumerate(self._coefficients):
+            if value:
+                term = _term(abs(value), "" if k == 0 else base if k == 1 else f"{base}^{k}")
+                text += f" {'+-'[value < 0]} {term}" if text else "-" * (value < 0) + term
+        return printable(text or "0")
+
+    __repr__ = __str__
+
+
+def _term(size: float, power: str) -> str:
+    """x^3/6 rather than 0.16666666666666666*x^3."""
+    top, bottom = Fraction(size).limit_denominator(10**8).as_integer_ratio()
+    if not power:
+        return number_text(size)
+    if top / bottom != size or top >= 1000 or (top > 1 and len(number_text(size)) < 8):
+        return f"{number_text(size)}*{power}"
+    return f"{top}*" * (top > 1) + power + f"/{bottom}" * (bottom > 1)

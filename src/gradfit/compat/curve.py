@@ -1,0 +1,154 @@
+"""What `curve_fit` solves: a function of any xdata as a model, with its rows."""
+
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.binding import Names
+from gradfit.data.rows import Rows
+from gradfit.engine.state import Solver
+from gradfit.errors import InputError
+from gradfit.fitting.request import Options
+from gradfit.models.calling import Caller
+from gradfit.models.function import called_model, start_and_bounds
+from gradfit.models.traced import Trace
+from gradfit.solvers.problem import Problem
+
+# Each takes the square of a residual, in units of f_scale, to its share of the loss.
+ROBUST_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "soft_l1": lambda z: 2 * z / (np.sqrt(1 + z) + 1),
+    "huber": lambda z: np.where(z <= 1, z, 2 * np.sqrt(z) - 1),
+    "cauchy": np.log1p,
+    "arctan": np.arctan,
+}
+# Functions that did something untraceable to a parameter. Real calls are always right, so no new try is owed.
+_UNTRACEABLE: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def copier(x: Any) -> Callable[[], Any]:
+    """What gives each call its x. Only arrays and pandas objects are known to be safe to copy."""
+    return x.copy if isinstance(x, np.ndarray) or hasattr(x, "iloc") else lambda: x
+
+
+class Curve:
+    """`weights` are the roots of the rows' weights, or None. `checked` says that x was checked for NaN."""
+
+    def __init__(
+        self, function: Any, x: Any, y: np.ndarray, weights: Any, parameters: Names, checked: bool
+    ) -> None:
+        self.x_is_finite = checked and isinstance(x, np.ndarray)
+        self.function, self.y, self.weights, self.parameters = function, y, weights, parameters
+        self.fresh_x = copier(x)
+        self.columns, self.axis = _columns(x, len(y))
+
+    def traced(self, options: Options) -> Problem | None:
+        """First with x traced too. Failing that, whatever the function makes of x alone becomes columns."""
+        function, rows, columns = self.function, len(self.y), self.columns
+        if type(function) is FunctionType and function in _UNTRACEABLE:
+            return None
+        start = [options.start.get(name) for name in self.parameters]
+        trace = Trace(function, self.parameters, start, columns, self.axis, rows) if columns else None
+        if not (trace and (trace.model or trace.recording.failed_on(len(start)))):
+            columns = []
+            trace = Trace(self._on_real_x, self.parameters, start, columns, None, rows)
+        if trace.model is None:
+            if type(function) is FunctionType and trace.recording.failed_on(len(start)):
+                _UNTRACEABLE.add(function)
+            return None
+        unchecked = trace.captured if self.x_is_finite else trace.captured + columns
+        if unchecked and not all(np.isfinite(column).all() for column in unchecked):
+            return None
+        source = self._rows(columns + trace.captured, self.y, self.weights)
+        return options.problem(trace.model, source, not options.bounds)
+
+    def _on_real_x(self, _: None, *values: Any) -> Any:
+        return self.function(self.fresh_x(), *values)
+
+    def called(
+        self, options: Options, jacobian: Any, transform: "Transform | None", step: float | None
+    ) -> Problem:
+        """The function gets xdata itself. The one column only gives the search its scale."""
+        caller = _CurveCaller(self.function, *start_and_bounds(self.parameters, options))
+        caller.fresh_x, caller.rows, caller.transform = self.fresh_x, len(self.y), transform
+        caller.step = step or caller.step
+        slopes = jacobian and functools.partial(self._slopes, jacobian, transform)
+        has_scale = self.columns and (self.x_is_finite or np.isfinite(self.columns[0]).all())
+        column = self.columns[0] if has_scale else np.arange(float(len(self.y)))
+        rows = self._rows([column], *((transform.y, None) if transform else (self.y, self.weights)))
+        problem = options.problem(called_model(caller, self.parameters, 1, slopes), rows)
+        problem.plan.idle_solvers = _idle_solvers(len(self.parameters), bool(jacobian))
+        return problem
+
+    def _slopes(
+        self, jacobian: Any, transform: "Transform | None", _: Any, values: Sequence[float]
+    ) -> np.ndarray:
+        matrix, shape = np.asarray(jacobian(self.fresh_x(), *values), float), (len(self.y), len(values))
+        if matrix.shape != shape and (matrix.size != shape[0] * shape[1] or 1 not in shape):
+            raise InputError(f"jac returned the shape {matrix.shape}. Make it return {shape}.")
+        matrix = matrix.reshape(shape)
+        return (transform.whiten(matrix) if transform else matrix).T
+
+    @staticmethod
+    def _rows(columns: list[np.ndarray], y: np.ndarray, weights: np.ndarray | None) -> Rows:
+        held = [*columns, y] if weights is None else [*columns, y, weights]
+        return Rows(np.array(held) if len(y) <= 4096 else list(map(np.ascontiguousarray, held)), len(columns))
+
+
+class Transform:
+    """Correlated noise and a robust loss, as a change of y and of the curve after which squares are right."""
+
+    def __init__(
+        self, y: np.ndarray, weights: Any, factor: np.ndarray | None, loss: Any, scale: float
+    ) -> None:
+        self.weights, self.factor, self.loss, self.scale = weights, factor, loss, scale
+        self.y = self.whiten(y)
+
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        if self.factor is None:
+            return values if self.weights is None else (values.T * self.weights).T
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(self.factor, values, lower=True, check_finite=False)
+
+    def __call__(self, curve: np.ndarray) -> np.ndarray:
+        curve = self.whiten(np.broadcast_to(curve, self.y.shape))
+        if self.loss is None:
+            return curve
+        misses = (curve - self.y) / self.scale
+        return self.y + self.scale * np.copysign(np.sqrt(self.loss(misses**2)), misses)
+
+
+class _CurveCaller(Caller):
+    fresh_x: Callable[[], Any]
+    rows: int
+    transform: Transform | None
+
+    def __call__(self, _: Any, values: Sequence[float]) -> np.ndarray:
+        curve = self.checked(self.function(self.fresh_x(), *values), self.rows)
+        return self.transform(curve) if self.transform else curve
+
+
+@functools.lru_cache(maxsize=32)
+def _idle_solvers(size: int, has_jacobian: bool) -> list[Solver]:
+    """Each call has a new model, but a solver is dear to make and suits any model of its size."""
+    return []
+
+
+def _columns(x: Any, rows: int) -> tuple[list[np.ndarray], int | None]:
+    """The columns in x and the axis along which they lie, or none if x is not a table of the rows."""
+    if not isinstance(x, np.ndarray):
+        is_series = getattr(x, "ndim", 0) == 1 and getattr(getattr(x, "dtype", None), "kind", "O") in "iuf"
+        x = np.asarray(x if is_series else [], float)
+    if not x.flags.aligned:
+        x = x.copy()
+    if x.ndim == 1:
+        return [x] * (len(x) == rows), None
+    if x.ndim > 1 and len(x) and x[0].size == rows:
+        return list(x.reshape(len(x), rows)), 0
+    if x.ndim == 2 and len(x) == rows:
+        return list(x.T), 1
+    return [x.reshape(-1)] * (x.size == rows), None

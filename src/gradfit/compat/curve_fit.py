@@ -1,0 +1,146 @@
+"""`curve_fit`: SciPy's interface to gradfit's solver."""
+
+import functools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradfit.compat.arguments import read_bounds, read_data, read_sigma
+from gradfit.compat.curve import ROBUST_LOSSES, Curve, Transform, copier
+from gradfit.compat.outputs import covariance_of, details_of
+from gradfit.compat.solving import plain_start, solve_curve
+from gradfit.data.binding import Names
+from gradfit.engine.state import STALLED
+from gradfit.errors import InputError
+from gradfit.fitting.request import Options
+from gradfit.models.function import positional_arguments
+
+_READ = {"maxfev", "max_nfev", "epsfcn", "diff_step", "col_deriv", "loss", "f_scale"}
+# These tune SciPy's solvers. Ours scales itself, and goes on until no digit changes.
+_IGNORED = {"ftol", "xtol", "gtol", "factor", "diag", "x_scale", "verbose"}
+_IGNORED |= {"tr_solver", "tr_options", "jac_sparsity", "workers"}
+
+
+def curve_fit(
+    f: Callable[..., Any],
+    xdata: Any,
+    ydata: Any,
+    p0: Any = None,
+    sigma: Any = None,
+    absolute_sigma: bool = False,
+    check_finite: bool | None = None,
+    bounds: Any = (-math.inf, math.inf),
+    method: str | None = None,
+    jac: Any = None,
+    *,
+    full_output: bool = False,
+    nan_policy: str | None = None,
+    **kwargs: Any,
+) -> tuple[Any, ...]:
+    """Fit `f(xdata, *params)` to `ydata`, with the arguments and results of `scipy.optimize.curve_fit`.
+
+    Returns (popt, pcov), and with `full_output` also (infodict, mesg, ier). Without `p0`, a start is
+    searched for. docs/migrating.md lists every difference.
+    """
+    start = [] if p0 is None else np.asarray(p0, float).reshape(-1).tolist()
+    names = _names(len(positional_arguments(f)[0]) - 1 if p0 is None else len(start))
+    pairs = read_bounds(bounds, len(names))
+    method = _method(method, bool(pairs), jac, kwargs)
+    if pairs and not all(low <= value <= high for value, (low, high) in zip(start, pairs)):
+        raise InputError("Initial guess is outside of provided bounds. Change p0 or the bounds.")
+    checked = nan_policy is None if check_finite is None else bool(check_finite)
+    x, y, sigma = read_data(xdata, ydata, sigma, checked, nan_policy)
+    options = Options(
+        dict(zip(names, start)),
+        dict(zip(names, pairs)) or None,
+        None,
+        "squares",
+        "auto",
+        bool(absolute_sigma),
+    )
+    if len(y) == 1:  # one value stands for as many as the function returns
+        y = y.repeat(np.size(f(copier(x)(), *np.array(start or plain_start(names, options)))))
+    if method == "lm" and len(names) > len(y):
+        raise TypeError(
+            f"The number of func parameters={len(names)} is above that of the data points={len(y)}. "
+            "Add data, or use a simpler function."
+        )
+    weights, factor = read_sigma(sigma, len(y))
+    curve, loss = Curve(f, x, y, weights, names, checked), _loss(kwargs)
+    jacobian = (
+        None
+        if loss or not callable(jac)
+        else (lambda *a: np.transpose(jac(*a)))
+        if kwargs.get("col_deriv")
+        else jac
+    )
+    step, most_calls = _step(kwargs), kwargs.get("max_nfev") or kwargs.get("maxfev")
+
+    transform = None
+    if loss or factor is not None:
+        transform = Transform(y, weights, factor, loss, float(kwargs.get("f_scale", 1.0)))
+    if not (transform and start):
+        problem = curve.traced(options) or curve.called(options, jacobian, None, step)
+        found = solve_curve(problem, options, most_calls)
+    if transform:
+        options.start = options.start or found.params()  # plain squares serve to find a start
+        found = solve_curve(curve.called(options, jacobian, transform, step), options, most_calls)
+
+    values, covariance = np.array(list(found.params().values())), covariance_of(found, method)
+    if found.estimate.status == STALLED:
+        _warn("No step lowers the loss, but its slope is not zero: the function may be noisy or have jumps.")
+    if found.estimate.rank < len(names) or found.estimate.error_scale == math.inf:
+        _warn("Covariance of the parameters could not be estimated")
+    return (
+        (values, covariance, *details_of(found, method, transform)) if full_output else (values, covariance)
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def _names(count: int) -> Names:
+    if count < 1:
+        raise InputError(
+            "Unable to determine number of fit parameters. Name them in f(x, a, b, …), or give p0."
+        )
+    return tuple(f"p{k}" for k in range(count))
+
+
+def _method(method: str | None, is_bounded: bool, jac: Any, kwargs: dict[str, Any]) -> str:
+    """All methods run the same solver. The name decides only what SciPy would refuse or return."""
+    if method not in (None, "lm", "trf", "dogbox"):
+        raise InputError(f"Unknown method {method!r}. Use 'lm', 'trf' or 'dogbox', or leave it out.")
+    if method == "lm" and is_bounded:
+        raise InputError("Method 'lm' only works for unconstrained problems. Leave the method out.")
+    if not (jac is None or callable(jac) or jac in ("2-point", "3-point", "cs")):
+        raise InputError("jac must be a function, '2-point', '3-point' or 'cs'.")
+    if "args" in kwargs:
+        raise InputError("'args' is not a supported keyword argument. Bind them with functools.partial.")
+    for name in kwargs:
+        if name not in _READ and name not in _IGNORED:
+            raise TypeError(f"curve_fit() got an unexpected keyword argument {name!r}")
+    return method or ("trf" if is_bounded else "lm")
+
+
+def _loss(kwargs: dict[str, Any]) -> Any:
+    loss = kwargs.get("loss", "linear")
+    if callable(loss):
+        return lambda squares: loss(squares)[0]
+    if loss != "linear" and loss not in ROBUST_LOSSES:
+        raise InputError(f"Unknown loss {loss!r}. Use one of: linear, {', '.join(ROBUST_LOSSES)}.")
+    return ROBUST_LOSSES.get(loss)
+
+
+def _step(kwargs: dict[str, Any]) -> float | None:
+    """The relative step of a difference, if the caller chose one."""
+    if kwargs.get("diff_step") is not None:
+        return float(np.max(kwargs["diff_step"]))
+    return math.sqrt(max(kwargs["epsfcn"], 2.0**-52)) if kwargs.get("epsfcn") else None
+
+
+def _warn(message: str) -> None:
+    from scipy.optimize import OptimizeWarning
+
+    warnings.warn(message, OptimizeWarning, stacklevel=3)

@@ -1,0 +1,129 @@
+"""Whatever was passed as x, y and data, as one table and the names of its x and y columns."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.binding import Binding, Names, NeedsNumericNames, bind
+from gradfit.data.cluster import DaskTable, Partitions, is_dask
+from gradfit.data.pieces import Pieces
+from gradfit.data.rows import Source
+from gradfit.data.selection import Selection
+from gradfit.errors import InputError
+from gradfit.tables.memory import MemoryTable
+from gradfit.tables.sources import as_table
+from gradfit.tables.table import Table
+
+_XY = ("x", "y")
+
+
+def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]:
+    """`typed` holds the user's other text; its words help to read a file's header."""
+    if data is None:
+        if type(x) is np.ndarray and type(y) is np.ndarray and x.ndim == 1 == y.ndim:
+            return MemoryTable({"x": x, "y": y}, _XY), ("x",), ("y",)
+        if y is None and (isinstance(x, Table | Mapping | os.PathLike | str) or hasattr(x, "columns")):
+            return gather(None, None, x, *typed)
+        if x is None or y is None or _names(x) or _names(y):
+            raise InputError("Give x and y as arrays, or give a table as data= and name its columns.")
+        if isinstance(x, Mapping) or hasattr(x, "columns"):
+            return gather(None, y, x, *typed)
+        inputs = _input_columns(x, y)
+        columns = {**inputs, "y": y}
+        return (
+            DaskTable.of_arrays(columns) if is_dask(x) or is_dask(y) else as_table(columns),
+            tuple(inputs),
+            ("y",),
+        )
+    x, y = (
+        str(given) if type(given) is int else given for given in (x, y)
+    )  # a frame's columns may be numbered
+    x_names, y_names = _names(x), _names(y)
+    wanted = words_in([*x_names, *y_names, *typed]) if isinstance(data, str | os.PathLike) else ()
+    table = DaskTable.of(data) if is_dask(data) else as_table(data, wanted)
+    arrays = {
+        name: given
+        for name, given, named in zip(_XY, (x, y), (x_names, y_names))
+        if given is not None and not named
+    }
+    if arrays:
+        table = WithArrays(table, arrays)
+    return table, ("x",) if "x" in arrays else x_names, ("y",) if "y" in arrays else y_names
+
+
+def _names(given: Any) -> Names:
+    if isinstance(given, str):
+        return (given,)
+    is_names = isinstance(given, list | tuple) and all(isinstance(name, str) for name in given)
+    return (
+        tuple(given) if is_names and not any(re.match(r"\d{4}-\d\d-\d\d", name) for name in given[:1]) else ()
+    )
+
+
+def words_in(texts: Iterable[Any]) -> list[str]:
+    typed = [text for text in texts if isinstance(text, str)]
+    return typed + [quoted or word for text in typed for quoted, word in re.findall(r"`([^`]+)`|(\w+)", text)]
+
+
+def _input_columns(x: Any, y: Any) -> dict[str, Any]:
+    """A matrix is the columns x1, x2, …, whichever way it lies."""
+    if isinstance(x, list | tuple) and len(x) and np.ndim(x[0]) == 1:
+        try:
+            x = np.array(x)
+        except ValueError as error:
+            raise InputError(
+                "The parts of x differ in length. Give one value of each for every row."
+            ) from error
+    if getattr(x, "ndim", 1) != 2 or 1 in x.shape:
+        return {"x": x}
+    lies_flat = x.shape[0] != np.size(y) and x.shape[1] == np.size(y)
+    count = x.shape[0 if lies_flat else 1]
+    return {f"x{k + 1}": x[k] if lies_flat else x[:, k] for k in range(count)}
+
+
+class WithArrays(Table):
+    """A table, with x or y given beside it."""
+
+    def __init__(self, table: Table, arrays: dict[str, Any]) -> None:
+        self.table, self.arrays = table, MemoryTable(arrays, list(arrays))
+        self.names = tuple(dict.fromkeys((*table.names, *arrays)))
+        self.paths, self.remarks, self.units = table.paths, table.remarks, table.units
+
+    def _holder(self, name: str) -> Table:
+        return self.arrays if name in self.arrays else self.table
+
+    def is_numeric(self, name: str) -> bool:
+        return self._holder(name).is_numeric(name)
+
+    def numbers(self, name: str) -> np.ndarray:
+        return self._holder(name).numbers(name)
+
+    def labels(self, name: str) -> np.ndarray:
+        return self._holder(name).labels(name)
+
+    def place(self, index: int) -> str:
+        return self.table.place(index)
+
+
+def bind_text(
+    text: Any, table: Table, x: Names, y: Names, parameters: Names, aside: Iterable[Any] = ()
+) -> Binding:
+    """`aside` names columns that have another job, such as sigma, and so are not taken for x or y."""
+    if not isinstance(text, str):
+        raise InputError(f"The model must be a formula, a name or a function, not {type(text).__name__}.")
+    try:
+        return bind(text, table.names, None, x, y, parameters)
+    except NeedsNumericNames:
+        taken = {name.casefold() for name in aside if isinstance(name, str)}
+        numeric = tuple(name for name in table.numeric_names() if name.casefold() not in taken)
+        return bind(text, table.names, numeric, x, y, parameters)
+
+
+def source_of(table: Table, selection: Selection) -> Source:
+    if not table.large:
+        return selection.rows(table)
+    pieces = Partitions(table, selection) if isinstance(table, DaskTable) else Pieces(table, selection)
+    return pieces.take(np.arange(pieces.count)) if selection.binding.model.function else pieces

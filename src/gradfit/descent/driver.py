@@ -1,0 +1,133 @@
+"""A fit by a descent method: its start, its run, and what can be said of its learning rate."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gradfit.data.rows import Rows
+from gradfit.descent.methods import Descent
+from gradfit.descent.runner import new_run, position, run_textbook, with_ridge
+from gradfit.descent.tuning import run_tuned
+from gradfit.engine.estimate import Estimate
+from gradfit.engine.state import DIVERGED, HEADER, ROBUST_SCALE, STATUS, VALUES
+from gradfit.engine.sweep import SUMS
+from gradfit.errors import InputError
+from gradfit.fitting.policy import Automatic
+from gradfit.search.finder import Finder
+from gradfit.solvers.problem import Problem, Watcher
+
+_MOST_CELLS = 500_000_000
+_TRIAL_EPOCHS = 600
+
+
+class End(Estimate):
+    """Where a run ended. It has no errors, and on long data its sums wait for a pass until they are wanted."""
+
+    has_errors = False
+
+    def __init__(self, problem: Problem, point: np.ndarray, status: int, scale: float) -> None:
+        super().__init__(np.zeros(VALUES), point, problem.plan.size, status)
+        self.problem, self.scale = problem, scale
+        del self.numbers
+
+    def score(self) -> None:
+        numbers = np.zeros(VALUES)
+        numbers[STATUS], numbers[ROBUST_SCALE] = self.status, self.scale
+        numbers[HEADER:] = self.problem.summarise(self.point, 0, self.scale)[:SUMS]
+        self.numbers = numbers
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name != "numbers":
+            raise AttributeError(name)
+        self.problem.source.check_unchanged()
+        self.score()
+        return self.numbers
+
+
+def in_memory(problem: Problem) -> Problem:
+    source = problem.source
+    if problem.plan.model.function:
+        raise InputError(
+            "A descent method needs a formula, or a function that can be traced. Use method='auto'."
+        )
+    if isinstance(source, Rows):
+        return problem
+    if source.count * (source.inputs + 2) > _MOST_CELLS:
+        raise InputError(
+            "A descent method holds all rows in memory, and these are too many. Use method='auto'."
+        )
+    return problem.but(source=source.take(np.arange(source.count)))
+
+
+def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.ndarray:
+    plan = problem.plan
+    if len(start) == plan.size:
+        return problem.point([start[name] for name in plan.free])
+    drawn = dict(zip(plan.model.parameters, np.random.default_rng(seed).random(len(plan.model.parameters))))
+    point = problem.point([drawn[name] for name in plan.free])
+    if plan.linear < plan.size or (problem.noise_power and problem.loss_at(point) == math.inf):
+        origin = Finder(problem, start).origin()
+        point = point if origin is None else origin
+    point[[plan.places[name] for name in start]] = list(start.values())
+    return point
+
+
+def tuned_start(problem: Problem, method: Descent, start: Mapping[str, float], scale: float) -> np.ndarray:
+    """The earliest point on the path of the search's winner from which the method itself ends as low.
+
+    The first point is often in reach only of the default solver, and a jump has no gradient to follow.
+    """
+    plan, found = problem.plan, Automatic(problem, start).solve()
+    path = found.history[:, 2:].copy()
+    if not len(path) or any(name in start for name in plan.free[: plan.linear]):
+        return first_point(problem, start, method.seed)
+    held = [k for k, slope in enumerate(plan.slopes) if slope is plan.root.graph.zero]
+    path[:, held] = found.point[held]
+    trial = dataclasses.replace(method, epochs=_TRIAL_EPOCHS, ridge=0.0)
+    for index in sorted({0, min(2, len(path) - 1), len(path) // 2}):
+        end = descend_by(problem, trial, problem.point(path[index]), scale, None)
+        if end.converged and end.loss <= found.loss + 1e-4 * abs(found.loss) + 1e4 * found.rounding:
+            return problem.point(path[index])
+    return found.point
+
+
+def descend_by(
+    problem: Problem, method: Descent, start: np.ndarray, scale: float, watcher: Watcher | None
+) -> Estimate:
+    """The run's end, or its best point if it diverged."""
+    run = new_run(problem, method, start, scale)
+    if method.learning_rate is None:
+        run_tuned(with_ridge(problem, method.ridge), method, run, watcher)
+    else:
+        run_textbook(problem, method, run, watcher)
+    point = (
+        problem.point(run.arrays.best[2:])
+        if run.status == DIVERGED and run.entries
+        else position(problem, run)
+    )
+    estimate = End(problem, point, run.status, scale)
+    estimate.history = run.arrays.history[: run.entries].copy()
+    if run.exact_loss:
+        estimate.score()
+    return estimate
+
+
+def stable_rate(problem: Problem, method: Descent, point: np.ndarray, scale: float) -> float | None:
+    """The largest rate at which the rule shrinks every error near `point`; None if it scales its own steps."""
+    beta, _, guard = method.memory
+    plan, rows, size = problem.plan, problem.source, problem.plan.size
+    assert isinstance(rows, Rows)
+    triangle = problem.summarise(point, size, scale)[SUMS:].reshape(size + 1, size + 1)[:size, :size]
+    if guard or not np.isfinite(triangle).all():
+        return None
+    curvature = np.linalg.norm(triangle, 2) ** 2 / rows.count + method.ridge
+    batch = min(method.batch_size or rows.count, rows.count)
+    if batch < rows.count:
+        sample = rows.sample(max(1000, 2_000_000 // size))
+        slopes = plan.program.evaluate(sample.x, point, size)[1:] * sample.weights
+        steepest = np.sum(slopes**2, axis=0).max()
+        curvature += (steepest - curvature) / batch * (rows.count - batch) / (rows.count - 1)
+    damping = (1 + beta) / (1 + 2 * beta * method.looks_ahead) if batch == rows.count else 1 - beta
+    return float(damping / curvature) if curvature > 0 else None

@@ -1,0 +1,234 @@
+"""The curve at new inputs: its values, its bands, and the x for a y."""
+
+import contextlib
+import math
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.matching import Columns, unit_in
+from gradfit.engine.losses import ROBUST_EFFICIENCY
+from gradfit.errors import InputError
+from gradfit.inference.solution import Solution, are_alike
+from gradfit.tables.arrays import FLOAT
+from gradfit.tables.sources import as_table
+from gradfit.tables.table import Table, as_numbers, listing
+
+Inputs = list[np.ndarray]
+_BAND_ROWS = 1 << 16
+
+
+def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
+    """A float64 array for each of the formula's columns, and the shape that the result should have."""
+    names = solution.columns
+    if type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == len(names) == 1 and x.flags.aligned:
+        return [x], x.shape
+    if isinstance(x, Mapping):
+        chosen = _chosen_columns(solution, [str(key) for key in x], {})
+        by_name = {str(key): value for key, value in x.items()}
+        values = [by_name[name] for name in chosen]
+    elif isinstance(x, Table) or hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
+        table = as_table(x)
+        values = [table.numbers(name) for name in _chosen_columns(solution, table.names, table.units)]
+    elif len(names) == 1:
+        values = [x]
+    elif np.ndim(x) in (1, 2) and np.shape(x)[-1] == len(names):
+        values = list(np.asarray(x).T)
+    else:
+        raise InputError(
+            f"The model needs the columns {listing(names)}. Give a dict or a data frame of them."
+        )
+    try:
+        arrays = [_as_input(solution, name, value) for name, value in zip(names, values)]
+        arrays = list(np.broadcast_arrays(*arrays)) if len(arrays) > 1 else arrays
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError("The columns differ in length. Give one value of each for every row.") from error
+    return [np.require(array.reshape(-1), requirements="A") for array in arrays], arrays[0].shape
+
+
+def _chosen_columns(solution: Solution, available: Any, units: Mapping[str, str]) -> list[str]:
+    columns, chosen = Columns(available), []
+    for name, alias in zip(solution.columns, solution.plan.model.columns):
+        match = columns.find(name) or columns.find(alias)
+        match = match or next((given for given in available if Columns([name]).find(given)), None)
+        if match is None:
+            raise InputError(
+                f"The model needs the column {name!r}, but got: {listing(available)}. Add or rename it."
+            )
+        old, new = solution.units.get(name) or unit_in(name), units.get(match) or unit_in(match)
+        if (
+            old
+            and new
+            and unicodedata.normalize("NFKC", old).casefold() != unicodedata.normalize("NFKC", new).casefold()
+        ):
+            raise InputError(
+                f"{name} was fitted in {old}, but is given in {new}. Convert it, or correct its unit."
+            )
+        chosen.append(match)
+    return chosen
+
+
+def _as_input(solution: Solution, name: str, value: Any) -> np.ndarray:
+    shape = np.shape(value)
+    values = as_numbers(np.ravel(value) if len(shape) > 1 else value if shape else [value], name)
+    if values.dtype.kind != "f":
+        clock = solution.clocks.get(name)
+        if clock is None or bool(clock.origin) != (values.dtype.kind == "M"):
+            fitted = "numbers" if clock is None else "dates" if clock.origin else "durations"
+            raise InputError(f"{name} held {fitted} when the model was fitted. Give {fitted}.")
+        values = clock.numbers(values)
+    return values.reshape(shape)
+
+
+def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
+    return values if len(shape) == 1 else values.reshape(shape) if shape else float(values[0])
+
+
+def _evaluate(solution: Solution, inputs: Inputs, width: int = 0) -> np.ndarray:
+    """A function that couples its rows gets the new x among the fitted ones, which must then keep their values."""
+    program, point = solution.plan.program, solution.estimate.point
+    if not (solution.plan.model.function and solution.couples_rows):
+        return program.evaluate(inputs, point, width)
+    fitted = solution.rows("a prediction").x
+    if np.array_equal(inputs, fitted):
+        return program.evaluate(inputs, point, width)
+    if len(inputs) == 1:
+        both, places = np.unique(np.concatenate([inputs[0], fitted[0]]), return_inverse=True)
+        with contextlib.suppress(ValueError, IndexError):
+            table, count = program.evaluate([both], point, width)[:, places], len(inputs[0])
+            if are_alike(table[0, count:], program.evaluate(fitted, point)[0]):
+                return table[:, :count]
+    raise InputError(
+        "The function's value in one row depends on the other rows, so it is not known at these x. "
+        "Call the function yourself with the params, or make it treat each x alone."
+    )
+
+
+def curve(solution: Solution, inputs: Inputs) -> np.ndarray:
+    values = _evaluate(solution, inputs)[0]
+    if (
+        not solution.plan.model.function and solution.plan.roles.has_jumps
+    ):  # a comparison hides a missing input
+        values[np.isnan(sum(inputs))] = np.nan
+    return values
+
+
+def quantile(solution: Solution, level: Any) -> float:
+    from scipy.special import ndtri, stdtrit
+
+    if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+    if solution.noise_is_known:
+        return float(ndtri(0.5 + level / 2))
+    return float(stdtrit(solution.dof, 0.5 + level / 2)) if solution.dof > 0 else math.inf
+
+
+def band(
+    solution: Solution, inputs: Inputs, kind: str, level: float, sigma: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    if kind not in ("confidence", "prediction"):
+        raise InputError(f"kind must be 'confidence' or 'prediction', not {kind!r}.")
+    reach, plan = quantile(solution, level), solution.plan
+    values, errors = np.empty((2, len(inputs[0])))
+    size = max(1, len(values) if plan.model.function else 16 * _BAND_ROWS // (plan.size + 16))
+    with np.errstate(all="ignore"):
+        for first in range(0, len(values), size):
+            part = slice(first, first + size)
+            table = _evaluate(solution, [column[part] for column in inputs], plan.size)
+            values[part], errors[part] = table[0], solution.error_of(table[1:])
+        if kind == "prediction":
+            if solution.loss == "poisson" and sigma is None:
+                return _count_band(values, errors, level)
+            errors = np.hypot(errors, _new_noise(solution, values, sigma))
+        widths = np.where(errors == 0, 0.0, reach * errors)
+    return values - widths, values + widths
+
+
+def _new_noise(solution: Solution, values: np.ndarray, sigma: Any) -> Any:
+    if sigma is not None:
+        noise = as_numbers(np.ravel(sigma), "sigma")
+        if len(noise) not in (1, len(values)) or (noise < 0).any():
+            raise InputError("sigma must be one positive number, or one for each new point.")
+        return noise
+    if solution.common_weight is None:
+        raise InputError(
+            "The rows were weighted unequally, so the noise of a new point is not known. Give it as sigma."
+        )
+    scale = solution.assessed.error_scale / solution.common_weight
+    if solution.robust:
+        return scale * math.sqrt(ROBUST_EFFICIENCY)
+    return scale * np.abs(values) if solution.loss == "relative" else scale
+
+
+def _count_band(means: np.ndarray, errors: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """A Poisson count whose mean is itself uncertain follows a negative binomial law."""
+    from scipy.stats import nbinom
+
+    means = np.maximum(means, 1e-12)
+    excess = np.maximum(errors**2, 1e-9 * means)
+    low, high = (
+        nbinom.ppf(0.5 + side * level / 2, means**2 / excess, means / (means + excess)) for side in (-1, 1)
+    )
+    return np.where(np.isinf(errors), 0.0, low), np.where(np.isinf(errors), np.inf, high)
+
+
+def grid_over(low: float, high: float, count: int) -> np.ndarray:
+    """Even points, and for a range of several decades, points that are even in the logarithm too."""
+    even = np.linspace(low, high, count)
+    if low < 0 or high <= 30 * low:
+        return even
+    return np.unique(np.concatenate([even, np.geomspace(low or high * 1e-8, high, count // 2)]))
+
+
+def invert(solution: Solution, y: float, kind: str, level: float, sigma: Any) -> tuple[float, float, float]:
+    """The x at which the curve is y, and the nearest x on each side at which the band no longer holds y."""
+    if len(solution.columns) != 1:
+        raise InputError("Only a model of one column can be inverted. Use predict on a grid instead.")
+    low, high = solution.extent[0]
+    grid = grid_over(low, high, 4097)
+    values = curve(solution, [grid])
+    signs = np.sign(values - y)
+    roots = [*grid[signs == 0][:3]]
+    for k in np.flatnonzero(signs[:-1] * signs[1:] < 0)[:3]:
+        roots.append(
+            _boundary(
+                lambda x, sign=signs[k]: np.sign(curve(solution, [x]) - y) == sign, grid[k], grid[k + 1]
+            )
+        )
+    if not roots:
+        raise InputError(
+            f"Within the fitted range the curve runs from {np.nanmin(values):.6g} to {np.nanmax(values):.6g}, "
+            f"and never reaches {y:.6g}. Choose a y between those."
+        )
+    if len(roots) > 1:
+        raise InputError(
+            f"The curve reaches {y:.6g} at more than one x ({', '.join(f'{x:.6g}' for x in sorted(roots))}). "
+            "Fit a range on which it only rises or only falls, with where."
+        )
+
+    def holds(x: np.ndarray) -> np.ndarray:
+        below, above = band(solution, [x], kind, level, sigma)
+        return (below <= y) & (y <= above)
+
+    ends = []
+    for side in (-1, 1):
+        steps = roots[0] + side * (high - low) * np.concatenate([[0.0], np.geomspace(1e-12, 100, 300)])
+        steps = steps.clip(low if solution.couples_rows else None, None)  # an ODE has no past
+        inside = holds(steps)
+        k = max(1, int(inside[1:].argmin()) + 1)
+        ends.append(side * math.inf if inside[1:].all() else _boundary(holds, steps[k - 1], steps[k]))
+    return float(roots[0]), ends[0], ends[1]
+
+
+def _boundary(test: Any, inside: float, outside: float) -> float:
+    """Where `test` stops being true, by cutting the stretch into 64 again and again."""
+    for _ in range(9):
+        points = np.linspace(inside, outside, 65)
+        passed = test(points[1:])
+        k = 63 if passed.all() else int(passed.argmin())
+        inside, outside = points[k], points[k + 1]
+    return float((inside + outside) / 2)

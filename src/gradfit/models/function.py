@@ -1,0 +1,110 @@
+"""Python functions as models: their parameters, their columns, and a formula for them where one exists."""
+
+import inspect
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradfit import limits
+from gradfit.data.binding import Binding, Names
+from gradfit.data.inputs import WithArrays, bind_text
+from gradfit.data.matching import Columns
+from gradfit.errors import InputError
+from gradfit.fitting.request import Options
+from gradfit.formula.model import Model
+from gradfit.models.calling import Caller
+from gradfit.models.traced import CHECKED_ROWS, Trace, x_names
+from gradfit.tables.table import Table, distinct, listing
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def bind_function(
+    function: Callable[..., Any], table: Table, x: Names, y: Names, options: Options
+) -> tuple[Table, Binding]:
+    """The table gains a column for each array of its length that the function captures."""
+    x_name, parameters = _names(function, options.names)
+    lookup = Columns(table.names)
+    x = tuple(map(lookup.require, x)) or tuple(filter(None, [lookup.find(x_name)]))
+    placed = bind_text("x", table, x[:1], y, ())
+    x = x or placed.columns
+    start = [options.start.get(name, options.fixed.get(name)) for name in parameters]
+
+    columns = _sample(table, x)
+    rows = 0 if table.large else len(columns[0])
+    for axis in (None, 1) if len(x) == 1 else (None,):  # a single column may be read as x[:, 0]
+        traced = Trace(function, parameters, start, columns, axis, rows, lambda array: _name(function, array))
+        if traced.model:
+            added = distinct(table.names + traced.model.columns[len(x) :])[len(table.names) :]
+            table = WithArrays(table, dict(zip(added, traced.captured))) if added else table
+            return table, Binding(traced.model, x + added, placed.targets)
+    model = called_model(Caller(function, *start_and_bounds(parameters, options)), parameters, len(x))
+    return table, Binding(model, x, placed.targets)
+
+
+def called_model(caller: Caller, parameters: Names, columns: int, jacobian: Any = None) -> Model:
+    """The model of a function that could not be traced."""
+    name = getattr(caller.function, "__name__", "f")
+    return Model(name if name.isidentifier() else "f", x_names(columns), parameters, None, caller, jacobian)
+
+
+def start_and_bounds(parameters: Names, options: Options) -> tuple[Any, list[tuple[int, float, float]]]:
+    """By position. The start is None unless it is complete."""
+    start = [options.start.get(name, options.fixed.get(name)) for name in parameters]
+    bounds = [(k, *options.bounds[name]) for k, name in enumerate(parameters) if name in options.bounds]
+    return None if None in start else start, bounds
+
+
+def positional_arguments(function: Callable[..., Any]) -> tuple[list[inspect.Parameter], bool]:
+    """The function's named positional arguments, and whether it takes any number more."""
+    try:
+        arguments = inspect.signature(function).parameters.values()
+    except ValueError:  # a compiled function may not say
+        return [], True
+    named = [argument for argument in arguments if argument.kind in _POSITIONAL]
+    return named, any(argument.kind == argument.VAR_POSITIONAL for argument in arguments)
+
+
+def _names(function: Callable[..., Any], given: Names) -> tuple[str, Names]:
+    """The names of x and of the parameters. `given` are those with a start, a fixed value or bounds."""
+    arguments, takes_more = positional_arguments(function)
+    names = []
+    for argument in arguments[1:]:
+        default = argument.default
+        if default is not argument.empty and (
+            isinstance(default, bool) or not isinstance(default, numbers.Real)
+        ):
+            takes_more = False  # a setting: it and all after it keep their defaults
+            break
+        names.append(argument.name)
+    others = [name for name in dict.fromkeys(given) if name not in names]
+    if others and not (takes_more and all(isinstance(name, str) and name for name in others)):
+        raise InputError(f"{others[0]!r} is not a parameter of the function. Use one of: {listing(names)}.")
+    if takes_more and not others and not names:
+        raise InputError("The function does not name its parameters. Name them in start, in their order.")
+    if not names and not others:
+        raise InputError("The function has no parameter. Write it as f(x, a, b, …).")
+    if len({name.rstrip("0123456789") for name in others}) == 1:
+        others.sort(key=lambda name: (len(name), name))  # p2 before p10
+    if len(names + others) > limits.PARAMETERS:
+        raise InputError(f"A model may have at most {limits.PARAMETERS:,} parameters. Use fewer.")
+    return arguments[0].name if arguments else "x", (*names, *others)
+
+
+def _sample(table: Table, names: Names) -> list[np.ndarray]:
+    """Columns on which to check a trace. Plain numbers stand in for dates, and for rows not in memory."""
+    if table.large:
+        return [np.linspace(0.1, 2.0 + k, CHECKED_ROWS) for k in range(len(names))]
+    columns = [table.numbers(name) for name in names]
+    return [
+        np.require(column, requirements="A") if column.dtype.kind == "f" else np.linspace(0, 10, len(column))
+        for column in columns
+    ]
+
+
+def _name(function: Callable[..., Any], array: Any) -> str:
+    """The variable through which the function reaches the array."""
+    seen = inspect.getclosurevars(function)[:2] if inspect.isfunction(function) else ()
+    return next((name for scope in seen for name, value in scope.items() if value is array), "captured")

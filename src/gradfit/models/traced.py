@@ -1,0 +1,126 @@
+"""A function as a formula: traced anew on every call, and trusted only if real calls agree with it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.binding import Names
+from gradfit.engine.tape import build_tape
+from gradfit.formula.model import Model
+from gradfit.formula.tracing import Recording, Stack, model_of
+from gradfit.models.calling import arranged, as_values
+from gradfit.models.program import Program
+
+CHECKED_ROWS = 256
+_TOLERANCE = 1e-9
+Start = Sequence[float | None]
+
+
+class Trace:
+    """One try, which leaves `model` None if it fails. The model's columns are those of x, then `captured`.
+
+    x is `columns`, arranged along `axis` or as the function reads them. With no columns, x is None.
+    An array of `rows` values that the function holds becomes a further column, named by `name_of`.
+    """
+
+    model: Model | None = None
+
+    @np.errstate(all="ignore")
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        parameters: Names,
+        start: Start,
+        columns: Sequence[np.ndarray],
+        axis: int | None,
+        rows: int,
+        name_of: Callable[[Any], str] = lambda _: "captured",
+    ) -> None:
+        self.recording = recording = Recording(rows)
+        terms = recording.inputs(len(parameters) + len(columns))
+        inputs = terms[len(parameters) :]
+        x = None if not inputs else inputs[0] if len(inputs) == 1 and axis is None else Stack(inputs, axis)
+        steps = recording.run(function, x, *terms[: len(parameters)])
+        if steps is None or not (inputs or recording.captured):
+            return
+        wanted = x_names(len(columns)) + tuple(map(name_of, recording.captured))
+        model = model_of(steps, parameters, _apart(wanted, parameters))
+        self.captured = [np.array(array, float).reshape(-1) for array in recording.captured]
+        if not self.captured and len(columns[0]) > CHECKED_ROWS:  # the trace treats each row alone
+            columns = [column[:: len(column) // CHECKED_ROWS] for column in columns]
+        axis = x.axis or 0 if isinstance(x, Stack) else None
+        if model and _agrees(model, function, start, columns, axis, self.captured):
+            self.model = model
+
+
+@functools.lru_cache(maxsize=64)
+def x_names(count: int) -> Names:
+    return ("x",) if count == 1 else tuple(f"x{k + 1}" for k in range(count))
+
+
+@functools.lru_cache(maxsize=128)
+def _apart(wanted: Names, taken: Names) -> Names:
+    """The wanted names, with underscores added to those that are in use."""
+    names = dict.fromkeys(taken)
+    for name in wanted:
+        while name in names:
+            name += "_"
+        names[name] = None
+    return tuple(names)[len(taken) :]
+
+
+def _agrees(
+    model: Model,
+    function: Callable[..., Any],
+    start: Start,
+    columns: Sequence[np.ndarray],
+    axis: int | None,
+    captured: list[np.ndarray],
+) -> bool:
+    everything = [*columns, *captured]
+    rows, points = len(everything[0]), _points(start, everything[0])
+    # These very steps have passed in full before, or the rows are so many that one point says enough.
+    for point in points[-1:] if "checked" in model.plans or rows > 100 * CHECKED_ROWS else points:
+        try:
+            real = as_values(function(arranged(columns, axis) if len(columns) else None, *point), rows)
+        except Exception:  # the fit by real calls decides what the error means
+            return False
+        if not _are_close(_value_program(model).evaluate(everything, np.array(point))[0], real):
+            return False
+    model.plans["checked"] = True
+    return True
+
+
+def _points(start: Start, x: np.ndarray) -> list[list[np.float64]]:
+    """The start and a point near it. A value that is not given is tried at the scales of 1, x and 1/x."""
+    scales = [1.0]
+    if None in start:
+        size = float(np.abs(x[np.isfinite(x)][:CHECKED_ROWS]).max(initial=0.0)) or 1.0
+        scales = [size, 1 / size, 1.0]
+    points = [
+        [
+            np.float64(scale * (0.4 + 0.618 * k % 0.5) if value is None else value)
+            for k, value in enumerate(start)
+        ]
+        for scale in scales
+    ]
+    return [
+        *points,
+        [value * (0.97 - 0.0618 * k % 0.05) or np.float64(0.37) for k, value in enumerate(points[-1])],
+    ]
+
+
+@functools.lru_cache(maxsize=128)
+def _value_program(model: Model) -> Program:
+    return Program(build_tape([model.formula.right], model.parameters, model.columns))
+
+
+def _are_close(traced: np.ndarray, real: np.ndarray) -> bool:
+    misses = traced - real
+    if misses.dot(misses) < _TOLERANCE**2 * traced.dot(traced):
+        return True
+    real = np.broadcast_to(real, traced.shape)
+    known = np.isfinite(real)
+    return bool((np.abs(misses[known]) <= _TOLERANCE * np.abs(real[known]).max(initial=0.0) + 1e-300).all())

@@ -1,0 +1,226 @@
+"""`Fit`, the result of a fit."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradfit.errors import InputError, Note
+from gradfit.files import PathLike
+from gradfit.inference import prediction, profile, quality
+from gradfit.inference.diagnosis import diagnose
+from gradfit.inference.solution import Candidate, Solution, Step
+from gradfit.results import saved, text
+from gradfit.results.equation import equation
+from gradfit.tables.arrays import FLOAT
+from gradfit.tables.table import as_numbers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SHORT = 4_096
+
+
+class Fit:
+    """A fitted model. It cannot be changed: each dict, list and array that it gives is a fresh one."""
+
+    _solution: Solution
+
+    def __init__(self, found: Solution) -> None:
+        self.__dict__["_solution"] = found
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Fit cannot be changed. Fit again for another result.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    @property
+    def params(self) -> dict[str, float]:
+        """The values by name, in order of first appearance."""
+        return self._solution.params()
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """Standard errors: zero for a fixed parameter, infinite for one that the data cannot determine."""
+        return self._solution.errors()
+
+    @property
+    def covariance(self) -> np.ndarray:
+        errors = np.array(list(self.errors.values()))
+        with np.errstate(all="ignore"):
+            matrix = self._solution.correlation * errors * errors[:, None]
+            np.fill_diagonal(matrix, errors**2)
+        matrix[errors == 0] = matrix[:, errors == 0] = 0.0
+        return matrix
+
+    @property
+    def correlation(self) -> np.ndarray:
+        return self._solution.correlation.copy()
+
+    @property
+    def derived(self) -> dict[str, tuple[float, float]]:
+        """A named model's own quantities, such as a half-life, each as (value, error)."""
+        entry = self._solution.plan.model.entry
+        return {name: self.derive(name) for name in (entry.derived if entry else ())}
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """y - prediction, for each row that was used."""
+        rows = self._solution.rows("the residuals")
+        return rows.y - prediction.curve(self._solution, list(rows.x))
+
+    @property
+    def rss(self) -> float:
+        return self._solution.estimate.rss
+
+    @property
+    def mse(self) -> float:
+        return self.rss / self._solution.estimate.rows
+
+    @property
+    def r2(self) -> float:
+        return quality.r2(self._solution)
+
+    @property
+    def dof(self) -> int:
+        return self._solution.dof
+
+    @property
+    def residual_sd(self) -> float:
+        return quality.residual_sd(self._solution)
+
+    @property
+    def reduced_chi2(self) -> float:
+        return quality.reduced_chi2(self._solution)
+
+    @property
+    def aicc(self) -> float:
+        return quality.aicc(self._solution)
+
+    @property
+    def bic(self) -> float:
+        return quality.bic(self._solution)
+
+    @property
+    def status(self) -> str:
+        return self._solution.estimate.status_name
+
+    @property
+    def converged(self) -> bool:
+        """True only where the end point was checked to be a minimum."""
+        return self._solution.estimate.converged
+
+    @cached_property
+    def _notes(self) -> tuple[Note, ...]:
+        return diagnose(self._solution)
+
+    @property
+    def notes(self) -> list[Note]:
+        return list(self._notes)
+
+    @property
+    def history(self) -> list[Step]:
+        """The start, then each step or epoch; a long run is thinned."""
+        return [self._solution.step(entry) for entry in self._solution.estimate.history]
+
+    @cached_property
+    def equation(self) -> str:
+        """A formula with enough digits to reproduce the curve."""
+        return equation(self._solution)
+
+    @property
+    def ranking(self) -> list[Candidate]:
+        """The candidates that `poly` or `auto` compared, the chosen one first."""
+        return list(self._solution.ranking)
+
+    def predict(self, x: Any) -> Any:
+        """The left side as written, at values or at a dict or frame of columns."""
+        is_short = type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 1 and len(x) < _SHORT
+        if is_short and not x.strides[0] % 8 and (curve := self._solution.plain_curve):
+            return curve(x)
+        inputs, shape = prediction.read_inputs(self._solution, x)
+        return prediction.shaped(prediction.curve(self._solution, inputs), shape)
+
+    def band(
+        self, x: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
+    ) -> tuple[Any, Any]:
+        """(low, high) for the curve, or with kind="prediction" for a new point whose noise is `sigma`."""
+        inputs, shape = prediction.read_inputs(self._solution, x)
+        low, high = prediction.band(self._solution, inputs, kind, level, sigma)
+        return prediction.shaped(low, shape), prediction.shaped(high, shape)
+
+    def interval(self, name_or_expression: str, level: float = 0.95) -> tuple[float, float]:
+        """(low, high) by profile. An open end is infinite, or the parameter's bound."""
+        return profile.interval(self._solution, name_or_expression, level)
+
+    def derive(self, expression: str) -> tuple[float, float]:
+        """(value, error) of a formula in the parameters."""
+        return profile.derive(self._solution, expression)
+
+    def invert(
+        self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
+    ) -> tuple[Any, Any, Any]:
+        """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
+        values = as_numbers(np.ravel(y), "y")
+        if values.dtype.kind != "f" or not np.isfinite(values).all():
+            raise InputError("y must be finite numbers.")
+        found = np.array(
+            [prediction.invert(self._solution, value, kind, level, sigma) for value in values]
+        ).reshape(-1, 3)
+        clock = self._solution.clocks.get(self._solution.columns[0])
+        if clock:
+            found = clock.moments(np.where(np.isfinite(found), found, np.nan))
+        x, low, high = (
+            part.reshape(np.shape(y)) if np.ndim(y) else part[0] if clock else float(part[0])
+            for part in found.T
+        )
+        return x, low, high
+
+    def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
+        """The data, the curve with its band, and the residuals. With `path`, the figure is also written."""
+        from gradfit.pictures.curves import plot_fit
+
+        return plot_fit(self._solution, path, ax=ax, **options)
+
+    def animate(self, path: PathLike | None = None, **options: Any) -> Any:
+        """The descent as a GIF or an MP4. What it returns plays in a notebook."""
+        from gradfit.pictures.animation import animate_fits
+
+        return animate_fits([self._solution], path, **options)
+
+    def report(self, path: PathLike) -> None:
+        """One HTML file that works offline."""
+        from gradfit.results.page import write_report
+
+        write_report(self._solution, self.equation, self._notes, path)
+
+    def save(self, path: PathLike) -> None:
+        """Versioned JSON, without the rows. `gradfit.load` reads it."""
+        saved.save(self._solution, self.equation, self._notes, path)
+
+    def __str__(self) -> str:
+        return text.report(self._solution, self.equation, self._notes)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from gradfit.results.page import summary_html
+
+        return summary_html(self._solution, self.equation, self._notes)
+
+
+def load(path: PathLike) -> Fit:
+    """A fit from a file that `Fit.save` wrote."""
+    found, written, notes = saved.load(path)
+    fit = Fit(found)
+    fit.__dict__.update(equation=written, _notes=notes)
+    return fit
+
+
+def compare(fit_a: Fit, fit_b: Fit) -> quality.Comparison:
+    """The difference in AICc, and the F test for nested models, of two fits to the same rows."""
+    if not (isinstance(fit_a, Fit) and isinstance(fit_b, Fit)):
+        raise InputError("compare takes two results of gradfit.fit.")
+    return quality.compare(fit_a._solution, fit_b._solution)
