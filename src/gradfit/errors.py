@@ -1,5 +1,7 @@
 """What gradfit raises, warns and remarks."""
 
+GOOD_ENDINGS = ("converged", "epochs_done")  # the statuses of a run that did what was asked of it
+
 
 class InputError(ValueError):
     """The formula, the data or an option cannot be used. The message names the cause and the remedy."""

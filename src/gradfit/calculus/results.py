@@ -28,7 +28,7 @@ class Minimum:
 
     _function: Function
     _path: Path
-    _method: Descent | None
+    method: Descent | None
     _bounds: np.ndarray
 
     @property
@@ -80,7 +80,7 @@ class Minimum:
         return animate_minima([self], path)
 
     def __str__(self) -> str:
-        method, steps, slopes = self._method, int(self._path.history[-1, 0]), self.gradient
+        method, steps, slopes = self.method, int(self._path.history[-1, 0]), self.gradient
         kind = "Newton step" if method is None else "step"
         status = f"{self.status} after {steps:,} {kind}{'s' * (steps != 1)}"
         if method:
@@ -106,7 +106,7 @@ class Minimum:
 
 
 def _trails(minima: Sequence[Minimum]) -> dict[str, np.ndarray]:
-    return {method_label(minimum._method): minimum._path.history for minimum in minima}
+    return {method_label(minimum.method): minimum._path.history for minimum in minima}
 
 
 def plot_minima(minima: Sequence[Minimum], path: PathLike | None) -> "Figure":

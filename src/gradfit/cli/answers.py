@@ -24,7 +24,7 @@ def checked_sigma(sigma: Any) -> Any:
 
 
 class Questions:
-    """Checks what it can before the fit. `answers` is ready for JSON, and `text` puts the same in words."""
+    """The questions of one command, checked before the fit. The answers come for JSON, as text and as columns."""
 
     def __init__(self, command: commands.Fit) -> None:
         self.command, self.level = command, checked_level(command.level)
@@ -39,27 +39,21 @@ class Questions:
             derived = fit.derived | {text: fit.derive(text) for text in self.formulas}
             answers["derived"] = {name: dict(zip(("value", "error"), pair)) for name, pair in derived.items()}
         if command.intervals:
-            names = [
-                *[name for name in fit.params if name in fit._solution.plan.free],
-                *fit.derived,
-                *self.formulas,
-            ]
+            names = [name for name in (*fit.params, *fit.derived, *self.formulas) if name not in fit.fixed]
             answers["intervals"] = {name: fit.interval(name, self.level) for name in names}
         if command.predict:
-            typed = points.typed_points(fit._solution, command.predict, command.day_first)
-            answers["predictions"] = points.prediction_records(fit, typed, self.level, self.sigma)
+            typed = points.typed_points(fit, command.predict, command.day_first)
+            columns = points.predicted(fit, typed, self.level, self.sigma)
+            answers["predictions"] = points.prediction_records(typed, columns)
         if self.targets:
             answers["inversions"] = points.inversions(fit, self.targets, self.level, self.sigma)
         if answers.keys() - {"derived"}:
             answers["level"] = self.level
         if command.explain:
-            from gradfit.results.explain import explain
-
-            answers["explanation"] = explain(fit._solution)
+            answers["explanation"] = fit.explain()
         return answers
 
     def text(self, fit: Fit, answers: dict[str, Any]) -> str:
-        found = fit._solution
         derived = [(text, *with_error(*answers["derived"][text].values())) for text in self.formulas]
         blocks = ["\n".join(f"{text} = {value} ± {error}" for text, value, error in derived)]
         if intervals := answers.get("intervals"):
@@ -69,9 +63,25 @@ class Questions:
             ]
             blocks.append(aligned(rows, left=1))
         blocks += [
-            points.prediction_text(found, record, self.level) for record in answers.get("predictions", ())
+            points.prediction_text(fit, record, self.level) for record in answers.get("predictions", ())
         ]
-        blocks += [
-            points.inversion_text(found, record, self.level) for record in answers.get("inversions", ())
-        ]
+        blocks += [points.inversion_text(fit, record, self.level) for record in answers.get("inversions", ())]
         return "\n\n".join(filter(None, [*blocks, answers.get("explanation")]))
+
+
+def answer_cells(fit: Fit, answers: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The heading and the value of each column that the answers add to the fit's row."""
+    cells = []
+    for name, derived in answers.get("derived", {}).items():
+        cells += [(name, derived["value"]), (f"{name}_error", derived["error"])]
+    for name, (low, high) in answers.get("intervals", {}).items():
+        cells += [(f"{name}_low", low), (f"{name}_high", high)]
+    asked = [(f"{fit.target} at {points.place(r)}", r["value"], r) for r in answers.get("predictions", ())]
+    asked += [
+        (f"{fit.inputs[0]} at {fit.target} = {r['y']:.12g}", r["x"], r) for r in answers.get("inversions", ())
+    ]
+    for name, value, record in asked:
+        cells.append((name, value))
+        for kind in points.BANDS:
+            cells += zip((f"{name} {kind}_low", f"{name} {kind}_high"), record[kind] or ())
+    return cells

@@ -1,11 +1,15 @@
 """The `gradfit` command: which subcommands there are, and how each ends."""
 
 import atexit
+import errno
 import gc
 import os
+import pkgutil
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -15,11 +19,22 @@ import gradfit
 from gradfit.cli import commands, terminal
 from gradfit.errors import FitWarning, InputError
 
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED, TERMINATED = 2, 130, 141, 143
+
+# Each returns whether all went well. They are named, not imported, so that help is quick.
+RUNNERS = {
+    commands.Fit: "fit_command:run_fit",
+    commands.Predict: "predict_command:run_predict",
+    commands.Gradient: "calculus:run_gradient",
+    commands.Minimize: "calculus:run_minimize",
+    commands.Taylor: "calculus:run_taylor",
+    commands.Models: "models:run_models",
+    commands.Demo: "demo:run_demo",
+}
 
 
 class FormulaCommand(TyperCommand):
-    """Takes `-x^2` for a formula, not for an option: a space before it is enough."""
+    """A subcommand that takes `-x^2` for a formula, not for an option: a space before it is enough."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options: list[Any] = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
@@ -32,29 +47,30 @@ class FormulaCommand(TyperCommand):
         return super().parse_args(ctx, guarded)
 
 
-def _run(command: commands.Command, **_: Any) -> None:
+@contextmanager
+def _failures_as_statuses() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore", category=FitWarning):  # the report holds the same words
-            status = 0 if command.run() else 1
-        sys.stdout.flush()
+        yield
     except InputError as error:
         terminal.complain(f"error: {error}")
-        status = BAD_INPUT
+        sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
-        status = INTERRUPTED
-    except BrokenPipeError:
-        _drop_output()
-        status = PIPE_CLOSED
-    except OSError as error:  # such as a full disk behind standard output
+        sys.exit(INTERRUPTED)
+    except OSError as error:  # of standard output, which Python would flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL:  # the latter on Windows
+            sys.exit(PIPE_CLOSED)
         terminal.complain(f"error: {error}")
-        _drop_output()
-        status = BAD_INPUT
-    raise typer.Exit(status)
+        sys.exit(BAD_INPUT)
 
 
-def _drop_output() -> None:
-    """Python flushes once more at exit, which would fail again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+@_failures_as_statuses()  # here too, or Typer would choose the status of Ctrl-C and of a closed pipe
+def _run(command: commands.Command, **_: Any) -> None:
+    run = pkgutil.resolve_name(f"gradfit.cli.{RUNNERS[type(command)]}")
+    with warnings.catch_warnings(action="ignore", category=FitWarning):  # the report holds the same words
+        went_well = run(command)
+    sys.stdout.flush()
+    sys.exit(0 if went_well else 1)
 
 
 def _show_version(wanted: bool) -> None:
@@ -84,14 +100,16 @@ def _root(
     """
 
 
-for _command in commands.ALL:
+for _command in RUNNERS:
     app.command(_command.__name__.lower(), cls=FormulaCommand)(_command)
 
 
+@_failures_as_statuses()
 def main(args: Sequence[str] | None = None) -> None:
     terminal.tolerate_any_encoding()
     if args is None:
         # Imports make a great many objects that never die, and collecting among them costs a tenth of a second.
         gc.set_threshold(500_000)
         atexit.register(gc.freeze)
-    app(args, prog_name="gradfit")
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # unwinding removes scratch files
+    app(args, prog_name="gradfit", windows_expand_args=False)  # "a*x" is a formula, not a pattern

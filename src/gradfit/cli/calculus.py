@@ -7,10 +7,10 @@ from gradfit.calculus.public import directional_derivative, gradient, minimize, 
 from gradfit.calculus.results import Minimum, animate_minima, plot_minima
 from gradfit.cli import commands, values
 from gradfit.cli.files import check_outputs
-from gradfit.cli.summaries import GOOD_ENDINGS, comparison
+from gradfit.cli.summaries import comparison
 from gradfit.cli.terminal import notes_json, say, say_json
 from gradfit.descent.methods import method_label
-from gradfit.errors import InputError
+from gradfit.errors import GOOD_ENDINGS, InputError
 
 
 def _numbers(texts: list[str] | None, option: str, function: Function) -> dict[str, float] | None:
@@ -74,7 +74,7 @@ def run_minimize(command: commands.Minimize) -> bool:
     minima = [minimize(function.text, start, method=method or "auto", bounds=bounds) for method in methods]
     best = min(minima, key=lambda minimum: (minimum.status not in GOOD_ENDINGS, minimum.value))
     if not command.json:
-        say(best, comparison(minima, methods, "value") if len(minima) > 1 else "")
+        say(best, comparison(minima, "value") if len(minima) > 1 else "")
     for draw, path in ((plot_minima, command.plot), (animate_minima, command.animate)):
         if path:
             draw(minima, path)
@@ -88,7 +88,7 @@ def _minimum_json(minimum: Minimum) -> dict[str, Any]:
     return {
         **{name: getattr(minimum, name) for name in ("params", "value", "gradient", "converged", "status")},
         **notes_json(minimum.notes),
-        "method": method_label(minimum._method),
+        "method": method_label(minimum.method),
         "steps": minimum.history[-1].step,
     }
 

@@ -1,7 +1,4 @@
-"""What each subcommand accepts. Typer builds one of these classes from the arguments.
-
-`run` returns whether all went well, and imports what it needs only then, so that help is quick.
-"""
+"""What each subcommand accepts. Typer builds one of these classes from the arguments."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -21,12 +18,13 @@ Animate = Annotated[Text, Option(metavar="FILE", help="Write the descent as a GI
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    def run(self) -> bool:
-        raise NotImplementedError
+    """A subcommand's arguments. The docstring of a subclass is its help."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Command):
+    """The options that settle how a table is read."""
+
     sheet: Annotated[Text, Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None
     encoding: Annotated[Text, Option(metavar="NAME", help="The file's encoding.")] = None
     separator: Annotated[Text, Option(metavar="CHAR", help="One character, tab or space.")] = None
@@ -38,6 +36,8 @@ class Reading(Command):
 
 @dataclass(frozen=True, kw_only=True)
 class Descending(Command):
+    """The options of a descent method."""
+
     method: Annotated[
         Texts,
         Option(
@@ -55,6 +55,8 @@ class Descending(Command):
 
 @dataclass(frozen=True, kw_only=True)
 class Batching(Descending):
+    """The options of a descent method that goes through rows."""
+
     batch_size: Annotated[int | None, Option(metavar="N", help="Rows for each step.")] = None
     shuffle: Annotated[bool | None, Option("--shuffle/--no-shuffle", help="The rows, each epoch.")] = None
     seed: Annotated[int | None, Option(metavar="N", help="For the shuffle and the random start.")] = None
@@ -63,6 +65,8 @@ class Batching(Descending):
 
 @dataclass(frozen=True, kw_only=True)
 class Fitting(Command):
+    """The options that only `fit` has. They are a base class so that help lists them first."""
+
     file: Annotated[str, Argument(metavar="FILE", help="A table, a quoted pattern, or - for standard input.")]
     model: Annotated[
         Texts, Argument(metavar="[MODEL]", help="A formula, a name from 'gradfit models', poly or auto.")
@@ -119,14 +123,11 @@ class Fit(Reading, Batching, Fitting):
     gradfit fit wave.csv poly5 --method sgd --learning-rate 0.1 --animate descent.gif
     """
 
-    def run(self) -> bool:
-        from gradfit.cli.fitting import run_fit
-
-        return run_fit(self)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Predicting(Command):
+    """The options that only `predict` has."""
+
     saved: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
     inputs: Annotated[list[str], Argument(metavar="FILE | x=1...", help="A table, or values.")]
     output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write the CSV there.")] = None
@@ -147,11 +148,6 @@ class Predict(Reading, Predicting):
     gradfit predict fit.json area=120
     """
 
-    def run(self) -> bool:
-        from gradfit.cli.predicting import run_predict
-
-        return run_predict(self)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Gradient(Command):
@@ -166,11 +162,6 @@ class Gradient(Command):
     direction: Annotated[Texts, Option(metavar="x=1,y=0", help="Also give the slope along it.")] = None
     plot: Plot = None
     json: Json = False
-
-    def run(self) -> bool:
-        from gradfit.cli.calculus import run_gradient
-
-        return run_gradient(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,11 +179,6 @@ class Minimize(Descending):
     animate: Animate = None
     json: Json = False
 
-    def run(self) -> bool:
-        from gradfit.cli.calculus import run_minimize
-
-        return run_minimize(self)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Taylor(Command):
@@ -208,11 +194,6 @@ class Taylor(Command):
     plot: Plot = None
     json: Json = False
 
-    def run(self) -> bool:
-        from gradfit.cli.calculus import run_taylor
-
-        return run_taylor(self)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Models(Command):
@@ -220,25 +201,9 @@ class Models(Command):
 
     json: Json = False
 
-    def run(self) -> bool:
-        from gradfit.cli.models import list_models
-
-        return list_models(self.json)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Demo(Command):
     """Fit a line and a wave to synthetic data, with pictures."""
 
     folder: Annotated[str, Argument(metavar="[FOLDER]", help="Where the files go.")] = "gradfit-demo"
-
-    def run(self) -> bool:
-        from gradfit.cli.demo import run_demo
-        from gradfit.cli.terminal import say
-
-        for block in run_demo(self.folder):
-            say(block)
-        return True
-
-
-ALL = (Fit, Predict, Gradient, Minimize, Taylor, Models, Demo)

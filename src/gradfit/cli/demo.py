@@ -1,14 +1,14 @@
 """Two examples on synthetic data, each by the textbook recipe and by the default solver."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+import gradfit
+from gradfit.cli import commands
+from gradfit.cli.terminal import say
 from gradfit.descent.methods import SGD
 from gradfit.errors import InputError
-from gradfit.files import PathLike
-from gradfit.fitting.single import fit
 from gradfit.tables.writing import write_csv
 from gradfit.text import aligned
 
@@ -20,30 +20,30 @@ EXAMPLES = {
 }
 
 
-def run_demo(folder: PathLike) -> Iterator[str]:
-    """Writes each example's data and pictures, and yields the text that goes with them."""
-    target = Path(folder).expanduser()
+def run_demo(command: commands.Demo) -> bool:
+    target = Path(command.folder).expanduser()
     try:
         target.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another.") from error
+        raise InputError(f"Cannot make the folder {target}: {error.strerror}. Choose another.") from error
     x = np.arange(100) / 100
     for name, (truth, curve, model) in EXAMPLES.items():
         y = curve(x) + np.random.default_rng(0).random(len(x))
         data, still, film = (target / f"{name}.{ending}" for ending in ("csv", "png", "gif"))
         write_csv(data, {"x": x, "y": y})
-        by_recipe, by_default = fit(model, x, y, method=RECIPE), fit(model, x, y)
+        by_recipe, by_default = gradfit.fit(model, x, y, method=RECIPE), gradfit.fit(model, x, y)
         rows = [["", *by_default.params, "mean squared error"]]
         for label, result in (("recipe", by_recipe), ("default", by_default)):
             rows.append([f"  {label}", *[f"{value:.5g}" for value in (*result.params.values(), result.mse)]])
-        yield f"The {name}: synthetic data, y = {truth} + noise uniform in [0, 1), fitted by {model}\n"
-        yield aligned(rows, left=1)
-        yield (
+        say(f"The {name}: synthetic data, y = {truth} + noise uniform in [0, 1), fitted by {model}\n")
+        say(aligned(rows, left=1))
+        say(
             f"\n  The recipe takes one row a step at a constant rate, and ends "
             f"{100 * (by_recipe.mse / by_default.mse - 1):.0f}% above the minimum.\n"
         )
         by_recipe.animate(film)
-        yield f"  gradfit fit {data} {model} {RECIPE_OPTIONS} --animate {film}"
+        say(f"  gradfit fit {data} {model} {RECIPE_OPTIONS} --animate {film}")
         by_default.plot(still)
-        yield f"  gradfit fit {data} {model} --plot {still}\n"
-    yield f"Those commands make the same pictures, which are now in {target}."
+        say(f"  gradfit fit {data} {model} --plot {still}\n")
+    say(f"Those commands make the same pictures, which are now in {target}.")
+    return True

@@ -1,5 +1,6 @@
 """`gradfit models`: the catalogue."""
 
+from gradfit.cli import commands
 from gradfit.cli.terminal import say, say_json
 from gradfit.formula.catalogue import CATALOGUE, NICKNAMES
 from gradfit.formula.naming import named_model_of
@@ -11,10 +12,10 @@ _FAMILIES = {
 }
 
 
-def list_models(as_json: bool) -> bool:
+def run_models(command: commands.Models) -> bool:
     formulas = {name: named_model_of(name).text for name in CATALOGUE}
     nicknames = {name: [other for other, meant in NICKNAMES.items() if meant == name] for name in CATALOGUE}
-    if as_json:
+    if command.json:
         say_json(
             {
                 name: {

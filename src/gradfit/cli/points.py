@@ -10,45 +10,41 @@ import polars as pl
 from gradfit.cli import values
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
-from gradfit.inference import prediction
-from gradfit.inference.solution import Solution
 from gradfit.results.fit import Fit
 from gradfit.tables.dates import parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
 from gradfit.tables.table import listing
 
-_PLAIN_NUMBER = re.compile(
-    r"-?\d{1,3}(\.\d+)?"
-)  # in the unit that the report gives; longer ones may be dates
+_PLAIN_NUMBER = re.compile(r"-?\d{1,3}(\.\d+)?")  # in the report's unit; longer ones may be dates
 LEVEL = 0.95
 BANDS = ("confidence", "prediction")
 
 
-def typed_points(found: Solution, texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
+def typed_points(fit: Fit, texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
     """A value with no name belongs to the name before it, and a column given once holds for every point."""
-    known = dict(zip(found.plan.model.columns, found.columns)) | {name: name for name in found.columns}
-    cells: dict[str, list[str]] = {name: [] for name in found.columns}
-    column = found.columns[0] if len(cells) == 1 else None
-    for name, value in values.pairs([_with_quoted_name(text, found.columns) for text in texts]):
+    known = dict(zip(fit.variables, fit.inputs)) | {name: name for name in fit.inputs}
+    cells: dict[str, list[str]] = {name: [] for name in fit.inputs}
+    column = fit.inputs[0] if len(cells) == 1 else None
+    for name, value in values.pairs([_with_quoted_name(text, fit.inputs) for text in texts]):
         column = known.get(Columns(list(known)).find(name) or "") if name else column
         if column is None:
             fault = f"{name} is not an input of the model" if name else f"{value} has no name"
-            raise InputError(f"{fault}. Write name=value for: {listing(found.columns)}.")
+            raise InputError(f"{fault}. Write name=value for: {listing(fit.inputs)}.")
         cells[column].append(value)
     count = max(1, *map(len, cells.values()))
     for name, given in cells.items():
         if len(given) not in (1, count):
-            raise InputError(f"{name} lacks a value at some point. Give each of: {listing(found.columns)}.")
-    return {name: np.resize(_parsed(found, name, given, day_first), count) for name, given in cells.items()}
+            raise InputError(f"{name} lacks a value at some point. Give each of: {listing(fit.inputs)}.")
+    return {name: np.resize(_parsed(fit, name, given, day_first), count) for name, given in cells.items()}
 
 
-def _with_quoted_name(text: str, names: tuple[str, ...]) -> str:
+def _with_quoted_name(text: str, names: list[str]) -> str:
     """A column's name may hold a comma."""
     return next((f"`{name}`{text[len(name) :]}" for name in names if text.startswith(name + "=")), text)
 
 
-def _parsed(found: Solution, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
-    clock = found.clocks.get(name)
+def _parsed(fit: Fit, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
+    clock = fit.clocks.get(name)
     if clock is None or all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
         numbers = np.array([values.number(cell, name) for cell in cells])
         if not np.isfinite(numbers).all():
@@ -61,25 +57,20 @@ def _parsed(found: Solution, name: str, cells: list[str], day_first: bool | None
         raise InputError(f"{name} is given as {cells[bad.index]!r}, {bad.complaint}") from None
 
 
-def knows_new_noise(found: Solution, sigma: Any) -> bool:
-    return sigma is not None or found.common_weight is not None or found.loss == "poisson"
+def known_bands(fit: Fit, sigma: Any) -> tuple[str, ...]:
+    """The prediction band is left out where a new point's noise is unknown."""
+    return BANDS if sigma is not None or fit.knows_new_noise else BANDS[:1]
 
 
 def predicted(fit: Fit, points: Any, level: float, sigma: Any) -> dict[str, np.ndarray]:
-    """The prediction band is left out where a new point's noise is unknown."""
-    found = fit._solution
-    inputs, _ = prediction.read_inputs(found, points)
-    columns = {"prediction": prediction.curve(found, inputs)}
-    for kind in BANDS if knows_new_noise(found, sigma) else BANDS[:1]:
-        columns[f"{kind}_low"], columns[f"{kind}_high"] = prediction.band(found, inputs, kind, level, sigma)
-    outside = [(column < low) | (column > high) for column, (low, high) in zip(inputs, found.extent)]
-    return columns | {"extrapolation": np.any(outside, axis=0)}
+    columns = {"prediction": fit.predict(points)}
+    for kind in known_bands(fit, sigma):
+        columns[f"{kind}_low"], columns[f"{kind}_high"] = fit.band(points, kind, level, sigma)
+    return columns | {"extrapolation": fit.extrapolates(points)}
 
 
-def prediction_records(
-    fit: Fit, points: dict[str, np.ndarray], level: float, sigma: Any
-) -> list[dict[str, Any]]:
-    columns = predicted(fit, points, level, sigma)
+def prediction_records(points: dict[str, np.ndarray], columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    """What `predicted` gave, point by point."""
     return [
         {
             "at": {name: plain(column[k]) for name, column in points.items()},
@@ -99,10 +90,10 @@ def prediction_records(
 def inversion(fit: Fit, y: float, level: float, sigma: Any) -> dict[str, Any]:
     """One reading with no x does not cost the others theirs, so its `problem` is only recorded."""
     record: dict[str, Any] = {"y": y, "x": None, "confidence": None, "prediction": None, "problem": None}
-    clock = fit._solution.clocks.get(fit._solution.columns[0])
+    clock = fit.clocks.get(fit.inputs[0])
     unit = "ms" if clock is None or clock.unit == "seconds" else "s"
     try:
-        for kind in BANDS if knows_new_noise(fit._solution, sigma) else BANDS[:1]:
+        for kind in known_bands(fit, sigma):
             record["x"], *record[kind] = (plain(x, unit) for x in fit.invert(y, kind, level, sigma))
     except InputError as error:
         record["problem"] = str(error)
@@ -116,12 +107,12 @@ def inversions(fit: Fit, readings: list[float], level: float, sigma: Any) -> lis
     return records
 
 
-def inversion_text(found: Solution, record: dict[str, Any], level: float) -> str:
-    heading = f"{found.target} = {record['y']:.12g}"
+def inversion_text(fit: Fit, record: dict[str, Any], level: float) -> str:
+    heading = f"{fit.target} = {record['y']:.12g}"
     if record["problem"]:
         return f"{heading}: {record['problem']}"
     ranges = {"from the curve alone": record["confidence"], "for one measurement": record["prediction"]}
-    return with_ranges(f"{heading} at {found.columns[0]}", record["x"], ranges, level)
+    return with_ranges(f"{heading} at {fit.inputs[0]}", record["x"], ranges, level)
 
 
 def plain(value: Any, unit: str = "ms") -> float | str:
@@ -159,13 +150,17 @@ def with_ranges(heading: str, value: Any, ranges: dict[str, Any], level: float, 
     return "\n".join(lines)
 
 
-def prediction_text(found: Solution, record: dict[str, Any], level: float) -> str:
-    place = ", ".join(
+def place(record: dict[str, Any]) -> str:
+    return ", ".join(
         f"{name} = {value if isinstance(value, str) else format(value, '.12g')}"
         for name, value in record["at"].items()
     )
+
+
+def prediction_text(fit: Fit, record: dict[str, Any], level: float) -> str:
+    heading = f"at {place(record)}: {fit.target}"
     if not math.isfinite(record["value"]):
-        return f"at {place}: {found.target} has no finite value"
+        return f"{heading} has no finite value"
     ranges = {f"{kind} band": record[kind] for kind in BANDS}
-    mark = " (an extrapolation: outside the fitted range)" * record["extrapolation"]
-    return with_ranges(f"at {place}: {found.target}", record["value"], ranges, level, mark)
+    mark = " (an extrapolation: outside the fitted range)" if record["extrapolation"] else ""
+    return with_ranges(heading, record["value"], ranges, level, mark)

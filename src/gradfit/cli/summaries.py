@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradfit.cli.terminal import notes_json
-from gradfit.descent.methods import Descent, method_label
+from gradfit.descent.methods import method_label
 from gradfit.results.fit import Fit
 from gradfit.text import aligned
 
-GOOD_ENDINGS = ("converged", "epochs_done")
 _MOST_COMPARED = 6  # parameters that fit on a line
 _MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "aicc", "bic")
 
 
 def fit_json(fit: Fit) -> dict[str, Any]:
-    found = fit._solution
     return {
         "equation": fit.equation,
         "params": fit.params,
@@ -22,9 +20,9 @@ def fit_json(fit: Fit) -> dict[str, Any]:
         "derived": {name: {"value": value, "error": error} for name, (value, error) in fit.derived.items()},
         **{name: getattr(fit, name) for name in (*_MEASURES, "converged", "status")},
         **notes_json(fit.notes),
-        "method": method_label(found.method),
-        "rows": found.counts._asdict(),
-        "clocks": {name: str(clock) for name, clock in found.clocks.items()},
+        "method": method_label(fit.method),
+        "rows": fit.rows,
+        "clocks": {name: str(clock) for name, clock in fit.clocks.items()},
         "ranking": [candidate._asdict() for candidate in fit.ranking],
     }
 
@@ -36,18 +34,18 @@ def results_columns(fits: Sequence[Fit]) -> dict[str, list[Any]]:
         columns[name] = [fit.params.get(name) for fit in fits]
         columns[f"{name}_error"] = [fit.errors.get(name) for fit in fits]
     facts = {name: [getattr(fit, name) for fit in fits] for name in ("rss", "converged", "status")}
-    facts["method"] = [method_label(fit._solution.method) for fit in fits]
-    return columns | {name + "_" * (name in columns): column for name, column in facts.items()}
+    facts["method"] = [method_label(fit.method) for fit in fits]
+    return columns | {f"{name}_" if name in columns else name: column for name, column in facts.items()}
 
 
-def comparison(results: Sequence[Any], methods: Sequence[Descent | None], measure: str) -> str:
+def comparison(results: Sequence[Any], measure: str) -> str:
     """A line for each fit or minimum, then what went wrong in any of them."""
     names = list(results[0].params)[:_MOST_COMPARED]
     rows, troubles = [["method", "status", "steps", measure, *names]], []
-    for result, method in zip(results, methods):
-        history, params = result.history, result.params
+    for result in results:
+        history, params, label = result.history, result.params, method_label(result.method)
         end = min(history, key=lambda entry: entry.loss) if result.status == "diverged" else history[-1]
         numbers = [f"{number:.6g}" for number in (end.loss, *[params.get(name, 0.0) for name in names])]
-        rows.append([method_label(method), result.status, f"{history[-1].step:,}", *numbers])
-        troubles += [f"{method_label(method)}: {note}" for note in result.notes if note.code == result.status]
+        rows.append([label, result.status, f"{history[-1].step:,}", *numbers])
+        troubles += [f"{label}: {note}" for note in result.notes if note.code == result.status]
     return "\n".join([aligned(rows, left=2), *troubles])

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gradfit.errors import InputError
+from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike
 from gradfit.inference.solution import Solution
 from gradfit.pictures import style
@@ -50,7 +50,7 @@ def plot_multiples(
     figure, cells = _grid(count, across, (2.5, 2.0) if count <= 24 else (1.8, 1.4), path)
     first = None
     for ax, (name, solution) in zip(cells, solutions.items()):
-        has_ended_well = solution is None or solution.estimate.status_name in ("converged", "epochs_done")
+        has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
         style.set_title(ax, str(name) + ("" if has_ended_well else " (not converged)"), 26)
         if solution is None:
             ax.text(

@@ -1,10 +1,13 @@
 """`Fit`, the result of a fit."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradfit.data.clock import Clock
+from gradfit.descent.methods import Descent
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
 from gradfit.inference import prediction, profile, quality
@@ -135,6 +138,63 @@ class Fit:
         """The candidates that `poly` or `auto` compared, the chosen one first."""
         return list(self._solution.ranking)
 
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the model reads, as the table names them."""
+        return list(self._solution.columns)
+
+    @property
+    def variables(self) -> list[str]:
+        """The formula's names for the `inputs`."""
+        return list(self._solution.plan.model.columns)
+
+    @property
+    def target(self) -> str:
+        return self._solution.target
+
+    @property
+    def fixed(self) -> list[str]:
+        return list(self._solution.plan.fixed)
+
+    @property
+    def method(self) -> Descent | None:
+        """None stands for the default solver."""
+        return self._solution.method
+
+    @property
+    def rows(self) -> dict[str, int]:
+        """How many were read, used, excluded and missing."""
+        return self._solution.counts._asdict()
+
+    @property
+    def clocks(self) -> dict[str, Clock]:
+        """The origin and unit of each column of dates or durations."""
+        return dict(self._solution.clocks)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and the greatest value of each input, over the rows used."""
+        return dict(zip(self.inputs, map(tuple, self._solution.extent.tolist())))
+
+    @property
+    def knows_new_noise(self) -> bool:
+        """Whether a prediction band can do without `sigma`."""
+        return self._solution.common_weight is not None or self._solution.loss == "poisson"
+
+    def extrapolates(self, x: Any) -> Any:
+        """Whether any input lies outside its range, at each point."""
+        inputs, shape = prediction.read_inputs(self._solution, x)
+        outside = [
+            (column < low) | (column > high) for column, (low, high) in zip(inputs, self.ranges.values())
+        ]
+        return np.any(outside, axis=0).reshape(shape)[()]
+
+    def explain(self) -> str:
+        """The loss, its gradient, the update rule and the first steps."""
+        from gradfit.results.explain import explain
+
+        return explain(self._solution)
+
     def predict(self, x: Any) -> Any:
         """The left side as written, at values or at a dict or frame of columns."""
         is_short = type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 1 and len(x) < _SHORT
@@ -186,9 +246,7 @@ class Fit:
 
     def animate(self, path: PathLike | None = None, **options: Any) -> Any:
         """The descent as a GIF or an MP4. What it returns plays in a notebook."""
-        from gradfit.pictures.animation import animate_fits
-
-        return animate_fits([self._solution], path, **options)
+        return animate_descents([self], path, **options)
 
     def report(self, path: PathLike) -> None:
         """One HTML file that works offline."""
@@ -209,6 +267,19 @@ class Fit:
         from gradfit.results.page import summary_html
 
         return summary_html(self._solution, self.equation, self._notes)
+
+
+def plot_descents(fits: Sequence[Fit], path: PathLike | None = None, **options: Any) -> "Figure":
+    """Runs of several methods on one problem, side by side."""
+    from gradfit.pictures import animation
+
+    return animation.plot_descents([fit._solution for fit in fits], path, **options)
+
+
+def animate_descents(fits: Sequence[Fit], path: PathLike | None = None, **options: Any) -> Any:
+    from gradfit.pictures import animation
+
+    return animation.animate_fits([fit._solution for fit in fits], path, **options)
 
 
 def load(path: PathLike) -> Fit:

@@ -14,6 +14,7 @@ from gradfit.cli import commands, points, values
 from gradfit.cli.answers import checked_level, checked_sigma
 from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table
 from gradfit.cli.terminal import complain, say, say_json
+from gradfit.data.inputs import words_in
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.results.fit import Fit, load
@@ -47,15 +48,16 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
         records = points.inversions(fit, readings, level, sigma)
         if command.json:
             return say_json({"inversions": records, "level": level})
-        return say(*[points.inversion_text(fit._solution, record, level) for record in records])
-    typed = points.typed_points(fit._solution, command.inputs, command.day_first)
-    records = points.prediction_records(fit, typed, level, sigma)
+        return say(*[points.inversion_text(fit, record, level) for record in records])
+    typed = points.typed_points(fit, command.inputs, command.day_first)
+    columns = points.predicted(fit, typed, level, sigma)
+    records = points.prediction_records(typed, columns)
     if command.output:
-        write_csv(command.output, _beside(typed, points.predicted(fit, typed, level, sigma)))
+        write_csv(command.output, _beside(typed, columns))
     if command.json:
         say_json({"predictions": records, "level": level})
     else:
-        say(*[points.prediction_text(fit._solution, record, level) for record in records])
+        say(*[points.prediction_text(fit, record, level) for record in records])
     return None
 
 
@@ -65,11 +67,7 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
             'Give one table, or name=value pairs. For several files, quote a pattern: "new/*.csv".'
         )
     values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
-    table = read_table(
-        command,
-        command.inputs[0],
-        [*fit._solution.columns, fit._solution.target, *[sigma] * isinstance(sigma, str)],
-    )
+    table = read_table(command, command.inputs[0], words_in([*fit.inputs, fit.target, sigma]))
     check_outputs(command, [command.saved, *table.paths])
     pieces = _pieces(fit, table, level, sigma, _inverted if command.invert else points.predicted)
     if command.output:
@@ -83,7 +81,7 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
         write_csv(None, pieces)
     for remark in table.remarks:
         complain(f"note: {remark}")
-    if not points.knows_new_noise(fit._solution, sigma):
+    if sigma is None and not fit.knows_new_noise:
         complain("note: The rows were weighted, so a prediction band needs a new point's noise: --new-sigma.")
 
 
@@ -99,14 +97,14 @@ def _pieces(
 
 def _inverted(fit: Fit, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
     """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
-    found, readings = fit._solution, table.numbers(Columns(table.names).require(fit._solution.target))
-    if len(found.columns) != 1:
+    readings = table.numbers(Columns(table.names).require(fit.target))
+    if len(fit.inputs) != 1:
         raise InputError("Only a model of one column can be inverted. Leave --invert out.")
     rows = []
     for y, noise in zip(readings, np.broadcast_to(np.array(sigma), len(readings))):
         record = points.inversion(fit, y, level, noise)
         rows.append([record["x"], *(record["prediction"] or [None, None]), record["problem"]])
-    names = [found.columns[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
+    names = [fit.inputs[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
     return {name: as_labels([row[k] for row in rows], name) for k, name in enumerate(names)}
 
 

@@ -9,16 +9,17 @@ import numpy as np
 
 import gradfit
 from gradfit.cli import commands, values
-from gradfit.cli.answers import Questions
+from gradfit.cli.answers import Questions, answer_cells
 from gradfit.cli.files import check_outputs, on_cluster, read_table
-from gradfit.cli.summaries import GOOD_ENDINGS, comparison, fit_json, results_columns
+from gradfit.cli.summaries import comparison, fit_json, results_columns
 from gradfit.cli.terminal import notes_json, say, say_json
 from gradfit.cli.values import given, refuse
 from gradfit.data.inputs import words_in
 from gradfit.descent.methods import Descent
-from gradfit.errors import InputError
+from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike
-from gradfit.results.fit import Fit
+from gradfit.results.fit import Fit, animate_descents, plot_descents
+from gradfit.tables.table import distinct
 from gradfit.tables.writing import write_csv
 
 _AXES = ("log_x", "log_y")
@@ -108,15 +109,23 @@ def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent
         say(fit)  # first, so that a question with no answer does not cost the fit
     if command.save:
         fit.save(command.save)
-    if command.output:
-        write_csv(command.output, results_columns([fit]))
     if command.plot:
         fit.plot(command.plot, **axes, **_typed(command, "band", "level"))
     if command.animate:
         fit.animate(command.animate, **axes)
     if command.report:
         fit.report(command.report)
-    answers = questions.answers(fit)
+    answers: dict[str, Any] = {}
+    try:
+        answers = questions.answers(fit)
+    finally:
+        if command.output:
+            cells = [
+                *results_columns([fit]).items(),
+                *[(name, [value]) for name, value in answer_cells(fit, answers)],
+            ]
+            names, columns = zip(*cells)
+            write_csv(command.output, dict(zip(distinct(names), columns)))
     if command.json:
         say_json(fit_json(fit) | answers)
     elif answers:
@@ -128,15 +137,12 @@ def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[De
     fits = [fit_by(method=method or "auto") for method in methods]
     best = min(fits, key=lambda fit: (fit.status not in GOOD_ENDINGS, fit.history[-1].loss))
     if not command.json:
-        say(best, comparison(fits, methods, "loss"))
+        say(best, comparison(fits, "loss"))
     if command.output:
         write_csv(command.output, results_columns(fits))
-    if command.plot or command.animate:
-        from gradfit.pictures.animation import animate_fits, plot_descents
-
-        for draw, path in ((plot_descents, command.plot), (animate_fits, command.animate)):
-            if path:
-                draw([fit._solution for fit in fits], path, **_typed(command, *_AXES))
+    for draw, path in ((plot_descents, command.plot), (animate_descents, command.animate)):
+        if path:
+            draw(fits, path, **_typed(command, *_AXES))
     if command.json:
         say_json(fit_json(best) | {"runs": [fit_json(fit) for fit in fits]})
     return all(fit.status in GOOD_ENDINGS for fit in fits)
