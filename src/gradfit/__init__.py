@@ -5,6 +5,7 @@
 Each name is imported when it is first used, so that importing gradfit, or asking for help, is quick.
 """
 
+import concurrent.futures.thread  # noqa: F401  (now, since it cannot be imported once the main thread has ended)
 import importlib
 from typing import TYPE_CHECKING, Any
 

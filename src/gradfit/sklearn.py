@@ -16,6 +16,7 @@ except ImportError as error:
         "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'gradfit[sklearn]'"
     ) from error
 
+from gradfit.compat.arguments import usable_rows
 from gradfit.data.binding import Binding
 from gradfit.data.inputs import bind_text
 from gradfit.data.rows import Rows
@@ -34,6 +35,7 @@ from gradfit.inference.solution import Solution
 from gradfit.models.function import bind_function
 from gradfit.models.traced import x_names
 from gradfit.solvers.condensed import condense, solve_condensed
+from gradfit.tables.arrays import as_array, is_masked
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.table import Table, distinct
 
@@ -93,11 +95,17 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        masked = is_masked(X)  # such a row is predicted as NaN
+        X = validate_data(
+            self, as_array(X) if masked else X, dtype=np.float64, reset=False, ensure_all_finite=not masked
+        )
         if hasattr(self, "coef_"):
             return X @ self.coef_ + self.intercept_
         plan, point, features = self._curve
         return plan.program.evaluate([np.ascontiguousarray(X[:, k]) for k in features], point)[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return super().score(*usable_rows(X, y, sample_weight, rows_first=True))
 
     @property
     def _is_line(self) -> bool:
@@ -111,6 +119,7 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         return Options(self.start, self.bounds, self.fixed, self.loss, self.method, False)
 
     def _learn(self, X: Any, y: Any, weights: Any, options: Options) -> Self:
+        X, y, weights = usable_rows(X, y, weights, rows_first=True)
         is_first = not self.__sklearn_is_fitted__()
         # Taking the rows looks at every value, so scikit-learn need not.
         X, y = validate_data(

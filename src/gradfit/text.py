@@ -1,6 +1,12 @@
 """Text for a terminal."""
 
+import sys
+import unicodedata
 from collections.abc import Sequence
+
+_IN_ASCII = {"±": "+/-", "²": "^2", "χ": "chi", "–": "-", "…": "...", "·": "*", "←": "<-", "∂": "d"}
+_IN_ASCII |= {"Σ": "sum", "Δ": "delta ", "θ": "theta", "√": "sqrt ", "β": "beta", "ε": "eps", "ρ": "rho"}
+_IN_ASCII |= {"λ": "lambda", "ψ": "psi", "ᵗ": "^t", "ᵀ": "'", "≈": "~", "⁻": "^-", "¹": "1"}
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
@@ -16,6 +22,22 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
     return "\n".join("  ".join(row).rstrip() for row in padded)
 
 
+def leading_digits(value: float) -> str:
+    """Two significant digits, for a value that rounding to its error would wipe out."""
+    return f"{float(f'{value:.2g}'):g}"
+
+
 def printable(text: str) -> str:
     """A column's name must not steer the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def for_terminal(text: str) -> str:
+    """Printable, and with the characters that standard output's encoding lacks spelled out."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return "".join(c if c.encode(encoding, "ignore") else _spelled_out(c) for c in printable(text))
+
+
+def _spelled_out(character: str) -> str:
+    spelled = _IN_ASCII.get(character) or unicodedata.normalize("NFKC", character)
+    return spelled.encode("ascii", "backslashreplace").decode()

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from gradfit import progress
@@ -48,8 +49,11 @@ def in_parallel(task: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         finally:
             _current.failures = outer
 
-    pool = _pools.get(os.getpid()) or _pools.setdefault(os.getpid(), ThreadPoolExecutor(256, "gradfit"))
-    helpers = [pool.submit(work) for _ in range(min(thread_count(), len(items)) - 1)]
+    helpers = []
+    with suppress(RuntimeError):  # once the main thread has ended, Python allows no pool: work alone
+        pool = _pools.get(os.getpid()) or _pools.setdefault(os.getpid(), ThreadPoolExecutor(256, "gradfit"))
+        for _ in range(min(thread_count(), len(items)) - 1):
+            helpers.append(pool.submit(work))
     work()
     try:
         wait([helper for helper in helpers if not helper.cancel()])

@@ -40,7 +40,7 @@ def read_only(values):
         lambda v: v[::-1].copy()[::-1],
         lambda v: v.tolist(),
         lambda v: tuple(v.tolist()),
-        lambda v: pd.Series(v, index=np.random.default_rng(int(v[0])).permutation(len(v))),
+        lambda v: pd.Series(v, index=np.random.default_rng(0).permutation(len(v))),
         lambda v: v[:, None],
         pl.Series,
     ],

@@ -16,7 +16,7 @@ from gradfit.files import PathLike
 from gradfit.formula.printing import number_text
 from gradfit.formula.tokens import quote
 from gradfit.inference.solution import Step
-from gradfit.text import aligned, printable
+from gradfit.text import aligned, for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -100,7 +100,7 @@ class Minimum:
                 for note in self.notes
             ],
         ]
-        return printable("\n\n".join(blocks))
+        return for_terminal("\n\n".join(blocks))
 
     __repr__ = __str__
 
@@ -172,7 +172,7 @@ class Taylor:
             if value:
                 term = _term(abs(value), "" if k == 0 else base if k == 1 else f"{base}^{k}")
                 text += f" {'+-'[value < 0]} {term}" if text else "-" * (value < 0) + term
-        return printable(text or "0")
+        return for_terminal(text or "0")
 
     __repr__ = __str__
 

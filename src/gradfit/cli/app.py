@@ -106,7 +106,6 @@ for _command in RUNNERS:
 
 @_failures_as_statuses()
 def main(args: Sequence[str] | None = None) -> None:
-    terminal.tolerate_any_encoding()
     if args is None:
         # Imports make a great many objects that never die, and collecting among them costs a tenth of a second.
         gc.set_threshold(500_000)

@@ -14,6 +14,7 @@ from gradfit.results.fit import Fit
 from gradfit.tables.dates import parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
 from gradfit.tables.table import listing
+from gradfit.text import leading_digits
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,3}(\.\d+)?")  # in the report's unit; longer ones may be dates
 LEVEL = 0.95
@@ -133,7 +134,10 @@ def rounded(value: Any, *others: Any) -> list[str]:
     if not gap or not 1e-4 < max(abs(value), gap) < 1e9 or gap < 1e-9 * abs(value):
         digits = min(10, 3 + max(0, math.ceil(math.log10(abs(value) / gap)))) if gap and value else 6
         return [f"{number:.{digits}g}" for number in numbers]
-    return [f"{number:.{max(0, 2 - math.floor(math.log10(gap)))}f}" for number in numbers]
+    decimals = max(0, 2 - math.floor(math.log10(gap)))
+    return [
+        leading_digits(n) if 0 < abs(n) < 10.0 ** (1 - decimals) else f"{n:.{decimals}f}" for n in numbers
+    ]
 
 
 def with_ranges(heading: str, value: Any, ranges: dict[str, Any], level: float, mark: str = "") -> str:

@@ -21,7 +21,7 @@ from gradfit.results.fit import Fit, load
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.table import Table, distinct
 from gradfit.tables.writing import write_csv
-from gradfit.text import printable
+from gradfit.text import for_terminal
 
 _TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
 
@@ -110,7 +110,9 @@ def _inverted(fit: Fit, table: Table, level: float, sigma: Any) -> dict[str, np.
 
 def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:
     return {
-        printable(name): [cell and printable(cell) for cell in column] if column.dtype == object else column
+        for_terminal(name): [cell and for_terminal(cell) for cell in column]
+        if column.dtype == object
+        else column
         for name, column in columns.items()
     }
 

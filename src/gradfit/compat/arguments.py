@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.pairing import paired
 from gradfit.errors import InputError
+from gradfit.tables.arrays import as_array, is_masked
+from gradfit.tables.quantities import in_unit, unit_of
 
 
 def read_bounds(bounds: Any, count: int) -> list[tuple[float, float]]:
@@ -32,6 +35,7 @@ def read_bounds(bounds: Any, count: int) -> list[tuple[float, float]]:
 
 def read_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: Any) -> tuple[Any, np.ndarray, Any]:
     """y becomes a vector, and x an array if it is a sequence. Any other x is the function's own business."""
+    x, y, sigma = usable_rows(x, y, sigma)
     x, y = np.asarray(x, float) if isinstance(x, (np.ndarray, list, tuple)) else x, np.asarray(y, float)
     sigma = sigma if sigma is None else np.asarray(sigma, float)
     if not y.size:
@@ -47,6 +51,48 @@ def read_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: Any) -
         x, y, sigma = _without_missing(x, y, sigma, nan_policy)
     _check_finite(y, "ydata")
     return x, y.reshape(-1), sigma
+
+
+def usable_rows(x: Any, y: Any, sigma: Any, rows_first: bool = False) -> tuple[Any, Any, Any]:
+    """The rows paired by their labels, without those that are masked anywhere.
+
+    They run along the last axes of x or, if they do not fit there or with `rows_first`, along the first.
+    """
+    if type(x) is type(y) is np.ndarray and (sigma is None or type(sigma) is np.ndarray):
+        return x, y, sigma
+    _, ordered, y, sigma = paired(None, x, y, sigma)
+    x = ordered if isinstance(x, dict | list | tuple) else x  # any other x sets the order, and keeps its type
+    y = in_unit(unit_of(y), y, "ydata")
+    if not any(map(is_masked, (x, y, sigma))):
+        return x, y, sigma
+    inputs, y = _masked(x), _masked(y).reshape(-1)
+    sizes = np.cumprod(inputs.shape[::-1]).tolist()  # of the last axis, the last two, …
+    rows_first = rows_first or len(y) not in sizes or inputs.shape == (len(y), 1)
+    if rows_first and inputs.shape[:1] != y.shape:
+        raise InputError("To leave out masked rows, x must have a value for each y. Drop them yourself.")
+    columns = inputs.reshape(len(y), -1).T if rows_first else inputs.reshape(-1, len(y))
+    masked = y.mask | columns.mask.any(axis=0)
+    if np.size(sigma) == len(y):
+        sigma = _masked(sigma).reshape(-1)
+        masked |= sigma.mask
+    kept = np.flatnonzero(~masked)
+    if not len(kept):
+        raise InputError("Every row is masked. Check the masks.")
+    if np.shape(sigma) in (y.shape, y.shape * 2):
+        sigma = as_array(sigma)[np.ix_(*[kept] * np.ndim(sigma))]
+    if hasattr(x, "columns"):  # a frame keeps its names
+        x = getattr(x, "iloc", x)[kept]
+    elif rows_first:
+        x = inputs.data[kept]
+    else:
+        x = columns.data[:, kept].reshape(*inputs.shape[: -1 - sizes.index(len(y))], -1)
+    return x, y.data[kept], sigma
+
+
+def _masked(values: Any) -> Any:
+    """One array of floats with a full mask. `np.ma.array` keeps the masks of a list's members."""
+    array: Any = np.ma.array(values if isinstance(values, list | tuple) else np.asanyarray(values), float)
+    return np.ma.array(array, mask=np.ma.getmaskarray(array))
 
 
 def _check_finite(values: np.ndarray, name: str) -> None:

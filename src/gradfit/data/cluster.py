@@ -1,47 +1,45 @@
 """Dask frames and arrays: each partition is swept where it lies, and only its triangle travels."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gradfit.data.pieces import Pieces, Visit
 from gradfit.errors import InputError
+from gradfit.tables.arrays import as_array, library_of
 from gradfit.tables.memory import MemoryTable
-from gradfit.tables.sources import as_table
+from gradfit.tables.sources import as_table, with_index_columns
 from gradfit.tables.table import LargeTable, Table
 
 
 def is_dask(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(is_dask, value.values()))
-    return hasattr(type(value), "__dask_graph__")
+    return library_of(value) == "dask"
 
 
 class DaskTable(LargeTable):
-    """`data` is a Dask data frame, or a dict of Dask arrays with the same chunks."""
+    """A table on a cluster. `data` is a Dask data frame, or a dict of Dask arrays with the same chunks."""
 
     def __init__(self, data: Any, empty: Table) -> None:
         self.data, self.first_rows, self.names, self.units = data, empty, empty.names, {}
 
     @classmethod
-    def of(cls, data: Any) -> "DaskTable":
+    def of(cls, data: Any, wanted: Iterable[str]) -> "DaskTable":
         if isinstance(data, dict):
             return cls.of_arrays(data)
         if not hasattr(data, "columns"):
             raise InputError("Pass a Dask array as x and y, not as data.")
+        data = with_index_columns(data, wanted)
         return cls(data, as_table(data._meta))
 
     @classmethod
     def of_arrays(cls, columns: dict[str, Any]) -> "DaskTable":
         import dask.array
 
-        arrays = {
-            name: dask.array.asarray(
-                c.to_dask_array(lengths=True) if hasattr(c, "index") and is_dask(c) else c
-            )
-            for name, c in columns.items()
-        }
+        arrays = {name: dask.array.asarray(c if is_dask(c) else as_array(c)) for name, c in columns.items()}
         arrays = {
             name: a.compute_chunk_sizes() if a.shape != a.shape or a.size != a.size else a
             for name, a in arrays.items()
@@ -57,11 +55,15 @@ class DaskTable(LargeTable):
     def taking_in(self, **options: Any) -> tuple["DaskTable", list[Any]]:
         """Options given as arrays become columns, so that each partition gets its own part of them."""
         arrays = {f" {name}": given for name, given in options.items() if np.ndim(given)}
-        if arrays and not isinstance(self.data, dict):
+        table = self
+        if arrays and isinstance(self.data, dict):
+            table = self.of_arrays(self.data | arrays)
+        elif not all(map(is_dask, arrays.values())):
             raise InputError(
-                "With a Dask frame, give sigma, weights and where as a column's name or a formula."
+                "With a Dask frame, give sigma, weights and where as a column's name, a formula or a Dask Series."
             )
-        table = self.of_arrays(self.data | arrays) if arrays else self
+        elif arrays:
+            table = self.of(self.data.assign(**arrays), ())
         return table, [f" {name}" if f" {name}" in arrays else given for name, given in options.items()]
 
     def partitions(self, names: Iterable[str]) -> list[Any]:
@@ -81,18 +83,26 @@ class DaskTable(LargeTable):
 
 
 class Partitions(Pieces):
+    """The rows of a `DaskTable`, visited by its scheduler."""
+
     table: DaskTable
+
+    @cached_property
+    def partitions(self) -> list[Any]:
+        return self.table.partitions(self.selection.needed)
 
     def visit_all(self, visit: Visit) -> list[Any]:
         import dask
 
-        # Wrapped, so that Dask neither looks inside the visit nor sends a copy with each task.
         sent = dask.delayed(_Sealed(visit), traverse=False)
-        partitions = self.table.partitions(self.selection.needed)
-        return list(dask.compute(*[dask.delayed(_visit)(sent, part, k) for k, part in enumerate(partitions)]))
+        return list(
+            dask.compute(*[dask.delayed(_visit)(sent, part, k) for k, part in enumerate(self.partitions)])
+        )
 
 
 class _Sealed:
+    """A visit, wrapped so that Dask neither looks inside it nor sends a copy with each task."""
+
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
 

@@ -1,14 +1,17 @@
 """Expressions in a table's columns: the condition of `where`, and sigma or weights given as a formula."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from gradfit.data.clock import Clock
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.formula.graph import Node, evaluate, names_in, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import parse_expression
+from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
 
 
@@ -27,41 +30,140 @@ def column_values(text: str, columns: dict[str, str], table: Table) -> Any:
     return evaluate(parse_expression(text).right, {name: table.numbers(c) for name, c in columns.items()})
 
 
-def selected(condition: str, columns: dict[str, str], table: Table) -> np.ndarray:
+def in_unit_of_y(sigma: Any, columns: Mapping[str, dict[str, str]], table: Table, y: str) -> Any:
+    """Sigma in the unit of the column `y`, if both carry one. `columns` are those behind each text."""
+    unit = unit_of(table.given(y)) if y in table.names else None
+    if unit is None:
+        return sigma
+    if not isinstance(sigma, str):
+        return in_unit(unit, sigma, "sigma", is_difference=True)
+    values = {}
+    for name, column in columns[sigma].items():
+        try:
+            values[name] = as_numbers(in_unit(unit, table.given(column), name, is_difference=True), name)
+        except InputError:
+            if name == sigma:
+                raise
+            values[name] = table.numbers(column)  # a formula may also use what is not a y, such as a time
+    return values[sigma] if sigma in values else evaluate(parse_expression(sigma).right, values)
+
+
+class KeptRows(Table):
+    """A table in which a stray word does no harm if its row is left out. `keep(rows)` tells which are not."""
+
+    def __init__(self, table: Table, keep: Callable[[int], Any]) -> None:
+        self.table, self.keep, self.names, self.units = table, keep, table.names, table.units
+
+    def is_numeric(self, name: str) -> bool:
+        return self.table.is_numeric(name)
+
+    def numbers(self, name: str) -> np.ndarray:
+        try:
+            return self.table.numbers(name)
+        except InputError:
+            return self.table.numbers_among(name, self.keep(len(self.labels(name))))
+
+    def labels(self, name: str) -> np.ndarray:
+        return self.table.labels(name)
+
+    def place(self, index: int) -> str:
+        return self.table.place(index)
+
+    def given(self, name: str) -> Any:
+        return self.table.given(name)
+
+
+def selected(condition: str, columns: dict[str, str], table: Table, clocks: Mapping[str, Clock]) -> Any:
     """Which rows meet the condition. A row where one of its numbers is missing does not."""
     if condition in columns:
         return np.nan_to_num(column_values(condition, columns, table)) != 0
-    root = parse_expression(condition, True).right
-    values: dict[Node, Any] = {}
-    known: Any = True
+    keep: Any = np.True_
+    unreadable = []
+    for clause in _clauses(parse_expression(condition, True).right):
+        try:
+            keep = keep & _meets(clause, condition, columns, table, clocks)
+        except InputError:  # perhaps for a word in a row that another clause leaves out
+            unreadable.append(clause)
+    kept = KeptRows(table, lambda rows: np.broadcast_to(keep, rows))
+    for clause in unreadable:
+        keep = keep & _meets(clause, condition, columns, kept, clocks)
+    return keep
+
+
+def _clauses(root: Node) -> list[Node]:
+    """The parts that `and` joins."""
+    parts = [root]
+    for part in parts:
+        parts += part.args if part.op == "min" else ()
+    return [part for part in parts if part.op != "min"]
+
+
+def _meets(
+    clause: Node, condition: str, columns: dict[str, str], table: Table, clocks: Mapping[str, Clock]
+) -> Any:
+    nodes = walk(clause)
+    values: dict[Node, Any] = {n: n.value[1:] for n in nodes if n.op == "name" and n.value.startswith('"')}
+    has_text, known = bool(values), np.True_
+    units: dict[Node, Clock] = {}  # in which a duration meets a plain number
     try:
         with np.errstate(all="ignore"):
-            for node in walk(root):
+            for node in nodes:
                 if node.args:
-                    values[node] = _apply(node, [values[arg] for arg in node.args])
-                elif node.op == "number" or node.value.startswith('"'):
-                    values[node] = node.value if node.op == "number" else node.value[1:]
-                else:
-                    values[node] = column = table[columns[node.value]]
+                    clock = next((units[arg] for arg in node.args if arg in units), None)
+                    values[node] = _apply(node, [values[arg] for arg in node.args], clock)
+                    units |= {node: clock} if clock else {}
+                elif node.op == "number":
+                    values[node] = node.value
+                elif node not in values:
+                    name = columns[node.value]
+                    values[node] = column = _column(table, name, has_text)
                     known = known & (column == column)
-        truth = np.asarray(values[root], float)
+                    units |= {node: clocks[name]} if name in clocks else {}
+        truth = np.asarray(values[clause], float)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"The condition {condition!r} mixes text, numbers or dates. Put text and dates in quotes, "
-            'as in state == "treated", and numbers without.'
+            f"The condition {condition!r} mixes text, numbers, dates or durations. Put all but numbers in quotes, "
+            'as in state == "treated", day > "2024-03-01" or time < "1:30:00".'
         ) from error
     if not np.isin(truth, (0, 1)).all(where=known & (truth == truth)):
         raise InputError(f"{condition!r} is not a condition. Write a comparison, such as x > 2.")
     return (truth == 1) & known
 
 
-def _apply(node: Node, args: list[Any]) -> Any:
-    kinds = {getattr(getattr(arg, "dtype", None), "kind", "") for arg in args}
-    if "O" in kinds and (node.op != "equal" or "f" in kinds or any(isinstance(arg, float) for arg in args)):
+def _column(table: Table, name: str, meets_text: bool) -> np.ndarray:
+    try:
+        return table[name]
+    except InputError:
+        if not meets_text:
+            raise
+        return table.labels(name)  # as in conc != "BLQ"
+
+
+def _apply(node: Node, args: list[Any], clock: Clock | None) -> Any:
+    kinds = [
+        "f" if isinstance(arg, float) else getattr(getattr(arg, "dtype", None), "kind", "") for arg in args
+    ]
+    if "O" in kinds and (node.op != "equal" or "f" in kinds):
         raise TypeError
-    if kinds & set("fmM"):
-        convert = float if "f" in kinds else lambda text: as_numbers([text], "where")
-        args = [convert(arg) if isinstance(arg, str) else arg for arg in args]
+    if "m" in kinds and "f" in kinds and node.op not in ("mul", "div"):
+        if clock is None or clock.origin:
+            raise TypeError
+        args = [clock.numbers(arg) if kind == "m" else arg for arg, kind in zip(args, kinds)]
+    for kind, convert in (("f", float), ("M", lambda text: as_numbers([text], "where")), ("m", _duration)):
+        if kind in kinds:
+            args = [convert(arg) if isinstance(arg, str) else arg for arg in args]
     return OPERATIONS[node.op].array(*args)
+
+
+def _duration(text: str) -> np.ndarray:
+    import polars as pl
+
+    from gradfit.tables.dates import parse_durations
+    from gradfit.tables.spelling import BadCell, Conventions
+
+    try:
+        return parse_durations(pl.Series([text]), Conventions()).to_numpy()
+    except BadCell:
+        raise InputError(f'{text!r} in where is not a duration. Write it like "1:30:00".') from None

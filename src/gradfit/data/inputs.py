@@ -13,6 +13,7 @@ from gradfit.data.pieces import Pieces
 from gradfit.data.rows import Source
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
+from gradfit.tables.arrays import as_array
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table
@@ -38,12 +39,11 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
             tuple(inputs),
             ("y",),
         )
-    x, y = (
-        str(given) if type(given) is int else given for given in (x, y)
-    )  # a frame's columns may be numbered
+    # A frame's columns may be numbered.
+    x, y = (str(given) if type(given) is int else given for given in (x, y))
     x_names, y_names = _names(x), _names(y)
-    wanted = words_in([*x_names, *y_names, *typed]) if isinstance(data, str | os.PathLike) else ()
-    table = DaskTable.of(data) if is_dask(data) else as_table(data, wanted)
+    wanted = () if isinstance(data, dict) else words_in([*x_names, *y_names, *typed])
+    table = DaskTable.of(data, wanted) if is_dask(data) else as_table(data, wanted)
     arrays = {
         name: given
         for name, given, named in zip(_XY, (x, y), (x_names, y_names))
@@ -71,8 +71,10 @@ def words_in(texts: Iterable[Any]) -> list[str]:
 def _input_columns(x: Any, y: Any) -> dict[str, Any]:
     """A matrix is the columns x1, x2, …, whichever way it lies."""
     if isinstance(x, list | tuple) and len(x) and np.ndim(x[0]) == 1:
+        if len(x) > 1 and all(np.shape(part) == (np.size(y),) for part in x) and len(x) != np.size(y):
+            return {f"x{k}": part for k, part in enumerate(x, 1)}  # each keeps its own type and unit
         try:
-            x = np.array(x)
+            x = as_array(x)
         except ValueError as error:
             raise InputError(
                 "The parts of x differ in length. Give one value of each for every row."
@@ -90,7 +92,8 @@ class WithArrays(Table):
     def __init__(self, table: Table, arrays: dict[str, Any]) -> None:
         self.table, self.arrays = table, MemoryTable(arrays, list(arrays))
         self.names = tuple(dict.fromkeys((*table.names, *arrays)))
-        self.paths, self.remarks, self.units = table.paths, table.remarks, table.units
+        self.paths, self.remarks = table.paths, table.remarks
+        self.units = self.arrays.units = table.units
 
     def _holder(self, name: str) -> Table:
         return self.arrays if name in self.arrays else self.table
@@ -100,6 +103,12 @@ class WithArrays(Table):
 
     def numbers(self, name: str) -> np.ndarray:
         return self._holder(name).numbers(name)
+
+    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
+        return self._holder(name).numbers_among(name, keep)
+
+    def given(self, name: str) -> Any:
+        return self._holder(name).given(name)
 
     def labels(self, name: str) -> np.ndarray:
         return self._holder(name).labels(name)

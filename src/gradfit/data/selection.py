@@ -1,13 +1,14 @@
 """How a table becomes rows: which columns, which condition, which weights, and what is dropped or refused."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gradfit.data.binding import Binding
 from gradfit.data.clock import Clock
-from gradfit.data.conditions import column_values, columns_of, selected
+from gradfit.data.conditions import KeptRows, column_values, columns_of, in_unit_of_y, selected
 from gradfit.data.rows import COPY_CELLS, Rows
 from gradfit.errors import InputError
 from gradfit.formula.graph import evaluate
@@ -49,7 +50,11 @@ class Selection:
 
     def rows(self, table: Table, first: int | None = None) -> Rows:
         """`first` is the position of a piece in its table, for sigma or weights given as an array."""
-        binding = self.binding
+        binding, uncertainty = self.binding, self.uncertainty
+        if self.where is not None:
+            table = KeptRows(table, partial(self._kept, table, first))
+        if self.sigma_known:
+            uncertainty = in_unit_of_y(uncertainty, self.extras, table, self.target_label)
         columns = [self._input(table, name) for name in binding.columns]
         ys = [self._target(table, target) for target in binding.targets]
         size = len(ys[0])
@@ -61,9 +66,9 @@ class Selection:
         extra = (
             []
             if self.uncertainty is None
-            else [self._per_row(self.uncertainty, self._uncertainty_name, table, first, size)]
+            else [self._per_row(uncertainty, self._uncertainty_name, table, first, size)]
         )
-        keep = None if self.where is None else self._kept(table, first, size)
+        keep = table.keep(size) if isinstance(table, KeptRows) else None
         if len(ys) > 1:
             columns, extra = [np.tile(c, len(ys)) for c in columns], [np.tile(c, len(ys)) for c in extra]
             ys, keep = [np.concatenate(ys)], keep if keep is None else np.tile(keep, len(ys))
@@ -123,9 +128,9 @@ class Selection:
 
     def _kept(self, table: Table, first: int | None, size: int) -> np.ndarray:
         if isinstance(self.where, str):
-            return np.broadcast_to(selected(self.where, self.extras[self.where], table), size)
+            return np.broadcast_to(selected(self.where, self.extras[self.where], table, self.clocks), size)
         mask = self._per_row(self.where, "where", table, first, size)
-        if not np.isin(mask, (0, 1)).all():
+        if not np.isin(np.nan_to_num(mask), (0, 1)).all():
             raise InputError('where must be a condition such as "x > 2", or true or false for each row.')
         return mask == 1
 

@@ -9,6 +9,7 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.cluster import DaskTable
 from gradfit.data.inputs import bind_text, gather, source_of
+from gradfit.data.pairing import paired
 from gradfit.data.selection import Selection
 from gradfit.descent.methods import Descent
 from gradfit.engine.losses import POISSON
@@ -66,6 +67,7 @@ def fit(
     if callback is not None and not callable(callback):
         raise InputError("callback must be a function that takes an entry of the history.")
     with progress.Task("Fitting"):
+        data, x, y, sigma, weights, where = paired(data, x, y, sigma, weights, where)
         table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
         if type(table) is DaskTable:
             table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
@@ -83,7 +85,7 @@ def fit(
         selection = Selection(binding, table.names, sigma, weights, where, options.loss == POISSON)
         source = source_of(table, selection)
         found = (chooser or solve)(selection, source, options, callback)
-    if table.paths or table.remarks:
+    if table.paths or table.remarks or table.units:
         found.paths = table.paths
         found.units = {name: table.units[name] for name in selection.needed if name in table.units}
         found.remarks = [*[Note("reading", remark) for remark in table.remarks], *found.remarks]

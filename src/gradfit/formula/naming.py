@@ -1,6 +1,5 @@
 """From a model's name, or a sum of names, to its formula."""
 
-import difflib
 import functools
 import re
 from collections import Counter
@@ -10,24 +9,25 @@ from gradfit import limits
 from gradfit.errors import InputError
 from gradfit.formula.catalogue import CATALOGUE, NICKNAMES, Entry
 from gradfit.formula.model import Model
-from gradfit.formula.parser import parse
+from gradfit.formula.parser import nearest_model, parse
 from gradfit.formula.printing import replace_names
 from gradfit.formula.structure import terms
 
 _LEVELS = ("offset", "const", "background", "baseline", "intercept", "level")  # may be added as parameters
 _SUM_OF_WORDS = re.compile(r"[\w\s+–-]+")
+# No formula reads like 5pl, 3-PL, 2compartment or "hill equation". But 2x and 1e3 are slips in one.
+_MEANT_AS_NAME = re.compile(r"[0-9]+(?i:[\s-]*pl|p|[a-z_]{3,})|(?:[\w-]+\s+)*[^\W\d]{3,}\s+[^\W\d]{3,}")
 
 
 def suggestion(word: str) -> str:
-    word, names = word[-50:].lower(), [*CATALOGUE, "poly", "auto"]
-    near = difflib.get_close_matches(word, names, 1, 0.7) or [name for name in names if word in name]
-    return f"Did you mean the model {near[0]}?" if near else "The command 'gradfit models' lists them."
+    near = nearest_model(word)
+    return f"Did you mean the model {near}?" if near else "The command 'gradfit models' lists them."
 
 
 def split_sides(text: str) -> tuple[str, str]:
     """The left side with its `=`, or nothing, and the right side."""
     left, equals, right = text.rpartition("=")
-    return left + equals + " " * bool(equals), right.strip()
+    return f"{left}= " if equals else "", right.strip()
 
 
 def named_model(text: str, columns: int = 1) -> Entry | None:
@@ -39,6 +39,12 @@ def named_model(text: str, columns: int = 1) -> Entry | None:
         return None
     words = [word.strip() for word in right.split("+")]
     entries = [_look_up(word, columns) for word in words]
+    unknown = [word for entry, word in zip(entries, words) if not entry]
+    if len(unknown) == 1 and _MEANT_AS_NAME.fullmatch(unknown[0]):
+        raise InputError(
+            f"{unknown[0]} is not the name of a model. {suggestion(unknown[0])} "
+            "Any other is written as a formula, with * to multiply."
+        )
     if not any(entries) or not all(entry or word.isidentifier() for entry, word in zip(entries, words)):
         return None
     for entry, word in zip(entries, words):

@@ -3,10 +3,12 @@
 import difflib
 import functools
 import math
+import re
 from dataclasses import dataclass
 
 from gradfit import limits
 from gradfit.errors import InputError
+from gradfit.formula.catalogue import CATALOGUE, NICKNAMES
 from gradfit.formula.graph import Graph, Node
 from gradfit.formula.operations import ALIASES, OPERATIONS, OPERATORS
 from gradfit.formula.tokens import CONSTANT_NAMES, Token, error_at, tokenize
@@ -22,7 +24,7 @@ _BINARY |= {"<": "less", "<=": "less_equal", "==": "equal"}
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """`names` are those of the right side in order of first appearance; `mentions` says where each stands."""
+    """A parsed formula. `names` are those of the right side in their order; `mentions` says where each stands."""
 
     text: str
     left: Node | None
@@ -49,6 +51,8 @@ def parse_expression(text: object, with_text: bool = False) -> Formula:
 
 
 class _Parser:
+    """A reader of one formula's tokens, with a method for each level of the grammar."""
+
     def __init__(self, text: str, with_text: bool) -> None:
         self.text, self.with_text = text, with_text
         self.tokens = tokenize(text)
@@ -75,7 +79,8 @@ class _Parser:
 
     def take(self, sign: str) -> bool:
         found = self.sign() == sign
-        self.place += found
+        if found:
+            self.place += 1
         return found
 
     def fail(self, token: Token, message: str) -> InputError:
@@ -171,13 +176,22 @@ class _Parser:
         self.mentions.append(token)
         return self.graph.name(token.text)
 
+    def has_several_arguments(self) -> bool:
+        """Whether a comma stands directly in the bracket that has just opened."""
+        depth = 1
+        for token in self.tokens[self.place :]:
+            depth += {"(": 1, ")": -1}.get(token.text, 0)
+            if depth == 0 or (depth == 1 and token.text == ","):
+                return depth == 1
+        return False
+
     def call(self, token: Token) -> Node:
         module, _, name = token.text.rpartition(".")
         op = FUNCTIONS.get(name.lower()) if module in ("", *_MODULES) else None
         if op is None:
-            near = difflib.get_close_matches(name.lower(), FUNCTIONS, 1, 0.75) if len(name) > 2 else []
-            remedy = f"Did you mean {near[0]}?" if near else f"To multiply, write {token.text}*(…)."
-            raise self.fail(self.tokens[self.place - 1], f"{token.text} is not a known function. {remedy}")
+            raise self.fail(
+                self.tokens[self.place - 1], _not_a_function(token.text, self.has_several_arguments())
+            )
         args = [self.expression()]
         while self.take(","):
             args.append(self.expression())
@@ -187,5 +201,30 @@ class _Parser:
             return functools.reduce(lambda a, b: a.apply(op, b), args)
         arity = OPERATIONS[op].arity
         if len(args) != arity:
-            raise self.fail(token, f"{name} takes {arity} argument{'s' * (arity > 1)}, not {len(args)}.")
+            raise self.fail(
+                token, f"{name} takes {arity} {'argument' if arity == 1 else 'arguments'}, not {len(args)}."
+            )
         return self.graph.apply(op, *args)
+
+
+def _not_a_function(written: str, has_several_arguments: bool) -> str:
+    name = written.rpartition(".")[2].lower()
+    usage = "A model is written with no brackets, alone or in a sum such as gaussian + line."
+    if name in CATALOGUE or name in NICKNAMES or re.fullmatch("poly[0-9]*|auto", name):
+        return f"{written} is a model, not a function. {usage}"
+    remedy = f"The functions are: {', '.join(sorted(FUNCTIONS))}."
+    if len(name) > 2 and (near := difflib.get_close_matches(name, FUNCTIONS, 1, 0.75)):
+        remedy = f"Did you mean {near[0]}?"
+    elif len(name) > 3 and (model := nearest_model(name)):
+        remedy = f"The nearest is the model {model}. {usage}"
+    elif not has_several_arguments and "." not in written:
+        remedy = f"{remedy if len(name) > 3 else ''} To multiply, write {written}*(…).".lstrip()
+    return f"{written} is not a known function. {remedy}"
+
+
+def nearest_model(word: str) -> str | None:
+    word, names = word[-50:].lower(), [*CATALOGUE, "poly", "auto"]
+    near = difflib.get_close_matches(word, names, 1, 0.7) or [
+        name for name in names if word in name.split("_")
+    ]
+    return near[0] if near else None

@@ -26,6 +26,8 @@ CONSTANT_NAMES = frozenset({"pi", "π", "np.pi", "numpy.pi", "math.pi"})
 
 
 class Token(NamedTuple):
+    """A number, a name or a sign, and where it stands in the text."""
+
     kind: str
     text: str
     begin: int

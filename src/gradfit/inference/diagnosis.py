@@ -165,8 +165,8 @@ def _scatter(solution: Solution) -> Iterator[Note]:
     if solution.loss != "poisson":
         yield Note(
             "chi2",
-            f"Reduced χ² is {ratio:.3g}, far from 1: the model misses, or sigma and with it the errors are {size}. "
-            "If sigma is only relative, give 1/sigma² as weights instead.",
+            f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or sigma and with it "
+            f"the errors are {size}. If sigma is only relative, give 1/sigma^2 as weights instead.",
         )
     elif ratio > 1:
         yield Note(

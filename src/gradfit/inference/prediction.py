@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.matching import Columns, unit_in
+from gradfit.data.pairing import paired
 from gradfit.engine.losses import ROBUST_EFFICIENCY
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution, are_alike
-from gradfit.tables.arrays import FLOAT
+from gradfit.tables.arrays import FLOAT, as_array
+from gradfit.tables.quantities import in_unit
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table, as_numbers, listing
 
@@ -28,14 +30,14 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
     if isinstance(x, Mapping):
         chosen = _chosen_columns(solution, [str(key) for key in x], {})
         by_name = {str(key): value for key, value in x.items()}
-        values = [by_name[name] for name in chosen]
+        values = list(paired({name: by_name[name] for name in chosen}, None, None)[0].values())
     elif isinstance(x, Table) or hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
         table = as_table(x)
         values = [table.numbers(name) for name in _chosen_columns(solution, table.names, table.units)]
     elif len(names) == 1:
         values = [x]
     elif np.ndim(x) in (1, 2) and np.shape(x)[-1] == len(names):
-        values = list(np.asarray(x).T)
+        values = list(as_array(x).T)
     else:
         raise InputError(
             f"The model needs the columns {listing(names)}. Give a dict or a data frame of them."
@@ -73,8 +75,9 @@ def _chosen_columns(solution: Solution, available: Any, units: Mapping[str, str]
 
 
 def _as_input(solution: Solution, name: str, value: Any) -> np.ndarray:
+    value = as_array(in_unit(solution.units.get(name), value, name))
     shape = np.shape(value)
-    values = as_numbers(np.ravel(value) if len(shape) > 1 else value if shape else [value], name)
+    values = as_numbers(value.ravel(), name)
     if values.dtype.kind != "f":
         clock = solution.clocks.get(name)
         if clock is None or bool(clock.origin) != (values.dtype.kind == "M"):
@@ -150,7 +153,9 @@ def band(
 
 def _new_noise(solution: Solution, values: np.ndarray, sigma: Any) -> Any:
     if sigma is not None:
-        noise = as_numbers(np.ravel(sigma), "sigma")
+        noise = as_numbers(
+            as_array(in_unit(solution.units.get(solution.target), sigma, "sigma", True)).ravel(), "sigma"
+        )
         if len(noise) not in (1, len(values)) or (noise < 0).any():
             raise InputError("sigma must be one positive number, or one for each new point.")
         return noise

@@ -10,6 +10,7 @@ from gradfit.engine.sweep import WEIGHT, Y_SIZE
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution
 from gradfit.solvers.residuals import is_exact
+from gradfit.text import for_terminal
 
 
 def r2(solution: Solution) -> float:
@@ -70,7 +71,7 @@ class Comparison(NamedTuple):
         test = f"; if nested, F = {self.f_statistic:.4g}, p = {self.p_value:.3g}" * (
             self.p_value == self.p_value
         )
-        return f"ΔAICc = {self.delta_aicc:.4g} ({verdict} favoured){test}"
+        return for_terminal(f"ΔAICc = {self.delta_aicc:.4g} ({verdict} favoured){test}")
 
 
 def compare(a: Solution, b: Solution) -> Comparison:

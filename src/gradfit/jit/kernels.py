@@ -5,6 +5,7 @@ by symbol, so none is compiled again inside its callers, and Python calls them w
 They allocate nothing and see memory as plain pointers.
 """
 
+import contextlib
 import ctypes
 import functools
 import inspect
@@ -21,6 +22,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, event
+from numba.core.ccallback import CFunc
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
@@ -30,6 +32,8 @@ from numba.extending import (
     models,
     register_model,
 )
+
+from gradfit.jit.cache import KernelCache
 
 Doubles = Annotated[Any, "pointer to float64"]
 Integers = Annotated[Any, "pointer to int64"]
@@ -59,6 +63,8 @@ def address(array: Any) -> int:
 
 
 class StructType(types.Type):
+    """Numba's type for a pointer to a `Struct`. `fields` holds each field's type and offset."""
+
     def __init__(self, name: str, fields: dict[str, tuple[Any, int]]) -> None:
         self.fields = fields
         super().__init__(name)
@@ -127,6 +133,8 @@ def struct(cls: StructClass) -> StructClass:
 
 
 class _Announcer(event.Listener):
+    """A listener that tells a terminal, once, that a compile has begun."""
+
     announced = False
 
     def on_start(self, _: Any) -> None:
@@ -144,11 +152,13 @@ def kernel(function: Function) -> Function:
     *arguments, result = [_TYPES[kind] for kind in inspect.get_annotations(function).values()]
     signature = result[0](*[kind for kind, _ in arguments])
     function.__qualname__ = f"{function.__name__}_{_DIGEST:08x}"
+    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
+    with contextlib.suppress(
+        RuntimeError
+    ):  # neither the package's folder nor the user's cache can be written
+        compiled._cache = KernelCache(function)
     with event.install_listener("numba:run_pass", _Announcer()):
-        try:
-            compiled = numba.cfunc(signature, cache=True, error_model="numpy")(function)
-        except RuntimeError:  # neither the package's folder nor the user's cache can be written
-            compiled = numba.cfunc(signature, error_model="numpy")(function)
+        compiled.compile()
     symbol = f"{function.__module__}.{function.__name__}"
     llvmlite.binding.add_symbol(symbol, compiled.address)
     call: Any = functools.partial(

@@ -32,7 +32,7 @@ def check_film_path(path: PathLike | None, inputs: Iterable[PathLike] = ()) -> N
     if path is None:
         return
     if format_of(path, ("gif", "mp4")) == "mp4" and not shutil.which("ffmpeg"):
-        raise InputError("Writing an MP4 needs ffmpeg, which was not solution. Install it, or write a .gif.")
+        raise InputError("Writing an MP4 needs ffmpeg, which was not found. Install it, or write a .gif.")
     check_output(path, inputs)
 
 

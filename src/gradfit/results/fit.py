@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradfit.data.clock import Clock
+from gradfit.data.pairing import paired
 from gradfit.descent.methods import Descent
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
@@ -15,8 +16,10 @@ from gradfit.inference.diagnosis import diagnose
 from gradfit.inference.solution import Candidate, Solution, Step
 from gradfit.results import saved, text
 from gradfit.results.equation import equation
-from gradfit.tables.arrays import FLOAT
+from gradfit.tables.arrays import FLOAT, as_array
+from gradfit.tables.quantities import in_unit
 from gradfit.tables.table import as_numbers
+from gradfit.text import for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -193,7 +196,7 @@ class Fit:
         """The loss, its gradient, the update rule and the first steps."""
         from gradfit.results.explain import explain
 
-        return explain(self._solution)
+        return for_terminal(explain(self._solution))
 
     def predict(self, x: Any) -> Any:
         """The left side as written, at values or at a dict or frame of columns."""
@@ -207,6 +210,7 @@ class Fit:
         self, x: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any]:
         """(low, high) for the curve, or with kind="prediction" for a new point whose noise is `sigma`."""
+        _, x, _, sigma = paired(None, x, None, sigma)
         inputs, shape = prediction.read_inputs(self._solution, x)
         low, high = prediction.band(self._solution, inputs, kind, level, sigma)
         return prediction.shaped(low, shape), prediction.shaped(high, shape)
@@ -223,7 +227,8 @@ class Fit:
         self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any, Any]:
         """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
-        values = as_numbers(np.ravel(y), "y")
+        y = as_array(in_unit(self._solution.units.get(self.target), y, "y"))
+        values = as_numbers(y.ravel(), "y")
         if values.dtype.kind != "f" or not np.isfinite(values).all():
             raise InputError("y must be finite numbers.")
         found = np.array(

@@ -22,7 +22,7 @@ from gradfit.results.fit import Fit
 from gradfit.results.text import with_error
 from gradfit.search.borrowing import Starts, serial_scores
 from gradfit.tables.table import distinct, listing
-from gradfit.text import aligned, printable
+from gradfit.text import aligned, for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -164,7 +164,7 @@ class Fits:
             raise InputError(
                 "The arrays have changed since the fit. Fit again, or pass a copy of any that you reuse."
             )
-        found.paths, found.started = slabs.paths, bool(self._starts)
+        found.paths, found.units, found.started = slabs.paths, slabs.units, bool(self._starts)
         return found
 
     def _joint_findings(self, index: int, rows: Any) -> Solution:
@@ -264,6 +264,6 @@ class Fits:
             + [f"… and {len(self) - _SHOWN:,} more"] * (len(self) > _SHOWN),
             [f"note: {note}" for note in self.notes],
         ]
-        return printable("\n\n".join("\n".join(block) for block in blocks if block))
+        return for_terminal("\n\n".join("\n".join(block) for block in blocks if block))
 
     __repr__ = __str__

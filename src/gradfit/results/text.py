@@ -9,7 +9,7 @@ from gradfit.inference import quality
 from gradfit.inference.profile import derive
 from gradfit.inference.solution import Solution
 from gradfit.tables.table import listing
-from gradfit.text import printable
+from gradfit.text import for_terminal, leading_digits
 
 _MINIMISED = {
     "squares": "the sum of squared residuals",
@@ -22,16 +22,17 @@ _RANKED = 8
 
 
 def with_error(value: float, error: float) -> tuple[str, str]:
-    """Both rounded to the error's second digit."""
+    """Both rounded to the error's second digit; but a value keeps two digits of its own."""
     if not 0 < error < math.inf or not math.isfinite(value):
         return f"{value:.6g}", f"{error:g}"
     last = int(f"{error:.1e}".partition("e")[2]) - 1
     first = math.floor(math.log10(max(abs(value), error)))
     if first - last > 12:
         return f"{value:.12g}", f"{error:.1e}"
-    if -5 < first < 9:
-        return tuple(f"{round(number, -last) + 0.0:.{max(0, -last)}f}" for number in (value, error))  # type: ignore[return-value]
-    return f"{value:.{max(0, first - last)}e}", f"{error:.1e}"
+    if not -5 < first < 9:
+        return f"{value:.{max(1, first - last)}e}", f"{error:.1e}"
+    value_text, error_text = (f"{round(number, -last) + 0.0:.{max(0, -last)}f}" for number in (value, error))
+    return leading_digits(value) if 0 < abs(value) < 10.0 ** (last + 1) else value_text, error_text
 
 
 def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
@@ -128,7 +129,7 @@ def report(solution: Solution, equation: str, notes: Sequence[Note]) -> str:
     blocks.append(
         [textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ") for note in notes]
     )
-    return printable("\n\n".join("\n".join(block) for block in blocks if block))
+    return for_terminal("\n\n".join("\n".join(block) for block in blocks if block))
 
 
 def _value_lines(rows: Sequence[tuple[str, str, str]]) -> list[str]:

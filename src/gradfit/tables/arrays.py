@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, KeysView, ValuesView
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.errors import InputError
+from gradfit.tables.quantities import in_unit, unit_of
 
 FLOAT = np.dtype(np.float64)
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -45,6 +47,16 @@ def as_labels(values: Any, name: str) -> np.ndarray:
     return np.array([None if cell is None else _text(cell) for cell in cells], dtype=object)
 
 
+def numbers_among(values: Any, name: str, keep: np.ndarray, first_row: int) -> np.ndarray:
+    """As `as_numbers`, with the rows that are not kept as missing."""
+    cells = np.where(keep, as_column(values, name).astype(object), np.array(None)).tolist()
+    for row, cell in enumerate(cells):
+        if _spells_number(cell):  # one word makes a data frame's whole column text
+            with suppress(ValueError):
+                cells[row] = float(cell)
+    return _from_objects(cells, name, first_row)
+
+
 def holds_numbers(values: Any) -> bool:
     """Whether most cells are numbers or dates, or text that was meant as such."""
     try:
@@ -61,7 +73,7 @@ def holds_numbers(values: Any) -> bool:
 def as_column(values: Any, name: str) -> np.ndarray:
     """A plain 1-D array of any type, which is a view of `values` where it can be."""
     try:
-        column = _as_array(values)
+        column = as_array(values)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} is not a flat list of values. Give one number for each row.") from error
     if column.ndim == 1:
@@ -71,10 +83,26 @@ def as_column(values: Any, name: str) -> np.ndarray:
     return column.reshape(-1)
 
 
-def _as_array(values: Any) -> np.ndarray:
+def library_of(values: Any) -> str:
+    return type(values).__module__.partition(".")[0]
+
+
+def is_xarray(values: Any) -> bool:
+    """Whether it is a DataArray. A Dataset is a mapping of those."""
+    return (
+        library_of(values) == "xarray" and hasattr(type(values), "indexes") and hasattr(type(values), "ndim")
+    )
+
+
+def as_array(values: Any) -> np.ndarray:
+    """A plain array of any shape, with no unit, in which masked cells are missing."""
     if isinstance(values, np.ndarray):
         return _unmasked(values) if hasattr(values, "mask") else np.asarray(values)
-    library = type(values).__module__.partition(".")[0]
+    if (unit := unit_of(values)) is not None:
+        return as_array(in_unit(unit, values, "A part of the list"))
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "__len__") and np.ndim(values[0]):
+        return np.array([as_array(part) for part in values])  # NumPy alone would drop their masks
+    library = library_of(values)
     if library == "pandas" and hasattr(values, "dtype"):
         return _from_pandas(values)
     if library == "polars" and hasattr(values, "to_numpy"):
@@ -86,6 +114,13 @@ def _as_array(values: Any) -> np.ndarray:
     array = np.asarray(values)
     # One word in a list makes NumPy turn all of its numbers into text.
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def is_masked(values: Any) -> bool:
+    """Whether any cell is masked, also in a list of arrays."""
+    if isinstance(values, list | tuple):
+        return any(map(is_masked, values)) if values and hasattr(values[0], "shape") else False
+    return isinstance(values, np.ndarray) and hasattr(values, "mask") and bool(values.mask.any())
 
 
 def _unmasked(values: Any) -> np.ndarray:

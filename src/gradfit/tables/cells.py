@@ -59,6 +59,10 @@ class CellTable(Table):
             self._numbers[name].flags.writeable = False  # the next caller gets the same array
         return self._numbers[name]
 
+    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
+        frame = self._frame.with_columns(pl.when(pl.Series(keep)).then(self._column(name)))
+        return CellTable(frame, self._locate, self._conventions, self._stored).numbers(name)
+
     def labels(self, name: str) -> np.ndarray:
         column = self._column(name)
         if column.dtype != pl.String:

@@ -40,6 +40,10 @@ class JoinedTable(Table):
                 part.numbers(name)
         return self._joined(name, [part.numbers(name) for part in self._parts])
 
+    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
+        keeps = np.split(keep, np.cumsum([len(part) for part in self._parts]))
+        return self._joined(name, [part.numbers_among(name, own) for part, own in zip(self._parts, keeps)])
+
     def labels(self, name: str) -> np.ndarray:
         with suppress(InputError):
             self.numbers(name)  # settles the same questions

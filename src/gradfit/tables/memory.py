@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from gradfit.errors import InputError
-from gradfit.tables.arrays import as_column, as_labels, as_numbers, holds_numbers
+from gradfit.tables.arrays import as_column, as_labels, as_numbers, holds_numbers, numbers_among
+from gradfit.tables.quantities import unit_of
 from gradfit.tables.table import Table, distinct, rows_per_piece
 
 
 class MemoryTable(Table):
-    """Column number i is `source[keys[i]]`, and is not touched until it is asked for."""
+    """Columns in memory. Number i is `source[keys[i]]`, and is not touched until it is asked for."""
 
     def __init__(
         self, source: Any, keys: Sequence[Any], names: Iterable[Any] | None = None, first_row: int = 0
@@ -27,17 +28,23 @@ class MemoryTable(Table):
         self._first_used: tuple[str, int] | None = None
 
     def is_numeric(self, name: str) -> bool:
-        return holds_numbers(self._column(name))
+        return holds_numbers(self.given(name))
 
     def numbers(self, name: str) -> np.ndarray:
         if self.large:
             raise self.too_large(name)
-        return self._of_common_length(name, as_numbers(self._column(name), name, self._first_row))
+        column = self.given(name)
+        if (unit := unit_of(column)) is not None:
+            self.units[name] = unit
+        return self._of_common_length(name, as_numbers(column, name, self._first_row))
+
+    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
+        return numbers_among(self.given(name), name, keep, self._first_row)
 
     def labels(self, name: str) -> np.ndarray:
         if self.large:
             raise self.too_large(name)
-        return self._of_common_length(name, as_labels(self._column(name), name))
+        return self._of_common_length(name, as_labels(self.given(name), name))
 
     def place(self, index: int) -> str:
         return f"row {self._first_row + index} (counting from 0)"
@@ -46,9 +53,9 @@ class MemoryTable(Table):
         if not self.large:
             yield self
             return
-        columns = {name: self._of_common_length(name, as_column(self._column(name), name)) for name in names}
+        columns = {name: self._of_common_length(name, as_column(self.given(name), name)) for name in names}
         step = rows_per_piece(len(columns))
-        columns = columns or {self.names[0]: as_column(self._column(self.names[0]), self.names[0])}
+        columns = columns or {self.names[0]: as_column(self.given(self.names[0]), self.names[0])}
         for start in range(0, len(self), step):
             slices = {name: column[start : start + step] for name, column in columns.items()}
             yield MemoryTable(slices, list(slices), first_row=start)
@@ -56,9 +63,9 @@ class MemoryTable(Table):
     def __len__(self) -> int:
         if self._first_used:
             return self._first_used[1]
-        return len(as_column(self._column(self.names[0]), self.names[0])) if self.names else 0
+        return len(as_column(self.given(self.names[0]), self.names[0])) if self.names else 0
 
-    def _column(self, name: str) -> Any:
+    def given(self, name: str) -> Any:
         if name not in self._keys:
             raise self.no_column(name)
         return self._source[self._keys[name]]

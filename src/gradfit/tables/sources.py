@@ -13,7 +13,7 @@ from gradfit.tables.table import Table, is_large
 
 
 def as_table(data: Any, wanted: Iterable[str] = ()) -> Table:
-    """`data` as a table. `wanted` holds names that the user typed, which help to read a file's header."""
+    """`data` as a table. `wanted` holds names that the user typed, which help to read a header."""
     if isinstance(data, dict):
         return _from_mapping(data)
     if isinstance(data, Table):
@@ -27,7 +27,7 @@ def as_table(data: Any, wanted: Iterable[str] = ()) -> Table:
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_mapping({name: data[name] for name in data.dtype.names})
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return _from_pandas(data)
+        return _from_pandas(with_index_columns(data, wanted))
     if hasattr(data, "column_names"):  # an Arrow table or record batch
         return MemoryTable(data, range(len(data.column_names)), data.column_names)
     if hasattr(data, "get_column"):  # a Polars frame
@@ -50,6 +50,17 @@ def _from_mapping(columns: Mapping[Any, Any]) -> Table:
             table.large = is_large(8 * sum(column.size for column in mapped))
             table.paths = tuple({Path(column.filename): None for column in mapped if column.filename})
     return table
+
+
+def with_index_columns(frame: Any, wanted: Iterable[str]) -> Any:
+    """A pandas or Dask frame in which an index that the user named is a column too."""
+    names = {name for name in getattr(frame.index, "names", [frame.index.name]) if isinstance(name, str)}
+    levels = names.intersection(wanted).difference(frame.columns) if names else ()
+    return frame.assign(**{name: _level(frame.index, name) for name in levels}) if levels else frame
+
+
+def _level(index: Any, name: str) -> Any:
+    return index if index.name == name else index.get_level_values(name)
 
 
 def _from_pandas(frame: Any) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,13 @@ class Table:
     def numbers(self, name: str) -> np.ndarray:
         """The column as float64 with NaN, or as datetime64 or timedelta64 with NaT, where it is missing."""
         raise NotImplementedError
+
+    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
+        """As `numbers`, whatever the rows that are not kept may hold."""
+        return self.numbers(name)
+
+    def given(self, name: str) -> Any:
+        """The caller's own object for the column, which may carry a unit; or None."""
 
     def labels(self, name: str) -> np.ndarray:
         """The column as it stands: integers, floats, dates, or objects that are text or None."""

@@ -9,6 +9,7 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.binding import Binding, Names
 from gradfit.data.inputs import bind_text, gather
+from gradfit.data.pairing import paired
 from gradfit.errors import InputError
 from gradfit.fitting.choosing import CHOOSERS
 from gradfit.fitting.many.groups import TableSlab
@@ -75,7 +76,11 @@ def fit_many(
     with progress.Task("Fitting"):
         settings = Settings(options, tuple(name for name in shared if name not in options.fixed), callback)
         slabs: ArraySlabs | TableSlab
-        if data is None and by is None and y is not None:
+        are_arrays = data is None and by is None and y is not None
+        data, x, y, sigma, weights, where = paired(
+            data, x, y, sigma, weights, where, axes=(-1, -2) if are_arrays else (0,)
+        )
+        if are_arrays:
             slabs = ArraySlabs(x, y, sigma, weights, where, bind, settings)
         else:
             table, x_names, y_names = gather(x, y, data, model, where, sigma, weights, *_as_names(by))

@@ -28,7 +28,7 @@ class TableSlab:
         where: Any,
         settings: Settings,
     ) -> None:
-        self.settings, self.paths = settings, table.paths
+        self.settings, self.paths, self.units = settings, table.paths, table.units
         self.selection = settings.selection(binding, table.names, sigma, weights, where)
         by = tuple(map(Columns(table.names).require, by))
         if not by and len(binding.targets) == 1:

@@ -14,7 +14,9 @@ from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.fitting.many.solving import Settings, Solved
 from gradfit.search.borrowing import Starts
+from gradfit.tables.arrays import as_array
 from gradfit.tables.memory import MemoryTable
+from gradfit.tables.quantities import unit_of
 from gradfit.tables.table import Table, as_numbers
 
 SLAB_CELLS = 8_000_000
@@ -45,6 +47,9 @@ class ArraySlabs:
             raise InputError("y holds no curves. Give an array whose last axis runs along x.")
         self.shape, self.length = self.y.shape[:-1], self.y.shape[-1]
         inputs = x if isinstance(x, dict) else {"x": x}
+        self.units = {
+            name: unit for name, a in {**inputs, "y": y}.items() if (unit := unit_of(a)) is not None
+        }
         given = {**inputs, " sigma": sigma, " weights": weights, " where": None if condition else where}
         self.beside = {
             name: self._fitting(value, name.strip())
@@ -161,7 +166,7 @@ def _as_array(value: Any, name: str) -> Any:
     if is_dask(value):
         return value
     try:
-        array = np.asanyarray(value)
+        array = as_array(value)
     except ValueError as error:
         raise InputError(
             f"The curves of {name} differ in length. Fill them up with NaN, or use a table and by=."
