@@ -37,6 +37,7 @@ from gradfit.models.traced import x_names
 from gradfit.solvers.condensed import condense, solve_condensed
 from gradfit.tables.arrays import as_array, is_masked
 from gradfit.tables.memory import MemoryTable
+from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, distinct
 
 
@@ -95,6 +96,7 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
+        X = in_unit(self._unit, X, "X")
         masked = is_masked(X)  # such a row is predicted as NaN
         X = validate_data(
             self, as_array(X) if masked else X, dtype=np.float64, reset=False, ensure_all_finite=not masked
@@ -121,6 +123,8 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
     def _learn(self, X: Any, y: Any, weights: Any, options: Options) -> Self:
         X, y, weights = usable_rows(X, y, weights, rows_first=True)
         is_first = not self.__sklearn_is_fitted__()
+        self._unit: str | None = unit_of(X) if is_first else self._unit
+        X = in_unit(self._unit, X, "X")
         # Taking the rows looks at every value, so scikit-learn need not.
         X, y = validate_data(
             self,

@@ -89,6 +89,9 @@ def test_an_index_that_is_named_is_a_column():
     frame = pd.DataFrame({"t": X, "y": Y, "s": SIGMA, "other": X**2}).set_index("t")
     for data in (frame, frame.set_index("other", append=True), dask.dataframe.from_pandas(frame, 2)):
         assert numbers(gradfit.fit("y = w*t + b", data=data, sigma="s")) == expected()
+    assert gradfit.fit("line", "t", "y", data=frame).predict(frame) == pytest.approx(
+        np.polyval(np.polyfit(X, Y, 1), X)
+    )
 
 
 def masked(values, row, hidden=1e6):
@@ -161,6 +164,15 @@ def test_new_points_are_converted_to_the_fitted_units(tmp_path):
         assert np.allclose(*bands) and np.mean(bands) == pytest.approx(121)
         with pytest.raises(InputError, match="cannot be converted"):
             fit.predict(Q(1, "kg"))
+
+
+def test_replicates_and_matrices_keep_their_units():
+    data = {"x": X, "a": Q(Y, "m"), "b": Q(100 * Y, "cm"), "s": Q(2**0.5 * 1000 * SIGMA, "mm")}
+    for sigma in ("s", data["s"]):
+        assert numbers(gradfit.fit("line", "x", ["a", "b"], data=data, sigma=sigma)) == expected()
+    inputs, y = Q(np.column_stack([X, X**2]), "s"), X + X**2
+    for fitted in (gradfit.fit("line", inputs, y), GradientRegressor().fit(inputs, y)):
+        assert fitted.predict(inputs.to("ms")) == pytest.approx(y)
 
 
 def test_xarray_needs_no_dask(monkeypatch):

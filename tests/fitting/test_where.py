@@ -18,7 +18,15 @@ def values(fit):
 
 @pytest.mark.parametrize(
     "where",
-    ["t < 20", "20 > x", "t - 2 <= 16", "1 < t/2 + 1 < 11", 't < "19:30:00"', "not t >= 24 and y > 0"],
+    [
+        "t < 20",
+        "20 > x",
+        "t*t < 400",
+        "t - 2 <= 16",
+        "1 < t/2 + 1 < 11",
+        't < "19:30:00"',
+        "not t >= 24 and y > 0",
+    ],
 )
 def test_a_duration_is_compared_in_the_unit_of_the_fit(where, tmp_path):
     path = tmp_path / "a.csv"

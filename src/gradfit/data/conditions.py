@@ -1,6 +1,7 @@
 """Expressions in a table's columns: the condition of `where`, and sigma or weights given as a formula."""
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -103,22 +104,20 @@ def _meets(
 ) -> Any:
     nodes = walk(clause)
     values: dict[Node, Any] = {n: n.value[1:] for n in nodes if n.op == "name" and n.value.startswith('"')}
-    has_text, known = bool(values), np.True_
-    units: dict[Node, Clock] = {}  # in which a duration meets a plain number
+    names = {node: columns[node.value] for node in nodes if node.op == "name" and node not in values}
+    # Durations are in the unit that the report shows for the input among them.
+    clock = next(
+        (clocks[name] for name in names.values() if name in clocks and not clocks[name].origin), None
+    )
+    values |= {node: _column(table, name, meets_text=bool(values)) for node, name in names.items()}
+    known = reduce(np.logical_and, [values[node] == values[node] for node in names], np.True_)
     try:
         with np.errstate(all="ignore"):
             for node in nodes:
                 if node.args:
-                    clock = next((units[arg] for arg in node.args if arg in units), None)
                     values[node] = _apply(node, [values[arg] for arg in node.args], clock)
-                    units |= {node: clock} if clock else {}
                 elif node.op == "number":
                     values[node] = node.value
-                elif node not in values:
-                    name = columns[node.value]
-                    values[node] = column = _column(table, name, has_text)
-                    known = known & (column == column)
-                    units |= {node: clocks[name]} if name in clocks else {}
         truth = np.asarray(values[clause], float)
     except InputError:
         raise
@@ -142,18 +141,14 @@ def _column(table: Table, name: str, meets_text: bool) -> np.ndarray:
 
 
 def _apply(node: Node, args: list[Any], clock: Clock | None) -> Any:
-    kinds = [
-        "f" if isinstance(arg, float) else getattr(getattr(arg, "dtype", None), "kind", "") for arg in args
-    ]
+    kinds = {np.asarray(arg).dtype.kind for arg in args}
     if "O" in kinds and (node.op != "equal" or "f" in kinds):
         raise TypeError
-    if "m" in kinds and "f" in kinds and node.op not in ("mul", "div"):
-        if clock is None or clock.origin:
-            raise TypeError
-        args = [clock.numbers(arg) if kind == "m" else arg for arg, kind in zip(args, kinds)]
     for kind, convert in (("f", float), ("M", lambda text: as_numbers([text], "where")), ("m", _duration)):
         if kind in kinds:
             args = [convert(arg) if isinstance(arg, str) else arg for arg in args]
+    if clock and "M" not in kinds:
+        args = [clock.numbers(arg) if np.asarray(arg).dtype.kind == "m" else arg for arg in args]
     return OPERATIONS[node.op].array(*args)
 
 

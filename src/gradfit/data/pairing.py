@@ -27,7 +27,12 @@ def paired(
         orders: list[Any] = []
         given = [_ordered(value, axis, orders) for value in given]
     data, x, y, sigma, *rest = (value.data if is_xarray(value) else value for value in given)
-    return data, x, y, in_unit(unit_of(y), sigma, "sigma", is_difference=True), *rest
+    unit = unit_of(y)
+    if isinstance(data, dict) and isinstance(y, list | tuple) and y and isinstance(y[0], str):  # replicates
+        unit = unit_of(data.get(y[0]))
+        named = [name for name in (*y, sigma) if isinstance(name, str) and name in data]
+        data = data | {name: in_unit(unit, data[name], name, is_difference=name not in y) for name in named}
+    return data, x, y, in_unit(unit, sigma, "sigma", is_difference=True), *rest
 
 
 def _is_list_of_arrays(value: Any) -> bool:

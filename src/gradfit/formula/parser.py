@@ -211,14 +211,20 @@ def _not_a_function(written: str, has_several_arguments: bool) -> str:
     name = written.rpartition(".")[2].lower()
     usage = "A model is written with no brackets, alone or in a sum such as gaussian + line."
     if name in CATALOGUE or name in NICKNAMES or re.fullmatch("poly[0-9]*|auto", name):
-        return f"{written} is a model, not a function. {usage}"
-    remedy = f"The functions are: {', '.join(sorted(FUNCTIONS))}."
+        return (
+            f"{written} is a model, not a function. {usage} The command 'gradfit models' gives its formula."
+        )
+    is_word = len(name) > 3  # a shorter name is more likely a parameter
+    known = f"The functions are: {', '.join(sorted(set(FUNCTIONS.values())))}."
     if len(name) > 2 and (near := difflib.get_close_matches(name, FUNCTIONS, 1, 0.75)):
         remedy = f"Did you mean {near[0]}?"
-    elif len(name) > 3 and (model := nearest_model(name)):
+    elif is_word and (model := nearest_model(name)):
         remedy = f"The nearest is the model {model}. {usage}"
-    elif not has_several_arguments and "." not in written:
-        remedy = f"{remedy if len(name) > 3 else ''} To multiply, write {written}*(…).".lstrip()
+    elif has_several_arguments or "." in written:
+        remedy = known
+    else:
+        product = f"To multiply, write {written}*(…)."
+        remedy = f"{known} {product}" if is_word else product
     return f"{written} is not a known function. {remedy}"
 
 

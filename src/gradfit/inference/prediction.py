@@ -32,12 +32,12 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         by_name = {str(key): value for key, value in x.items()}
         values = list(paired({name: by_name[name] for name in chosen}, None, None)[0].values())
     elif isinstance(x, Table) or hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
-        table = as_table(x)
+        table = as_table(x, names)
         values = [table.numbers(name) for name in _chosen_columns(solution, table.names, table.units)]
     elif len(names) == 1:
         values = [x]
     elif np.ndim(x) in (1, 2) and np.shape(x)[-1] == len(names):
-        values = list(as_array(x).T)
+        values = list((x if hasattr(x, "m_as") else as_array(x)).T)  # pint's columns keep their unit
     else:
         raise InputError(
             f"The model needs the columns {listing(names)}. Give a dict or a data frame of them."
