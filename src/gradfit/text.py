@@ -9,6 +9,10 @@ _IN_ASCII |= {"Σ": "sum", "Δ": "delta ", "θ": "theta", "√": "sqrt ", "β": 
 _IN_ASCII |= {"λ": "lambda", "ψ": "psi", "ᵗ": "^t", "ᵀ": "'", "≈": "~", "⁻": "^-", "¹": "1"}
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
     """The first `left` columns are flush left, and the others flush right."""
     widths = [max(map(len, column)) for column in zip(*rows)]

@@ -7,7 +7,8 @@ import gradfit
 from benchmarks import formulas
 from benchmarks.starts import as_function, draw_case, reference
 from gradfit.formula.catalogue import CATALOGUE
-from gradfit.formula.naming import named_model_of
+from gradfit.formula.naming import named_model
+from gradfit.formula.parser import parse
 
 LINES = (formulas.FIRST + formulas.SECOND.lstrip()).strip().splitlines()
 SEEDS = st.integers(0, 10_000)
@@ -116,14 +117,19 @@ TRUTHS = {
 }
 
 
+def named_function(name):
+    formula = named_model(name).formula
+    return as_function(formula, [symbol for symbol in parse(formula).names if symbol != "x"])
+
+
 def test_every_named_model_is_tried_here():
     assert TRUTHS.keys() == CATALOGUE.keys() - {"constant", "hill_log"}
 
 
 @pytest.mark.parametrize("name", TRUTHS)
 def test_auto_recognises_each_named_model(name, random):
-    model, x = named_model_of(name), np.linspace(0.05, 10, 200)
-    y = as_function(model.text, model.parameters)(x, *TRUTHS[name]) + random.normal(0, 0.003, 200)
+    x = np.linspace(0.05, 10, 200)
+    y = named_function(name)(x, *TRUTHS[name]) + random.normal(0, 0.003, 200)
     fit = gradfit.fit("auto", x, y)
     assert fit.ranking[0].model == name
     assert list(fit.params.values()) == pytest.approx(TRUTHS[name], rel=0.02)
@@ -132,8 +138,8 @@ def test_auto_recognises_each_named_model(name, random):
 
 @pytest.mark.parametrize("name", ["gaussian", "lorentzian", "pseudo_voigt"])
 def test_a_peak_has_the_width_and_area_that_it_reports(name):
-    model, x = named_model_of(name), np.linspace(-2000, 2000, 2_000_001)
-    curve = as_function(model.text, model.parameters)(x, *TRUTHS[name]) - 1
+    x = np.linspace(-2000, 2000, 2_000_001)
+    curve = named_function(name)(x, *TRUTHS[name]) - 1
     derived = gradfit.fit(name, x[1_000_000:1_005_000:25], curve[1_000_000:1_005_000:25] + 1).derived
     assert derived["fwhm"][0] == pytest.approx(np.ptp(x[curve >= 1.5]), abs=0.005)
     assert derived["area"][0] == pytest.approx(np.trapezoid(curve, x), rel=1e-3)

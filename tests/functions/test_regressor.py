@@ -142,6 +142,7 @@ def test_unusable_models_are_refused(model, message):
 
 def test_without_scikit_learn_the_import_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.base", None)
-    monkeypatch.delitem(sys.modules, "gradfit.sklearn")
+    for name in ("gradfit.sklearn", "gradfit.compat.regressor"):
+        monkeypatch.delitem(sys.modules, name)
     with pytest.raises(ImportError, match=r"gradfit\[sklearn\]"):
         importlib.import_module("gradfit.sklearn")

@@ -4,9 +4,9 @@ import math
 from functools import cache
 from typing import Any
 
-from gradfit.calculus.function import Function, as_fraction
 from gradfit.calculus.series import Arithmetic, Series, Singular
 from gradfit.errors import InputError
+from gradfit.formula.function import Function, as_fraction
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import JUMPS, KINKS, OPERATIONS
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from gradfit import limits, progress
 from gradfit.calculus import newton
-from gradfit.calculus.function import Function
 from gradfit.calculus.results import Minimum, Taylor
 from gradfit.calculus.rules import descend_by
 from gradfit.calculus.terrain import Terrain
-from gradfit.descent.methods import Descent
+from gradfit.descent.methods import Descent, as_method
+from gradfit.engine.estimate import Step
 from gradfit.errors import FitWarning, InputError
-from gradfit.fitting.request import Options, named_numbers
-from gradfit.inference.solution import Step
+from gradfit.formula.function import Function
+from gradfit.models.constraints import Constraints, named_numbers
 from gradfit.tables.table import listing
 
 
@@ -25,7 +25,7 @@ def gradient(formula: str, at: Mapping[str, float] | None = None) -> dict[str, A
     """The partial derivatives by name: their values at a point, or without one, their formulas."""
     function = Function(formula)
     if at is None:
-        from gradfit.calculus.written import derivative_texts
+        from gradfit.formula.written import derivative_texts
 
         return derivative_texts(function, function.names)
     point = function.point(named_numbers(at, "at"), "at")
@@ -81,14 +81,14 @@ def minimize(
     method: "auto" (Newton's), or a descent method by name or as an object such as `GD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    function, options = Function(formula), Options(start, bounds, None, "squares", method, False)
+    function, constraints, rule = Function(formula), Constraints(start, bounds), as_method(method)
     if not function.names:
         raise InputError("The formula has no variable, so there is nothing to minimise. Write it in x.")
-    if options.method and (options.method.ridge or (options.method.batch_size or 1) > 1):
+    if rule and (rule.ridge or (rule.batch_size or 1) > 1):
         raise InputError("ridge and batch_size are for fits to rows. Leave them out, or add to the formula.")
     if callback is not None and not callable(callback):
         raise InputError("callback must be a function that takes an entry of the history.")
-    spans = options.bounds | {name: (value, value) for name, value in options.fixed.items()}
+    spans = constraints.bounds | {name: (value, value) for name, value in constraints.fixed.items()}
     function.check_names(spans, "bounds")
     terrain = Terrain(function, np.array([spans.get(name, (-np.inf, np.inf)) for name in function.names]).T)
 
@@ -97,15 +97,15 @@ def minimize(
         return callback(Step(int(entry[0]), float(entry[1]), function.named(entry[2:])))
 
     with progress.Task("Minimising"), np.errstate(all="ignore"):  # rays are followed until they overflow
-        first = terrain.spot(function.point(options.start, "start", default=1.0))
+        first = terrain.spot(function.point(constraints.start, "start", default=1.0))
         if not abs(first.value) < 1e300:
             raise InputError(
                 f"The formula has no finite value at {function.place(first.point)}. Give another start."
             )
-        if options.method:
-            path = descend_by(terrain, options.method, first.point, callback and watch)
+        if rule:
+            path = descend_by(terrain, rule, first.point, callback and watch)
         else:
             path = newton.descend(terrain, first.point, callback and watch)
     if path.note:
         warnings.warn(path.note, FitWarning, stacklevel=2)
-    return Minimum(function, path, options.method, terrain.bounds)
+    return Minimum(function, path, rule, terrain.bounds)

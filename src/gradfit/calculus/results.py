@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradfit.calculus.function import Function
 from gradfit.calculus.newton import Path
 from gradfit.descent.methods import Descent, method_label
+from gradfit.engine.estimate import Step
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
+from gradfit.formula.function import Function
 from gradfit.formula.printing import number_text
 from gradfit.formula.tokens import quote
-from gradfit.inference.solution import Step
-from gradfit.text import aligned, for_terminal
+from gradfit.text import aligned, counted, for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,7 +82,7 @@ class Minimum:
     def __str__(self) -> str:
         method, steps, slopes = self.method, int(self._path.history[-1, 0]), self.gradient
         kind = "Newton step" if method is None else "step"
-        status = f"{self.status} after {steps:,} {kind}{'s' * (steps != 1)}"
+        status = f"{self.status} after {counted(steps, kind)}"
         if method:
             rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
             status += f" of {method.name} ({rate})"

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gradfit import noise
 from gradfit.calculus import newton
 from gradfit.calculus.newton import Path
 from gradfit.calculus.terrain import Terrain
@@ -9,12 +10,11 @@ from gradfit.data.rows import Rows
 from gradfit.descent.methods import Descent
 from gradfit.descent.runner import new_run, run_textbook
 from gradfit.descent.tuning import run_tuned
-from gradfit.engine.losses import HEIGHT
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, EPOCHS_DONE, STATUSES, STOPPED
-from gradfit.engine.sweep import COUNT, LOSS, SUMS, summary_size, triangle_of
+from gradfit.engine.sweep import Summary
 from gradfit.errors import Note
-from gradfit.formula.model import Model
-from gradfit.solvers.plan import Plan
+from gradfit.models.constraints import Constraints
+from gradfit.models.formula import FormulaModel
 from gradfit.solvers.problem import Problem, Watcher
 
 _CLOSE = 1e-10  # of each variable's length: where a self-tuned run may stop
@@ -33,19 +33,22 @@ NOT_A_MINIMUM = Note(
 
 
 class Height(Problem):
-    """Its summaries hold the triangle of a sum of squares that has the function's slope and curvature."""
+    """A function as a problem.
+
+    Its summaries hold the triangle of a sum of squares that has the function's slope and curvature.
+    """
 
     def __init__(self, terrain: Terrain) -> None:
         function = terrain.function
-        plan = Plan(Model(function.text, (" row",), function.names), (), orthogonal=False)
-        self.terrain, self.order = terrain, [function.names.index(name) for name in plan.free]
-        super().__init__(plan, Rows(np.zeros((2, 1)), 1), HEIGHT, terrain.bounds[:, self.order], (), False)
+        evaluator = FormulaModel(function.text, (" row",), function.names).evaluator(as_written=True)
+        super().__init__(evaluator, Rows(np.zeros((2, 1)), 1), noise.Height(), Constraints())
+        self.terrain, self.order = terrain, [function.names.index(name) for name in self.parameters.free]
+        self.bounds = terrain.bounds[:, self.order]
         self._negligible: dict[float, float] = {}  # for each value that was summarised
 
-    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
-        terrain, spot = self.terrain, self.terrain.spot(point[self.plan.order])
-        summary = np.zeros(summary_size(width))
-        summary[LOSS], summary[COUNT] = spot.value, 1.0
+    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> Summary:
+        terrain, spot = self.terrain, self.terrain.spot(point[self.parameters.order])
+        rows = np.zeros((1, width + 1))
         if width and np.isfinite(spot.value):
             units, slope, hessian = terrain.shape(spot.point)
             curvatures, vectors = np.linalg.eigh(hessian)
@@ -55,9 +58,9 @@ class Height(Problem):
             restraint = np.minimum(np.abs(slopes) / lengths, slopes**2 / (1e6 * spot.noise))
             roots = np.sqrt((np.abs(curvatures) + restraint + 1e-14) / 2)
             rows = (roots[:, None] * vectors.T / units)[:, self.order]
-            summary[SUMS:] = triangle_of(np.column_stack([rows, -slopes / (2 * roots)])).ravel()
+            rows = np.column_stack([rows, -slopes / (2 * roots)])
             self._negligible[spot.value] = float(np.sum((_CLOSE * roots * lengths) ** 2))
-        return summary
+        return Summary.of(spot.value, rows)
 
     def negligible_fall(self, loss: float) -> float:
         return self._negligible.get(loss, 0.0)
@@ -65,7 +68,7 @@ class Height(Problem):
 
 def descend_by(terrain: Terrain, method: Descent, start: np.ndarray, watcher: Watcher | None) -> Path:
     problem = Height(terrain)
-    columns = [0, 1, *[2 + k for k in problem.plan.order]]
+    columns = [0, 1, *[2 + k for k in problem.parameters.order]]
     run = new_run(problem, method, start[problem.order], 1.0)
 
     def watch(entry: np.ndarray) -> object:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradfit.calculus.function import Function
 from gradfit.engine.tape import build_tape
 from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
+from gradfit.formula.function import Function
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.models.program import Program

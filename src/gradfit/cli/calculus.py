@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gradfit.calculus.function import Function
 from gradfit.calculus.public import directional_derivative, gradient, minimize, taylor
 from gradfit.calculus.results import Minimum, animate_minima, plot_minima
 from gradfit.cli import commands, values
@@ -11,6 +10,7 @@ from gradfit.cli.summaries import comparison
 from gradfit.cli.terminal import notes_json, say, say_json
 from gradfit.descent.methods import method_label
 from gradfit.errors import GOOD_ENDINGS, InputError
+from gradfit.formula.function import Function
 
 
 def _numbers(texts: list[str] | None, option: str, function: Function) -> dict[str, float] | None:

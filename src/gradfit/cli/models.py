@@ -3,7 +3,7 @@
 from gradfit.cli import commands
 from gradfit.cli.terminal import say, say_json
 from gradfit.formula.catalogue import CATALOGUE, NICKNAMES
-from gradfit.formula.naming import named_model_of
+from gradfit.formula.naming import named_model
 
 _FAMILIES = {
     "polyN": "a polynomial of degree N: poly2 is a0 + a1*x + a2*x^2",
@@ -13,7 +13,7 @@ _FAMILIES = {
 
 
 def run_models(command: commands.Models) -> bool:
-    formulas = {name: named_model_of(name).text for name in CATALOGUE}
+    formulas = {name: entry.formula for name in CATALOGUE if (entry := named_model(name))}
     nicknames = {name: [other for other, meant in NICKNAMES.items() if meant == name] for name in CATALOGUE}
     if command.json:
         say_json(

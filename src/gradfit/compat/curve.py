@@ -12,9 +12,9 @@ from gradfit.data.binding import Names
 from gradfit.data.rows import Rows
 from gradfit.engine.state import Solver
 from gradfit.errors import InputError
-from gradfit.fitting.request import Options
+from gradfit.fitting.request import Request
 from gradfit.models.calling import Caller
-from gradfit.models.function import called_model, start_and_bounds
+from gradfit.models.function import FunctionModel, caller_of
 from gradfit.models.traced import Trace
 from gradfit.solvers.problem import Problem
 
@@ -35,7 +35,10 @@ def copier(x: Any) -> Callable[[], Any]:
 
 
 class Curve:
-    """`weights` are the roots of the rows' weights, or None. `checked` says that x was checked for NaN."""
+    """A function with its data.
+
+    `weights` are the roots of the rows' weights, or None. `checked` says that x was checked for NaN.
+    """
 
     def __init__(
         self, function: Any, x: Any, y: np.ndarray, weights: Any, parameters: Names, checked: bool
@@ -45,12 +48,12 @@ class Curve:
         self.fresh_x = copier(x)
         self.columns, self.axis = _columns(x, len(y))
 
-    def traced(self, options: Options) -> Problem | None:
+    def traced(self, request: Request) -> Problem | None:
         """First with x traced too. Failing that, whatever the function makes of x alone becomes columns."""
         function, rows, columns = self.function, len(self.y), self.columns
         if type(function) is FunctionType and function in _UNTRACEABLE:
             return None
-        start = [options.start.get(name) for name in self.parameters]
+        start = [request.constraints.start.get(name) for name in self.parameters]
         trace = Trace(function, self.parameters, start, columns, self.axis, rows) if columns else None
         if not (trace and (trace.model or trace.recording.failed_on(len(start)))):
             columns = []
@@ -63,28 +66,28 @@ class Curve:
         if unchecked and not all(np.isfinite(column).all() for column in unchecked):
             return None
         source = self._rows(columns + trace.captured, self.y, self.weights)
-        return options.problem(trace.model, source, not options.bounds)
+        return request.problem(trace.model, source, as_written=bool(request.constraints.bounds))
 
     def _on_real_x(self, _: None, *values: Any) -> Any:
         return self.function(self.fresh_x(), *values)
 
     def called(
-        self, options: Options, jacobian: Any, transform: "Transform | None", step: float | None
+        self, request: Request, jacobian: Any, transform: "Transform | None", step: float | None
     ) -> Problem:
         """The function gets xdata itself. The one column only gives the search its scale."""
-        caller = _CurveCaller(self.function, *start_and_bounds(self.parameters, options))
+        caller = caller_of(self.function, self.parameters, request.constraints, _CurveCaller)
         caller.fresh_x, caller.rows, caller.transform = self.fresh_x, len(self.y), transform
         caller.step = step or caller.step
-        slopes = jacobian and functools.partial(self._slopes, jacobian, transform)
+        derivatives = jacobian and functools.partial(self._derivatives, jacobian, transform)
         has_scale = self.columns and (self.x_is_finite or np.isfinite(self.columns[0]).all())
         column = self.columns[0] if has_scale else np.arange(float(len(self.y)))
         rows = self._rows([column], *((transform.y, None) if transform else (self.y, self.weights)))
-        problem = options.problem(called_model(caller, self.parameters, 1, slopes), rows)
-        problem.plan.idle_solvers = _idle_solvers(len(self.parameters), bool(jacobian))
+        problem = request.problem(FunctionModel(caller, self.parameters, 1, derivatives), rows)
+        problem.evaluator.idle_solvers = _idle_solvers(len(self.parameters), bool(jacobian))
         return problem
 
-    def _slopes(
-        self, jacobian: Any, transform: "Transform | None", _: Any, values: Sequence[float]
+    def _derivatives(
+        self, jacobian: Any, transform: "Transform | None", values: Sequence[float]
     ) -> np.ndarray:
         matrix, shape = np.asarray(jacobian(self.fresh_x(), *values), float), (len(self.y), len(values))
         if matrix.shape != shape and (matrix.size != shape[0] * shape[1] or 1 not in shape):
@@ -123,6 +126,8 @@ class Transform:
 
 
 class _CurveCaller(Caller):
+    """Calls the function on xdata itself, whatever that is."""
+
     fresh_x: Callable[[], Any]
     rows: int
     transform: Transform | None
@@ -146,9 +151,9 @@ def _columns(x: Any, rows: int) -> tuple[list[np.ndarray], int | None]:
     if not x.flags.aligned:
         x = x.copy()
     if x.ndim == 1:
-        return [x] * (len(x) == rows), None
+        return [x] if len(x) == rows else [], None
     if x.ndim > 1 and len(x) and x[0].size == rows:
         return list(x.reshape(len(x), rows)), 0
     if x.ndim == 2 and len(x) == rows:
         return list(x.T), 1
-    return [x.reshape(-1)] * (x.size == rows), None
+    return [x.reshape(-1)] if x.size == rows else [], None

@@ -11,13 +11,19 @@ import numpy as np
 from gradfit.compat.arguments import read_bounds, read_data, read_sigma
 from gradfit.compat.curve import ROBUST_LOSSES, Curve, Transform, copier
 from gradfit.compat.outputs import covariance_of, details_of
-from gradfit.compat.solving import plain_start, solve_curve
 from gradfit.data.binding import Names
-from gradfit.engine.state import STALLED
+from gradfit.engine.estimate import Estimate
+from gradfit.engine.state import BUDGET_SPENT, STALLED
 from gradfit.errors import InputError
-from gradfit.fitting.request import Options
+from gradfit.fitting import policy
+from gradfit.fitting.refusals import undefined_everywhere
+from gradfit.fitting.request import Request
+from gradfit.models.constraints import Constraints
 from gradfit.models.function import positional_arguments
+from gradfit.search.rounds import plain_value
+from gradfit.solvers.problem import Problem
 
+_ABSOLUTE, _RELATIVE = Request(Constraints(), sigma=1.0), Request(Constraints())
 _READ = {"maxfev", "max_nfev", "epsfcn", "diff_step", "col_deriv", "loss", "f_scale"}
 # These tune SciPy's solvers. Ours scales itself, and goes on until no digit changes.
 _IGNORED = {"ftol", "xtol", "gtol", "factor", "diag", "x_scale", "verbose"}
@@ -53,16 +59,17 @@ def curve_fit(
         raise InputError("Initial guess is outside of provided bounds. Change p0 or the bounds.")
     checked = nan_policy is None if check_finite is None else bool(check_finite)
     x, y, sigma = read_data(xdata, ydata, sigma, checked, nan_policy)
-    options = Options(
-        dict(zip(names, start)),
-        dict(zip(names, pairs)) or None,
-        None,
-        "squares",
-        "auto",
-        bool(absolute_sigma),
-    )
+    constraints = Constraints(dict(zip(names, start)), dict(zip(names, pairs)) or None)
+    request = (_ABSOLUTE if absolute_sigma else _RELATIVE).but(constraints=constraints)
     if len(y) == 1:  # one value stands for as many as the function returns
-        y = y.repeat(np.size(f(copier(x)(), *np.array(start or plain_start(names, options)))))
+        y = y.repeat(
+            np.size(
+                f(
+                    copier(x)(),
+                    *np.array(start or [plain_value(*pair) for pair in pairs] or [1.0] * len(names)),
+                )
+            )
+        )
     if method == "lm" and len(names) > len(y):
         raise TypeError(
             f"The number of func parameters={len(names)} is above that of the data points={len(y)}. "
@@ -83,20 +90,47 @@ def curve_fit(
     if loss or factor is not None:
         transform = Transform(y, weights, factor, loss, float(kwargs.get("f_scale", 1.0)))
     if not (transform and start):
-        problem = curve.traced(options) or curve.called(options, jacobian, None, step)
-        found = solve_curve(problem, options, most_calls)
+        problem = curve.traced(request) or curve.called(request, jacobian, None, step)
+        estimate = _solve(problem, most_calls)
     if transform:
-        options.start = options.start or found.params()  # plain squares serve to find a start
-        found = solve_curve(curve.called(options, jacobian, transform, step), options, most_calls)
+        if not start:  # plain squares serve to find a start
+            request = request.but(
+                constraints=constraints.with_start(problem.parameters.named(estimate.point))
+            )
+        problem = curve.called(request, jacobian, transform, step)
+        estimate = _solve(problem, most_calls)
 
-    values, covariance = np.array(list(found.params().values())), covariance_of(found, method)
-    if found.estimate.status == STALLED:
+    values = np.array(list(problem.parameters.named(estimate.point, estimate.exact_values).values()))
+    covariance = covariance_of(problem, estimate, method)
+    if estimate.status == STALLED:
         _warn("No step lowers the loss, but its slope is not zero: the function may be noisy or have jumps.")
-    if found.estimate.rank < len(names) or found.estimate.error_scale == math.inf:
+    if estimate.rank < len(names) or estimate.error_scale == math.inf:
         _warn("Covariance of the parameters could not be estimated")
     return (
-        (values, covariance, *details_of(found, method, transform)) if full_output else (values, covariance)
+        (values, covariance, *details_of(problem, estimate, method, transform))
+        if full_output
+        else (values, covariance)
     )
+
+
+def _solve(problem: Problem, most_calls: Any) -> Estimate:
+    if most_calls:
+        by_differences = problem.evaluator.precision > 2.0**-52
+        problem.budget = max(
+            1, int(min(most_calls, 1e9)) // (problem.parameters.size + 1 if by_differences else 1)
+        )
+    estimate = policy.solve(problem)
+    if estimate.merit == math.inf:
+        raise undefined_everywhere(problem, estimate.point)
+    if estimate.status == BUDGET_SPENT:
+        limit = f"Number of calls to function has reached maxfev = {most_calls}. Raise it."
+        reason = (
+            limit
+            if most_calls
+            else "The descent did not end within its steps. Give p0, bounds, or a higher maxfev."
+        )
+        raise RuntimeError(f"Optimal parameters not found: {reason}")
+    return estimate
 
 
 @functools.lru_cache(maxsize=64)

@@ -6,45 +6,44 @@ from typing import Any
 import numpy as np
 
 from gradfit.compat.curve import Transform
-from gradfit.data.rows import Rows
-from gradfit.inference.solution import Solution
-from gradfit.solvers.plan import plan_for
+from gradfit.engine.estimate import Estimate
+from gradfit.solvers.problem import Problem
 
 
-def covariance_of(found: Solution, method: str) -> np.ndarray:
-    plan, estimate = found.plan, found.estimate
-    if estimate.error_scale == math.inf or (estimate.rank < plan.size and method == "lm"):
-        return np.full((plan.size, plan.size), np.inf)
-    root = estimate.root if estimate.rank == plan.size else estimate.root[estimate.dependent == 0]
-    root = (root @ plan.to_user(estimate.point) if plan.orthogonal else root).take(plan.order, axis=1)
-    root *= estimate.error_scale
-    covariance = root.T.dot(root)
-    if estimate.rank < plan.size:
-        undetermined = np.isinf(list(found.errors().values()))
+def covariance_of(problem: Problem, estimate: Estimate, method: str) -> np.ndarray:
+    parameters, size = problem.parameters, estimate.size
+    if estimate.error_scale == math.inf or (estimate.rank < size and method == "lm"):
+        return np.full((size, size), np.inf)
+    factor = parameters.user_factor(estimate)
+    factor *= estimate.error_scale
+    covariance = factor.T.dot(factor)
+    if estimate.rank < size:
+        undetermined = np.isinf(list(parameters.errors(estimate).values()))
         covariance[undetermined] = covariance[:, undetermined] = np.inf
     return covariance
 
 
-def details_of(found: Solution, method: str, transform: Transform | None) -> tuple[dict[str, Any], str, int]:
+def details_of(
+    problem: Problem, estimate: Estimate, method: str, transform: Transform | None
+) -> tuple[dict[str, Any], str, int]:
     """infodict, mesg and ier."""
-    rows, model, params = found.problem and found.problem.source, found.plan.model, found.params()
-    assert isinstance(rows, Rows)
-    calls = getattr(model.function, "calls", len(found.estimate.history))
+    params, plain = problem.parameters.named(estimate.point, estimate.exact_values), problem.as_written()
+    rows, parameters = plain.some_rows(plain.source.count), plain.parameters
+    calls = problem.model.caller.calls if hasattr(problem.model, "caller") else len(estimate.history)
     if transform:
         transform.loss = None  # the residuals are given as they are before a robust loss
-    plan = plan_for(model, (), False)
-    point = np.array([params[name] for name in plan.inputs])
-    table = plan.program.evaluate(list(rows.x), point, plan.size * (method == "lm"))
+    point = plain.point([params[name] for name in parameters.free])
+    table = plain.evaluator.on_rows(rows, point, parameters.size if method == "lm" else 0)
     info: dict[str, Any] = {"nfev": calls, "fvec": (table[0] - rows.y) * rows.weights}
     if method == "lm":
         from scipy.linalg import qr
 
-        q, r, pivots = qr((table[1:][plan.order] * rows.weights).T, mode="economic", pivoting=True)
+        q, r, pivots = qr((table[1:][parameters.order] * rows.weights).T, mode="economic", pivoting=True)
         info |= {
             "fjac": np.pad(r.T, ((0, 0), (0, rows.count - len(r)))),
             "ipvt": pivots,
             "qtf": info["fvec"] @ q,
         }
-    if found.estimate.converged:
+    if estimate.converged:
         return info, "The end point was checked to be a minimum.", 1
     return info, "No step lowers the loss any further.", 2

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from gradfit import limits
 from gradfit.data.matching import Columns, near_misses
 from gradfit.errors import InputError, Note
-from gradfit.formula.catalogue import CATALOGUE
+from gradfit.formula.catalogue import CATALOGUE, Entry
 from gradfit.formula.graph import names_in
-from gradfit.formula.model import Model
 from gradfit.formula.naming import named_model, suggestion
 from gradfit.formula.parser import Formula, parse
 from gradfit.formula.structure import terms
@@ -22,17 +21,26 @@ class NeedsNumericNames(Exception):
     """Binding must know which columns are numeric. Finding that out costs time, so it is asked for late."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Binding:
-    """`columns` are the table's names for `model.columns`.
+    """A formula's names, sorted into parameters and `symbols`, which stand for the table's `columns`.
 
     Each of `targets` maps the names of the left side to columns; several targets are replicates.
     """
 
-    model: Model
+    formula: str
+    entry: Entry | None
+    symbols: Names
     columns: Names
+    parameters: Names
     targets: tuple[dict[str, str], ...]
     notes: tuple[Note, ...] = ()
+
+    @property
+    def left_formula(self) -> Formula | None:
+        """The formula, if its left side is more than a column."""
+        formula = parse(self.formula)
+        return formula if formula.left and formula.left.op != "name" else None
 
 
 @functools.lru_cache(maxsize=256)
@@ -60,11 +68,12 @@ def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, par
         if numeric is None:
             raise NeedsNumericNames
         spare = [name for name in numeric if name not in explained and name not in right.values()]
-        if len(spare) != lacks_x + (not explained) and (right or lacks_x):
-            raise _cannot_tell(lacks_x, not explained, numeric)
+        lacking = [axis for axis, lacks in (("x", lacks_x), ("y", not explained)) if lacks]
+        if len(spare) != len(lacking) and (right or lacks_x):
+            raise _cannot_tell(lacking, numeric)
         if lacks_x:
             right["x"] = spare.pop(0)
-        y = y or tuple(spare[:1] * (not explained))
+        y = y if explained else tuple(spare[:1])
 
     found = tuple(name for name in formula.names if name not in right)
     if not entry:
@@ -79,10 +88,8 @@ def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, par
             )
     inputs = tuple(name for name in candidates if name in right)
     targets = tuple({**left, unplaced[0]: column} for column in y) if unplaced else (left,)
-    model = Model(formula.text, inputs, found, entry)
-    return Binding(
-        model, tuple(right[name] for name in inputs), targets, _bare_terms(formula, right, bool(entry))
-    )
+    notes = () if entry else _bare_terms(formula, right)
+    return Binding(formula.text, entry, inputs, tuple(right[name] for name in inputs), found, targets, notes)
 
 
 def _left_side(formula: Formula, columns: Columns, y: Names) -> tuple[dict[str, str], list[str]]:
@@ -126,9 +133,8 @@ def _found_inputs(candidates: list[str], columns: Columns, explained: set[str]) 
     return found or matches(True)
 
 
-def _cannot_tell(lacks_x: bool, lacks_y: bool, numeric: Names) -> InputError:
-    which = " and ".join(["x"] * lacks_x + ["y"] * lacks_y)
-    options = " and ".join(["x= (--x)"] * lacks_x + ["y= (--y)"] * lacks_y)
+def _cannot_tell(lacking: list[str], numeric: Names) -> InputError:
+    which, options = " and ".join(lacking), " and ".join(f"{axis}= (--{axis})" for axis in lacking)
     return InputError(
         f"Cannot tell which column is {which}; the numeric columns are: {listing(numeric) or 'none'}. "
         f"Say so with {options}, or write the columns' names in the formula."
@@ -164,10 +170,10 @@ def _check_parameters(found: Names, given: Names, right: dict[str, str]) -> None
         raise InputError(f"{name!r} is not a parameter of the model. Use one of: {listing(found)}.")
 
 
-def _bare_terms(formula: Formula, right: dict[str, str], is_named: bool) -> tuple[Note, ...]:
+def _bare_terms(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:
     """Names that are added as they stand, where something else may have been meant."""
     notes = []
-    for name in [node.value for _, node in terms(formula.right) if node.op == "name" and not is_named]:
+    for name in [node.value for _, node in terms(formula.right) if node.op == "name"]:
         if name in right and len(right) > 1:
             text = (
                 "is a column of the data, so it is added and not fitted. If you meant a parameter, rename it."

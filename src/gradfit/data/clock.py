@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+SHIFT = (
+    " shift of "  # begins the name of a column that says how far each row's own origin lies from the clock's
+)
 
 
 @dataclass(frozen=True)
 class Clock:
-    """`origin` is a date in ISO form, or empty for durations."""
+    """A unit of time and an origin. `origin` is a date in ISO form, or empty for durations."""
 
     origin: str
     unit: str
@@ -19,9 +22,12 @@ class Clock:
     def spanning(cls, first: Any, last: Any) -> "Clock":
         seconds = (last - first) / np.timedelta64(1, "s")
         unit = next((unit for unit, size in _SECONDS.items() if seconds >= 3 * size), "seconds")
-        if not isinstance(first, np.datetime64):
-            return cls("", unit)
-        return cls(str(first.astype("datetime64[D]" if unit == "days" else "datetime64[s]")), unit)
+        clock = cls("", unit)
+        return cls(str(clock.origins(first)), unit) if isinstance(first, np.datetime64) else clock
+
+    def origins(self, firsts: Any) -> Any:
+        """Where to count from, for data that begin at those dates."""
+        return firsts.astype("datetime64[D]" if self.unit == "days" else "datetime64[s]")
 
     def numbers(self, values: np.ndarray) -> np.ndarray:
         elapsed = values - np.datetime64(self.origin) if self.origin else values

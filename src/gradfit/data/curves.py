@@ -1,15 +1,19 @@
 """The rows of many curves, one curve after another."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from gradfit.data.rows import Rows
+from gradfit.data.rows import Rows, Surroundings
 
 
 @dataclass(frozen=True)
 class Curves:
-    """`spans` holds each curve's first row and its end. Within a curve, rows are in the order of x."""
+    """Many curves' rows.
+
+    `spans` holds each curve's first row and its end. Within a curve, rows are in the order of x.
+    """
 
     rows: Rows
     spans: np.ndarray
@@ -21,7 +25,7 @@ class Curves:
     def of(cls, rows: Rows, groups: np.ndarray | int, count: int, keep_order: bool) -> "Curves":
         """`groups` is the curve of each row of the table, -1 for none, or else the length of every curve."""
 
-        def owners(indices: np.ndarray) -> np.ndarray:
+        def owners(indices: Any) -> np.ndarray:
             return indices // max(groups, 1) if isinstance(groups, int) else groups[indices]
 
         def tally(curves: np.ndarray) -> np.ndarray:
@@ -33,6 +37,8 @@ class Curves:
         owner = None if regular else owners(np.arange(rows.count) if rows.kept is None else rows.kept)
         lengths = read if owner is None else tally(owner)
         ends = lengths.cumsum()
+        if rows.around:
+            rows.around = _parted(rows.around, owners(rows.around.table_rows), count)
         x = rows.columns[0]
         falls = np.empty(0, int) if keep_order else np.flatnonzero(x[1:] < x[:-1]) + 1
         grouped = owner is None or (ends[-1] == rows.count and (owner[1:] >= owner[:-1]).all())
@@ -47,6 +53,12 @@ class Curves:
         rows.read, rows.excluded = int(self.read[index]), int(self.excluded[index])
         rows.missing = rows.read - rows.excluded - rows.count
         return rows
+
+
+def _parted(around: Surroundings, owners: np.ndarray, count: int) -> Surroundings:
+    order = owners.argsort(kind="stable")
+    edges = owners[order].searchsorted(np.arange(-1, count + 1))
+    return Surroundings([column[order] for column in around.columns], order.argsort()[around.places], edges)
 
 
 def number_groups(labels: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

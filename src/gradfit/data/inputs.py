@@ -118,11 +118,9 @@ class WithArrays(Table):
 
 
 def bind_text(
-    text: Any, table: Table, x: Names, y: Names, parameters: Names, aside: Iterable[Any] = ()
+    text: str, table: Table, x: Names, y: Names, parameters: Names, aside: Iterable[Any] = ()
 ) -> Binding:
     """`aside` names columns that have another job, such as sigma, and so are not taken for x or y."""
-    if not isinstance(text, str):
-        raise InputError(f"The model must be a formula, a name or a function, not {type(text).__name__}.")
     try:
         return bind(text, table.names, None, x, y, parameters)
     except NeedsNumericNames:
@@ -135,4 +133,4 @@ def source_of(table: Table, selection: Selection) -> Source:
     if not table.large:
         return selection.rows(table)
     pieces = Partitions(table, selection) if isinstance(table, DaskTable) else Pieces(table, selection)
-    return pieces.take(np.arange(pieces.count)) if selection.binding.model.function else pieces
+    return pieces if selection.rows_independent else pieces.take(np.arange(pieces.count))

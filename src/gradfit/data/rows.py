@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from struct import pack
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -81,14 +81,33 @@ def _take(indices: np.ndarray, rows: "Rows", begin: int, end: int) -> np.ndarray
     return np.array([column[indices[first:last] - rows.offset] for column in rows.columns])
 
 
+class Surroundings(NamedTuple):
+    """All of x, with the `places` of the rows that are fitted. Of many curves, `edges` part their x."""
+
+    columns: Columns
+    places: np.ndarray | None = None
+    edges: np.ndarray | None = None
+    table_rows: np.ndarray | None = None  # where each x stood
+
+    def take(self, indices: np.ndarray) -> "Surroundings":
+        assert self.places is not None
+        places = self.places[indices]
+        if self.edges is not None and len(places):
+            begin, end = self.edges[self.edges.searchsorted(places[0], "right") - np.array([1, 0])]
+            if begin <= places.min() and places.max() < end:
+                return Surroundings([column[begin:end] for column in self.columns], places - begin)
+        return self._replace(places=places)
+
+
 class Rows(Source):
-    """`columns` is a matrix that the rows own, or a list of arrays that may be the caller's."""
+    """Rows in memory. `columns` is a matrix that the rows own, or a list of arrays that may be the caller's."""
 
     offset = 0  # of the first row, within a source that comes in pieces
     excluded = missing = 0
     kept: np.ndarray | None = None  # where the rows were in the table, if some were left out
     spoiled = unwanted = np.empty(0, int)  # rows of the table that could not be used, or were not asked for
     locate: Callable[[int], str] | None = None
+    around: Surroundings | None = None  # for a model whose rows depend on others, if any were left out
 
     def __init__(self, columns: Columns, inputs: int) -> None:
         self.columns, self.inputs, self.weighted = columns, inputs, len(columns) > inputs + 1
@@ -139,8 +158,21 @@ class Rows(Source):
 
     def take(self, indices: np.ndarray) -> "Rows":
         if isinstance(self.columns, np.ndarray):
-            return Rows(self.columns.take(indices, axis=1), self.inputs)
-        return Rows(np.array([column[indices] for column in self.columns]), self.inputs)
+            rows = Rows(self.columns.take(indices, axis=1), self.inputs)
+        else:
+            rows = Rows(np.array([column[indices] for column in self.columns]), self.inputs)
+        rows.around = self.around and self.around.take(indices)
+        return rows
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return self.around or Surroundings(self.x)
+
+    def with_targets(self, y: np.ndarray, weights: np.ndarray) -> "Rows":
+        """The same x, with another y and other roots of weights."""
+        rows = Rows(np.array([*self.x, y, weights]), self.inputs)
+        rows.around = self.around
+        return rows
 
     def sorted(self) -> "Rows":
         return self.take(self.columns[0].argsort(kind="stable"))

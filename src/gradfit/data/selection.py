@@ -7,32 +7,40 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.binding import Binding
-from gradfit.data.clock import Clock
+from gradfit.data.clock import SHIFT, Clock
 from gradfit.data.conditions import KeptRows, column_values, columns_of, in_unit_of_y, selected
-from gradfit.data.rows import COPY_CELLS, Rows
+from gradfit.data.rows import COPY_CELLS, Rows, Surroundings
 from gradfit.errors import InputError
 from gradfit.formula.graph import evaluate
+from gradfit.noise import Noise
 from gradfit.tables.table import Table, as_numbers
 
 
 class Selection:
-    """`uncertainty` is sigma or the weights: a number, an array, a column's name or a formula in the columns."""
+    """How a table becomes rows.
+
+    `uncertainty` is sigma or the weights, as the noise says: a number, an array, a column's name or a formula in
+    the columns. Unless `rows_independent`, the rows keep their surroundings.
+    """
 
     lenient = False  # whether a row that would be refused is only noted, so that it spoils one curve of many
 
     def __init__(
-        self, binding: Binding, names: tuple[str, ...], sigma: Any, weights: Any, where: Any, counts: bool
+        self,
+        binding: Binding,
+        names: tuple[str, ...],
+        noise: Noise,
+        uncertainty: Any,
+        where: Any,
+        rows_independent: bool,
     ) -> None:
-        if sigma is not None and weights is not None:
-            raise InputError("Give sigma or weights, not both: sigma if the noise is known, else weights.")
-        self.binding, self.where, self.counts = binding, where, counts
-        self.sigma_known = sigma is not None
-        self.uncertainty = sigma if self.sigma_known else weights
+        self.binding, self.noise, self.uncertainty, self.where = binding, noise, uncertainty, where
+        self.rows_independent, self.has_sigma = rows_independent, noise.weighting == "sigma"
         self.clocks: dict[str, Clock] = {}
         self.extras: dict[str, dict[str, str]] = {}
-        for text in (self.uncertainty, where):
+        for text in (uncertainty, where):
             if isinstance(text, str):
-                aliases = dict(zip(binding.model.columns, binding.columns)) | binding.targets[0]
+                aliases = dict(zip(binding.symbols, binding.columns)) | binding.targets[0]
                 self.extras[text] = columns_of(text, names, aliases)
 
     @property
@@ -43,9 +51,9 @@ class Selection:
     @property
     def target_label(self) -> str:
         """The left side, as the user would recognise it."""
-        model, targets = self.binding.model, self.binding.targets
-        if not model.function and model.formula.left is not None and model.formula.left.op != "name":
-            return model.formula.left_text
+        targets = self.binding.targets
+        if formula := self.binding.left_formula:
+            return formula.left_text
         return next(iter(targets[0].values())) if len(targets) == 1 else "y"
 
     def rows(self, table: Table, first: int | None = None) -> Rows:
@@ -53,7 +61,7 @@ class Selection:
         binding, uncertainty = self.binding, self.uncertainty
         if self.where is not None:
             table = KeptRows(table, partial(self._kept, table, first))
-        if self.sigma_known:
+        if self.has_sigma:
             uncertainty = in_unit_of_y(uncertainty, self.extras, table, self.target_label)
         columns = [self._input(table, name) for name in binding.columns]
         ys = [self._target(table, target) for target in binding.targets]
@@ -66,7 +74,7 @@ class Selection:
         extra = (
             []
             if self.uncertainty is None
-            else [self._per_row(uncertainty, self._uncertainty_name, table, first, size)]
+            else [self._per_row(uncertainty, self.noise.weighting, table, first, size)]
         )
         keep = table.keep(size) if isinstance(table, KeptRows) else None
         if len(ys) > 1:
@@ -75,22 +83,20 @@ class Selection:
         columns += ys
         if extra:
             with np.errstate(all="ignore"):
-                columns.append(1 / extra[0] if self.sigma_known else np.sqrt(extra[0]))
+                columns.append(1 / extra[0] if self.has_sigma else np.sqrt(extra[0]))
 
         rows = _hold(columns, len(binding.columns)) if keep is None and size else None
         if rows is None or not self._is_clean(rows):
             rows = self._cleaned(columns, extra, keep, table)
+        if not self.rows_independent and rows.count != size:
+            rows.around = _surroundings([column[:size] for column in columns[: rows.inputs]], rows)
         rows.locate = table.place if len(binding.targets) == 1 else lambda index: table.place(index % size)
         return rows
 
     def _is_clean(self, rows: Rows) -> bool:
         if not rows.all_finite() or (rows.weighted and not rows.extent[-1, 0] > 0):
             return False
-        return not (self.counts and rows.extent[rows.inputs, 0] < 0)
-
-    @property
-    def _uncertainty_name(self) -> str:
-        return "sigma" if self.sigma_known else "weights"
+        return self.noise.allows_negative or rows.extent[rows.inputs, 0] >= 0
 
     def _input(self, table: Table, name: str) -> np.ndarray:
         values = table.numbers(name)
@@ -101,15 +107,16 @@ class Selection:
             if not len(known):
                 return np.full(len(values), np.nan)
             self.clocks[name] = Clock.spanning(known.min(), known.max())
+        if SHIFT + name in table.names:
+            values = values - table.numbers(SHIFT + name)
         return self.clocks[name].numbers(values)
 
     def _target(self, table: Table, target: dict[str, str]) -> np.ndarray:
         values = {name: _measured(table.numbers(column), column) for name, column in target.items()}
-        model = self.binding.model
-        left = None if model.function else model.formula.left
-        if left is None or left.op == "name":
+        formula = self.binding.left_formula
+        if formula is None or formula.left is None:
             return values.popitem()[1]
-        y = evaluate(left, values)
+        y = evaluate(formula.left, values)
         # Infinity marks a left side that has no value although its columns do: it is refused, not dropped.
         return np.where(np.isnan(y) & ~np.isnan(sum(values.values())), np.inf, y)
 
@@ -137,17 +144,17 @@ class Selection:
     def _cleaned(self, columns: list[np.ndarray], extra: list[np.ndarray], keep: Any, table: Table) -> Rows:
         inputs, total = len(self.binding.columns), len(columns[0])
         wanted = np.ones(total, bool) if keep is None else keep.copy()
-        if extra and not self.sigma_known:
+        if extra and not self.has_sigma:
             wanted &= extra[0] != 0
         used, spoiled = wanted.copy(), np.zeros(total, bool)
         raw = columns[: inputs + 1] + extra
         for column in raw:
             used &= column == column
         for k, (name, column) in enumerate(
-            zip((*self.binding.columns, self.target_label, self._uncertainty_name), raw)
+            zip((*self.binding.columns, self.target_label, self.noise.weighting), raw)
         ):
             wrong = used & (np.isinf(column) | (column <= 0) if k > inputs else np.isinf(column))
-            if self.counts and k == inputs:
+            if k == inputs and not self.noise.allows_negative:
                 wrong |= used & (column < 0)
             if self.lenient:
                 spoiled |= wrong
@@ -156,7 +163,11 @@ class Selection:
                 place = table.place(index % (total // len(self.binding.targets)))
                 fault = "is not finite" if np.isinf(column[index]) else f"is {column[index]:g}"
                 rule = (
-                    "; it must be above zero" if k > inputs else "; counts cannot be negative" * self.counts
+                    "; it must be above zero"
+                    if k > inputs
+                    else ""
+                    if np.isinf(column[index])
+                    else "; counts cannot be negative"
                 )
                 raise InputError(
                     f"{name} {fault} in {place}{rule}. Correct that row, or leave it out with where."
@@ -169,6 +180,17 @@ class Selection:
         rows.spoiled, rows.unwanted = np.flatnonzero(spoiled), np.flatnonzero(~wanted)
         rows.missing = total - rows.excluded - rows.count
         return rows
+
+
+def _surroundings(columns: list[np.ndarray], rows: Rows) -> Surroundings:
+    """Every row of the table that has its x. Replicates share theirs."""
+    has_x: Any = np.isfinite(columns).all(axis=0)
+    kept = np.arange(rows.count) if rows.kept is None else rows.kept
+    return Surroundings(
+        [column[has_x] for column in columns],
+        has_x.cumsum()[kept % len(has_x)] - 1,
+        table_rows=np.flatnonzero(has_x),
+    )
 
 
 def _hold(columns: Sequence[np.ndarray], inputs: int) -> Rows:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from gradfit.descent.methods import Descent
 from gradfit.descent.runner import new_run, position, run_textbook, with_ridge
 from gradfit.descent.tuning import run_tuned
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.state import DIVERGED, HEADER, ROBUST_SCALE, STATUS, VALUES
-from gradfit.engine.sweep import SUMS
+from gradfit.engine.state import DIVERGED
 from gradfit.errors import InputError
-from gradfit.fitting.policy import Automatic
 from gradfit.search.finder import Finder
 from gradfit.solvers.problem import Problem, Watcher
 
@@ -25,30 +23,25 @@ _TRIAL_EPOCHS = 600
 class End(Estimate):
     """Where a run ended. It has no errors, and on long data its sums wait for a pass until they are wanted."""
 
-    has_errors = False
-
     def __init__(self, problem: Problem, point: np.ndarray, status: int, scale: float) -> None:
-        super().__init__(np.zeros(VALUES), point, problem.plan.size, status)
-        self.problem, self.scale = problem, scale
-        del self.numbers
+        self.problem, self.point, self.size = problem, point, problem.parameters.size
+        self._status, self._scale = status, scale
 
-    def score(self) -> None:
-        numbers = np.zeros(VALUES)
-        numbers[STATUS], numbers[ROBUST_SCALE] = self.status, self.scale
-        numbers[HEADER:] = self.problem.summarise(self.point, 0, self.scale)[:SUMS]
-        self.numbers = numbers
+    status = property(lambda self: self._status)
+    robust_scale = property(lambda self: self._scale)
 
-    def __getattr__(self, name: str) -> np.ndarray:
-        if name != "numbers":
-            raise AttributeError(name)
+    @cached_property
+    def numbers(self) -> np.ndarray:  # type: ignore[override]
         self.problem.source.check_unchanged()
-        self.score()
-        return self.numbers
+        scored = Estimate.blank(self.point, 0)
+        scored.sums[:] = self.problem.summarise(self.point, 0, self._scale).sums
+        scored.merit = scored.clipped if self.problem.noise.is_robust else scored.loss
+        return scored.numbers
 
 
 def in_memory(problem: Problem) -> Problem:
     source = problem.source
-    if problem.plan.model.function:
+    if not problem.evaluator.is_compiled:
         raise InputError(
             "A descent method needs a formula, or a function that can be traced. Use method='auto'."
         )
@@ -61,29 +54,28 @@ def in_memory(problem: Problem) -> Problem:
     return problem.but(source=source.take(np.arange(source.count)))
 
 
-def first_point(problem: Problem, start: Mapping[str, float], seed: int) -> np.ndarray:
-    plan = problem.plan
-    if len(start) == plan.size:
-        return problem.point([start[name] for name in plan.free])
-    drawn = dict(zip(plan.model.parameters, np.random.default_rng(seed).random(len(plan.model.parameters))))
-    point = problem.point([drawn[name] for name in plan.free])
-    if plan.linear < plan.size or (problem.noise_power and problem.loss_at(point) == math.inf):
-        origin = Finder(problem, start).origin()
+def first_point(problem: Problem, seed: int) -> np.ndarray:
+    parameters, start = problem.parameters, problem.start
+    if len(start) == parameters.size:
+        return problem.point([start[name] for name in parameters.free])
+    drawn = dict(zip(parameters.names, np.random.default_rng(seed).random(len(parameters.names))))
+    point = problem.point([drawn[name] for name in parameters.free])
+    if not parameters.is_linear or (problem.noise.power and problem.loss_at(point) == math.inf):
+        origin = Finder(problem).origin()
         point = point if origin is None else origin
-    point[[plan.places[name] for name in start]] = list(start.values())
+    point[[parameters.places[name] for name in start]] = list(start.values())
     return point
 
 
-def tuned_start(problem: Problem, method: Descent, start: Mapping[str, float], scale: float) -> np.ndarray:
-    """The earliest point on the path of the search's winner from which the method itself ends as low.
+def tuned_start(problem: Problem, method: Descent, found: Estimate, scale: float) -> np.ndarray:
+    """The earliest point on the default solver's way to `found` from which the method itself ends as low.
 
     The first point is often in reach only of the default solver, and a jump has no gradient to follow.
     """
-    plan, found = problem.plan, Automatic(problem, start).solve()
-    path = found.history[:, 2:].copy()
-    if not len(path) or any(name in start for name in plan.free[: plan.linear]):
-        return first_point(problem, start, method.seed)
-    held = [k for k, slope in enumerate(plan.slopes) if slope is plan.root.graph.zero]
+    parameters, path = problem.parameters, found.history[:, 2:].copy()
+    if not len(path) or any(name in problem.start for name in parameters.roles.linear):
+        return first_point(problem, method.seed)
+    held = [parameters.places[name] for name in parameters.roles.thresholds]
     path[:, held] = found.point[held]
     trial = dataclasses.replace(method, epochs=_TRIAL_EPOCHS, ridge=0.0)
     for index in sorted({0, min(2, len(path) - 1), len(path) // 2}):
@@ -110,24 +102,24 @@ def descend_by(
     estimate = End(problem, point, run.status, scale)
     estimate.history = run.arrays.history[: run.entries].copy()
     if run.exact_loss:
-        estimate.score()
+        _ = estimate.numbers
     return estimate
 
 
 def stable_rate(problem: Problem, method: Descent, point: np.ndarray, scale: float) -> float | None:
     """The largest rate at which the rule shrinks every error near `point`; None if it scales its own steps."""
     beta, _, guard = method.memory
-    plan, rows, size = problem.plan, problem.source, problem.plan.size
+    rows, size = problem.source, problem.parameters.size
     assert isinstance(rows, Rows)
-    triangle = problem.summarise(point, size, scale)[SUMS:].reshape(size + 1, size + 1)[:size, :size]
+    triangle = problem.summarise(point, size, scale).triangle[:size, :size]
     if guard or not np.isfinite(triangle).all():
         return None
     curvature = np.linalg.norm(triangle, 2) ** 2 / rows.count + method.ridge
     batch = min(method.batch_size or rows.count, rows.count)
     if batch < rows.count:
         sample = rows.sample(max(1000, 2_000_000 // size))
-        slopes = plan.program.evaluate(sample.x, point, size)[1:] * sample.weights
-        steepest = np.sum(slopes**2, axis=0).max()
+        jacobian = problem.evaluator.evaluate(sample.x, point, size)[1:] * sample.weights
+        steepest = np.sum(jacobian**2, axis=0).max()
         curvature += (steepest - curvature) / batch * (rows.count - batch) / (rows.count - 1)
-    damping = (1 + beta) / (1 + 2 * beta * method.looks_ahead) if batch == rows.count else 1 - beta
+    damping = (1 + beta) / (1 + 2 * method.lookahead) if batch == rows.count else 1 - beta
     return float(damping / curvature) if curvature > 0 else None

@@ -10,8 +10,9 @@ from gradfit.errors import InputError
 
 @dataclass(frozen=True)
 class Descent:
-    """With a `learning_rate` the rule runs as in the textbook; without one it tunes itself.
+    """A descent method and its settings.
 
+    With a `learning_rate` the rule runs as in the textbook; without one it tunes itself.
     `batch_size=None` takes all rows for each step. The rate in epoch k, from 0, is
     `learning_rate/(1 + decay*k)`. `ridge` times the sum of the squared parameters is added to the
     mean loss, a bare added constant aside.
@@ -47,6 +48,11 @@ class Descent:
     def memory(self) -> tuple[float, float, float]:
         """How much of the past gradient and of its square the rule keeps, and the guard on its divisor."""
         return 0.0, 0.0, 0.0
+
+    @property
+    def lookahead(self) -> float:
+        """The share of the last step by which the gradient is taken ahead."""
+        return self.memory[0] if self.looks_ahead else 0.0
 
 
 @dataclass(frozen=True)

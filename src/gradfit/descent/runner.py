@@ -1,6 +1,7 @@
 """Setting up the compiled driver, and leading a run at a given learning rate."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,16 +9,16 @@ from gradfit import progress
 from gradfit.data.rows import Rows
 from gradfit.descent.methods import Descent
 from gradfit.engine.epochs import EPOCHS_KEPT, record_epoch, run_epochs
-from gradfit.engine.interpreter import Job, aligned
-from gradfit.engine.losses import SQUARES
+from gradfit.engine.interpreter import Job, aligned, padded
 from gradfit.engine.rules import RULES, Run
 from gradfit.engine.state import DIVERGED, EPOCHS_DONE, RUNNING, STOPPED
-from gradfit.engine.sweep import LOSS, SUMS, Y_SIZE
+from gradfit.engine.sweep import summary_size
 from gradfit.engine.tape import Tape, build_tape
 from gradfit.formula.structure import terms
 from gradfit.jit.lanes import WIDTH
-from gradfit.models.program import Program, point_at
-from gradfit.solvers.plan import Plan
+from gradfit.models.formula import TapeEvaluator
+from gradfit.models.program import point_at
+from gradfit.solvers.blocks import Penalty
 from gradfit.solvers.problem import SLICE, Problem, Watcher
 
 DEFAULT_EPOCHS = 1_000
@@ -27,9 +28,9 @@ _BLOW_UP = 1e8
 
 
 def ridge_weights(problem: Problem, ridge: float) -> np.ndarray:
-    plan = problem.plan
-    bare = {node.value for _, node in terms(plan.root)} if ridge else set()
-    return np.array([0.0 if name in bare else ridge for name in plan.free])
+    parameters = problem.parameters
+    bare = {node.value for _, node in terms(parameters.expression)} if ridge else set()
+    return np.array([0.0 if name in bare else ridge for name in parameters.free])
 
 
 def with_ridge(problem: Problem, ridge: float) -> Problem:
@@ -37,27 +38,23 @@ def with_ridge(problem: Problem, ridge: float) -> Problem:
     if not ridge:
         return problem
     roots = np.sqrt(ridge_weights(problem, ridge) * problem.source.count)
-    return problem.but(penalty=_Ridge(roots))
+    return problem.but(further=(Penalty(partial(_ridge_rows, roots)),))
 
 
-class _Ridge:
-    def __init__(self, roots: np.ndarray) -> None:
-        self.roots = roots
-
-    def __call__(self, point: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.diag(self.roots), -self.roots * point[: len(self.roots)]])
+def _ridge_rows(roots: np.ndarray, point: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.diag(roots), -roots * point[: len(roots)]])
 
 
-def _row_tape(plan: Plan) -> tuple[Tape, np.ndarray]:
+def _row_tape(evaluator: TapeEvaluator) -> tuple[Tape, np.ndarray]:
     """A tape of a linear model's offset and derivatives, less those that are plain columns; and those columns."""
-    key = ("rows", plan.fixed, plan.orthogonal)
-    if key not in plan.model.plans:
-        places = {name: k for k, name in enumerate(plan.model.columns)}
-        plain = [places.get(slope.value, -1) for slope in plan.slopes]
-        computed = [slope if k < 0 else slope.graph.zero for k, slope in zip(plain, plan.slopes)]
-        tape = build_tape([plan.offset, *computed], plan.inputs, plan.model.columns, 128)
-        plan.model.plans[key] = tape, np.array([*plain, -1], np.int64)
-    return plan.model.plans[key]
+    if "rows" not in evaluator.cache:
+        parameters = evaluator.parameters
+        places = {name: k for k, name in enumerate(parameters.columns)}
+        plain = [places.get(column.value, -1) for column in evaluator.jacobian]
+        computed = [column if k < 0 else column.graph.zero for k, column in zip(plain, evaluator.jacobian)]
+        tape = build_tape([evaluator.offset, *computed], parameters.inputs, parameters.columns, 128)
+        evaluator.cache["rows"] = tape, np.array([*plain, -1], np.int64)
+    return evaluator.cache["rows"]
 
 
 def _adjacent(rows: Rows, plain_columns: np.ndarray) -> int:
@@ -66,26 +63,30 @@ def _adjacent(rows: Rows, plain_columns: np.ndarray) -> int:
     in_step = (layout - layout[0] == np.outer(np.arange(len(layout)), [8, 0])).all(axis=1) & (
         plain_columns >= 0
     )
-    return int(in_step.argmin()) * (in_step[:WIDTH].sum() == WIDTH)
+    return int(in_step.argmin()) if in_step[:WIDTH].sum() == WIDTH else 0
 
 
 def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) -> Run:
-    plan, rows, size = problem.plan, problem.source, problem.plan.size
-    assert isinstance(rows, Rows) and isinstance(plan.program, Program)
+    evaluator, rows, size = problem.evaluator, problem.source, problem.parameters.size
+    assert isinstance(rows, Rows) and isinstance(evaluator, TapeEvaluator)
     batch = min(method.batch_size or rows.count, rows.count)
-    by_rows = plan.linear == size and batch < 2 * WIDTH
-    tape, plain_columns = _row_tape(plan) if by_rows else (plan.program.tape, np.full(size + 1, -1))
-    job, scorer = Job.of(tape), Job.of(plan.program.tape)
+    by_rows = problem.parameters.is_linear and batch < 2 * WIDTH
+    tape, plain_columns = _row_tape(evaluator) if by_rows else (evaluator.tape, np.full(size + 1, -1))
+    job, scorer = Job.of(tape), Job.of(evaluator.tape)
     constrained = method.looks_ahead or method.ridge > 0 or problem.bounds is not None
     for each in (job, scorer):
-        point_at(each, rows, (problem.loss, scale, 0, 0.0))
+        point_at(each, rows, (problem.noise.code, scale, 0, 0.0))
     shuffle = method.shuffle and batch < rows.count
     run_length = (
-        1 if rows.count * len(rows.columns) <= _CACHED_CELLS else _RUN_LENGTH * (1 + 3 * (size > 100))
+        1
+        if rows.count * len(rows.columns) <= _CACHED_CELLS
+        else 4 * _RUN_LENGTH
+        if size > 100
+        else _RUN_LENGTH
     )
     job.shuffled = shuffle
-    job.attach("order", np.zeros((rows.count + job.block) * shuffle + 1, np.int64))
-    width = -(-size // WIDTH) * WIDTH
+    job.attach("order", np.zeros(rows.count + job.block if shuffle else 1, np.int64))
+    width = padded(size)
     vectors = ("point", "probe", "gradient", "step", "m", "v", "ridge", "lower", "upper")
     beta1, beta2, epsilon = method.memory
     run = Run(
@@ -103,17 +104,17 @@ def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) 
         beta1_power=1.0,
         beta2_power=1.0,
         epsilon=epsilon,
-        lookahead=beta1 * method.looks_ahead,
+        lookahead=method.lookahead,
         constrained=constrained,
         plain_columns=plain_columns,
         adjacent=_adjacent(rows, plain_columns),
-        is_plain=batch == 1 and method.rule == "plain" and problem.loss == SQUARES and not constrained,
+        is_plain=batch == 1 and method.rule == "plain" and problem.noise.is_quadratic and not constrained,
         inputs=start.copy(),
-        block=aligned(width * (job.block + 4) * by_rows),
+        block=aligned(width * (job.block + 4) if by_rows else 0),
         columns=aligned(WIDTH * job.block),
-        summary=aligned(max(SUMS + 1, width)),
+        summary=aligned(max(summary_size(0), width)),
         shuffle=shuffle,
-        runs=np.arange(-(-rows.count // run_length) * shuffle + 1),
+        runs=np.arange(-(-rows.count // run_length) + 1 if shuffle else 1),
         run_length=run_length,
         random=method.seed * 2_654_435_761 % 2**62 + 1,
         exact_loss=rows.count * len(rows.columns) <= _CACHED_CELLS or batch == rows.count,
@@ -136,9 +137,8 @@ def position(problem: Problem, run: Run) -> np.ndarray:
 
 
 def rows_per_slice(problem: Problem, run: Run) -> int:
-    return 1 + SLICE // (
-        20 + run.size * (1 + run.size * run.whitened // 8) + problem.plan.cost * (not run.by_rows)
-    )
+    whitening, tape = run.size**2 // 8 if run.whitened else 0, 0 if run.by_rows else problem.evaluator.cost
+    return 1 + SLICE // (20 + run.size + whitening + tape)
 
 
 def tell(watcher: Watcher | None, run: Run) -> None:
@@ -154,11 +154,11 @@ def run_textbook(problem: Problem, method: Descent, run: Run, watcher: Watcher |
         else problem.but(source=problem.source.sample(_CACHED_CELLS // (run.size + 30)))
     )
     summary = scored.summarise(position(problem, run), 0, run.jobs[0].scale)
-    first = summary[LOSS] / scored.source.count
+    first = summary.loss / scored.source.count
     record_epoch(run, first)
     # Rules that divide by the gradient's size may leap far at first, and yet come back.
-    patience = _BLOW_UP if not run.epsilon and problem.loss == SQUARES else _BLOW_UP**3
-    run.ceiling = patience * (abs(first) + summary[Y_SIZE] / scored.source.count) or math.inf
+    patience = _BLOW_UP if not run.epsilon and problem.noise.is_quadratic else _BLOW_UP**3
+    run.ceiling = patience * (abs(first) + summary.y_size / scored.source.count) or math.inf
     tell(watcher, run)
     while run.status == RUNNING and run.epoch < epochs:
         epoch = run.epoch

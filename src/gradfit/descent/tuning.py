@@ -16,7 +16,7 @@ from gradfit.engine.epochs import record_epoch, run_epoch
 from gradfit.engine.interpreter import aligned
 from gradfit.engine.rules import Run
 from gradfit.engine.state import BUDGET_SPENT, CONVERGED, DIVERGED, EPOCHS_DONE, RUNNING, STALLED
-from gradfit.engine.sweep import LOSS, SUMS, Y_SIZE, triangle_of
+from gradfit.engine.sweep import triangle_of
 from gradfit.solvers.problem import Problem, Watcher
 
 MOST_EPOCHS = 10_000
@@ -24,23 +24,23 @@ PACE = 0.15  # an epoch covers about twice this share of the way, so that the de
 
 
 class Bowl:
-    """The loss near a point: `available` is the fall to the bottom of its quadratic model."""
+    """The loss near a point: `full_reduction` is the fall to the bottom of its quadratic model."""
 
     def __init__(self, problem: Problem, point: np.ndarray, scale: float) -> None:
-        size = problem.plan.size
+        size = problem.parameters.size
         summary = problem.summarise(point, size, scale)
-        self.point, self.loss = point, float(summary[LOSS]) if np.isfinite(summary).all() else math.inf
+        self.point, self.loss = point, float(summary.loss) if summary.is_finite else math.inf
         if self.loss == math.inf:
             return
-        triangle = summary[SUMS:].reshape(size + 1, size + 1)
+        triangle = summary.triangle
         jacobian, residual = triangle[:, :size], triangle[:, size]
         self.norms = np.hypot.reduce(jacobian, axis=0) + 1e-300
         slope, (low, high) = residual @ (jacobian / self.norms), problem.limits
         blocked = ((point[:size] <= low) & (slope <= 0)) | ((point[:size] >= high) & (slope >= 0))
         self.free = np.flatnonzero(~blocked)
         self.scaled = np.column_stack([(jacobian / self.norms)[:, self.free], residual])
-        self.available = float(np.sum(self._damped(1e-20)[:-1, -1] ** 2))
-        reach = 2e-16 * (math.sqrt(summary[Y_SIZE]) + np.abs(point[:size]) @ self.norms)
+        self.full_reduction = float(np.sum(self._damped(1e-20)[:-1, -1] ** 2))
+        reach = 2e-16 * (math.sqrt(summary.y_size) + np.abs(point[:size]) @ self.norms)
         self.rounding = 100 * reach * (reach + 0.1 * math.sqrt(abs(self.loss)))
 
     def _damped(self, damping: float | np.ndarray) -> np.ndarray:
@@ -65,9 +65,9 @@ def run_tuned(problem: Problem, method: Descent, run: Run, watcher: Watcher | No
     bowl = Bowl(problem, position(problem, run), scale)
     record_epoch(run, _mean_loss(run, bowl))
     tell(watcher, run)
-    trust, damping = 1.0, 0.0 if problem.plan.linear == size else 1e-2
+    trust, damping = 1.0, 0.0 if problem.parameters.is_linear else 1e-2
     while run.status == RUNNING:
-        if bowl.available <= problem.negligible_fall(bowl.loss) + bowl.rounding:
+        if bowl.full_reduction <= problem.negligible_fall(bowl.loss) + bowl.rounding:
             run.status = CONVERGED
         elif run.epoch >= (method.epochs or MOST_EPOCHS):
             run.status = EPOCHS_DONE if method.epochs else BUDGET_SPENT
@@ -82,7 +82,7 @@ def run_tuned(problem: Problem, method: Descent, run: Run, watcher: Watcher | No
             if reached.loss <= bowl.loss + 0.01 * bowl.rounding:
                 bowl, trust, damping = reached, min(1.0, 1.15 * trust), damping / 2
             else:
-                far = problem.plan.linear < size and bowl.available > 1e-3 * abs(bowl.loss)
+                far = not problem.parameters.is_linear and bowl.full_reduction > 1e-3 * abs(bowl.loss)
                 trust, damping = trust / 2, max(5 * damping, 1e-12) if far else damping
                 _take_back(run, bowl.point)
             record_epoch(run, _mean_loss(run, bowl))
@@ -108,7 +108,7 @@ def _set_rate(method: Descent, run: Run, bowl: Bowl, distance: float, trust: flo
     beta1, beta2, _ = method.memory
     if steps > 1:  # the rows that a velocity holds back at an epoch's end would bias the end point
         run.beta1 = beta1 = beta1 * trust
-        run.lookahead = beta1 * method.looks_ahead
+        run.lookahead = beta1 if method.looks_ahead else 0.0
     if method.rule == "momentum":
         rate *= min(1.0, (2 if steps == 1 else 1) * (1 - beta1))
     elif method.rule == "adagrad":

@@ -1,12 +1,13 @@
-"""From the last triangle to the result: the rank, the standard errors and a root of the covariance."""
+"""From the last triangle to the result: the rank, the standard errors and a factor of the covariance."""
 
 import math
 
-from gradfit.engine.losses import POISSON, ROBUST_EFFICIENCY, SQUARES, is_robust
+from gradfit.engine.losses import is_quadratic, is_robust
 from gradfit.engine.state import (
-    DOUBTFUL,
     ERROR_SCALE,
     HEADER,
+    ILL_DETERMINED,
+    MERIT,
     PEARSON,
     RANK,
     REJECTED_STEPS,
@@ -19,10 +20,11 @@ from gradfit.engine.step import FREE, back_substitute, measure, reduce
 from gradfit.engine.sweep import (
     CLIPPED,
     COUNT,
-    CURVATURE,
-    CURVATURE_SQUARES,
     FAR,
-    PULL,
+    LOSS,
+    PSI_SQUARES,
+    RHO_SECOND,
+    RHO_SECOND_SQUARES,
     RSS,
     SUMS,
     WEIGHT,
@@ -32,6 +34,7 @@ from gradfit.engine.sweep import (
 from gradfit.engine.triangle import length
 from gradfit.jit.elementary import INF
 from gradfit.jit.kernels import Doubles, at, clear, copy, inline, kernel
+from gradfit.noise.robust import EFFICIENCY
 
 
 @inline
@@ -39,28 +42,32 @@ def _error_scale(s: Solver, rank: int) -> float:
     """The factor on the root of (JᵀJ)⁻¹."""
     sums, loss = s.kept, s.job.loss
     rows = sums[COUNT]
-    if loss == POISSON or (s.sigma_known and not is_robust(loss)):
+    if s.noise_known and not is_robust(loss):
         return 1.0
     scale = INF
     if rows > rank and is_robust(loss):  # Huber's estimate, with his correction for few rows
-        bend = sums[CURVATURE] / rows
-        correction = 1.0 + rank / rows * (sums[CURVATURE_SQUARES] / rows / bend**2 - 1.0)
-        scale = correction * math.sqrt(sums[PULL] / (rows - rank)) / bend if bend > 0.0 else INF
+        rho_second = sums[RHO_SECOND] / rows
+        correction = 1.0 + rank / rows * (sums[RHO_SECOND_SQUARES] / rows / rho_second**2 - 1.0)
+        scale = (
+            correction * math.sqrt(sums[PSI_SQUARES] / (rows - rank)) / rho_second
+            if rho_second > 0.0
+            else INF
+        )
     elif rows > rank:
         scale = math.sqrt(s.result[PEARSON] / (rows - rank))
-    if s.sigma_known:  # sigma sets the size, and outliers add their share to it
+    if s.noise_known:  # sigma sets the size, and outliers add their share to it
         near = math.sqrt((sums[CLIPPED] - 9.0 * s.job.scale**2 * sums[FAR]) / (rows - rank - sums[FAR]))
-        return max(scale / near if scale < near * 10.0 else 0.0, 1.0 / math.sqrt(ROBUST_EFFICIENCY))
+        return max(scale / near if scale < near * 10.0 else 0.0, 1.0 / math.sqrt(EFFICIENCY))
     return scale
 
 
 @inline
-def _invert(s: Solver, errors: Doubles, root: Doubles) -> None:
-    """Row k of `root` is column k of R⁻¹ or, if parameter k is dependent, a direction that changes nothing."""
+def _invert(s: Solver, errors: Doubles, factor: Doubles) -> None:
+    """Row k of `factor` is column k of R⁻¹ or, if parameter k is dependent, a direction that changes nothing."""
     size = s.size
-    clear(root, size * size)
+    clear(factor, size * size)
     for k in range(size):
-        row = at(root, k * size)
+        row = at(factor, k * size)
         row[k] = 1.0 if s.held[k] else 1.0 / s.work[k * (size + 1) + k]
         for i in range(k):
             row[i] = -s.work[i * (size + 1) + k] * row[k]
@@ -87,19 +94,21 @@ def conclude(s: Solver) -> None:
     rank = 0
     for j in range(size):
         errors[size + j] = s.held[j]
-        rank += s.held[j] == FREE
+        if s.held[j] == FREE:
+            rank += 1
     result[PEARSON] = length(at(sums, SUMS + size), size + 1, size + 1) ** 2
-    if s.job.loss == SQUARES:  # the triangle is from before the last step
+    if is_quadratic(s.job.loss):  # the triangle is from before the last step
         result[PEARSON] = sums[RSS]
-    scale = _error_scale(s, rank + s.elsewhere)
+    scale = _error_scale(s, rank + s.inner_size)
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
-    doubtful = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))
+    ill_determined = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))
     for j in range(size):
         errors[j] = scale * math.sqrt(errors[j]) / s.norms[j] if errors[j] < INF else INF
-        doubtful |= s.is_scale[j] != 0 and errors[j] > abs(s.best[j])
-    result[STATUS], result[RANK], result[DOUBTFUL] = s.status, rank, doubtful
+        ill_determined |= s.is_scale[j] != 0 and errors[j] > abs(s.best[j])
+    result[STATUS], result[RANK], result[ILL_DETERMINED] = s.status, rank, ill_determined
     result[ERROR_SCALE], result[ROBUST_SCALE] = scale, s.job.scale
     result[REJECTED_STEPS] = s.rejected_steps
+    result[MERIT] = sums[CLIPPED if is_robust(s.job.loss) else LOSS] if sums[LOSS] < INF else INF
     copy(at(result, HEADER), sums, SUMS)
     copy(at(result, VALUES), s.best, size)
     copy(s.point, s.best, size)

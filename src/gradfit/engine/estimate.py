@@ -1,119 +1,175 @@
-"""What a solver found, as a view of the numbers that the engine returned."""
+"""What the solver found, as a view of the numbers that it returned. Nothing above the engine knows their places."""
 
+import math
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradfit.engine import state
-from gradfit.engine.state import HEADER, HISTORY_LENGTH, VALUES, Solver, history_offset
-from gradfit.engine.sweep import COUNT, LOSS, RSS, WEIGHT, Y_SIZE, Y_SQUARES, Y_SUM
+from gradfit.engine import state, sweep
+from gradfit.engine.state import CONVERGED, HEADER, HISTORY_LENGTH, VALUES, Solver, history_offset
 
 ROUNDING = 1e-26  # the share of the squares of y below which a loss is only rounding error
 
 
+class Step(NamedTuple):
+    """An entry of the history. `loss` is the mean over the rows."""
+
+    step: int
+    loss: float
+    params: dict[str, float]
+
+
+def _field(place: int, kind: type = float) -> Any:
+    """A plain number for one curve, and an array for many."""
+
+    def read(self: "Estimate") -> Any:
+        numbers = self.numbers
+        return kind(numbers.item(place)) if numbers.ndim == 1 else numbers[place].astype(kind, copy=False)
+
+    def write(self: "Estimate", value: Any) -> None:
+        self.numbers[place] = value
+
+    return property(read, write)
+
+
 class Estimate:
-    """Everything is in the solver's order and basis. The covariance is `error_scale`² rootᵀroot."""
+    """A point with its loss, status and errors, in the solver's order and basis; or one for each of many curves.
 
-    __slots__ = ("_history", "numbers", "point", "size", "status", "structured", "user_errors", "user_values")
-    has_errors = True
+    For many, `numbers` has a column and `point` a row for each curve, and there is no history. The covariance
+    is error_scale² FᵀF, where F is `covariance_factor`.
+    """
 
-    def __init__(self, numbers: np.ndarray, point: np.ndarray, size: int, status: int) -> None:
-        self.numbers, self.point, self.size, self.status = numbers, point, size, status
-        self.structured: bool | None = None  # the verdict on the residuals, once there is one
-        self._history: np.ndarray | Callable[[], np.ndarray] | None = None
-        # A polynomial's coefficients and their errors in the user's x, where they are already known.
-        self.user_values: np.ndarray | None = None
-        self.user_errors: np.ndarray | None = None
+    structured: bool | None = None  # the verdict on the residuals, once there is one
+    equivalents: Any = ()  # points that draw the same curve, as a search found them
+    exact_values: Any = None  # the user's parameters and their errors, where a basis would cost them digits
+    exact_errors: Any = None
+    _history: Any = None
+
+    status = _field(state.STATUS, int)
+    rank = _field(state.RANK, int)
+    ill_determined = _field(state.ILL_DETERMINED, bool)  # flat in some parameter, or hardly beats a constant
+    rejected_steps = _field(state.REJECTED_STEPS)
+    error_scale = _field(state.ERROR_SCALE)
+    robust_scale = _field(state.ROBUST_SCALE)
+    pearson = _field(state.PEARSON)  # the squared residuals, each divided by the noise that the loss assumes
+    merit = _field(state.MERIT)  # the loss, or for a robust one clipped squares, which compare across scales
+    start_replaced = _field(state.START_REPLACED, bool)
+    is_ambiguous = _field(state.AMBIGUOUS, bool)  # other values, as plausible, draw the same curve
+    loss = _field(HEADER + sweep.LOSS)  # infinite where the curve could not be computed
+    rss = _field(HEADER + sweep.RSS)
+    rows = _field(HEADER + sweep.COUNT, int)
+    weight = _field(HEADER + sweep.WEIGHT)
+    y_size = _field(HEADER + sweep.Y_SIZE)
+    y_sum = _field(HEADER + sweep.Y_SUM)
+    y_squares = _field(HEADER + sweep.Y_SQUARES)
+    serial = _field(HEADER + sweep.SERIAL)
+    clipped = _field(HEADER + sweep.CLIPPED)
+    rho_second = _field(HEADER + sweep.RHO_SECOND)
+
+    def __init__(self, numbers: np.ndarray, point: np.ndarray, size: int) -> None:
+        self.numbers, self.point, self.size = numbers, point, size
 
     @classmethod
     def of(cls, solver: Solver, inputs: int) -> "Estimate":
         size, arrays = solver.size, solver.arrays
-        numbers = arrays.result[
-            : history_offset(size) + min(solver.steps, HISTORY_LENGTH) * (size + 2)
-        ].copy()
-        return cls(numbers, arrays.point[:inputs].copy(), size, solver.status)
+        end = solver.history_offset + min(solver.steps, HISTORY_LENGTH) * (size + 2)
+        return cls(arrays.result[:end].copy(), arrays.point[:inputs].copy(), size)
 
-    @property
-    def pearson(self) -> float:
-        """The sum of the squared residuals, each divided by the noise that the loss assumes."""
-        return float(self.numbers[state.PEARSON])
+    @classmethod
+    def blank(cls, points: np.ndarray, size: int, with_factor: bool = True) -> "Estimate":
+        """A failure at each point, to be filled in."""
+        numbers = np.zeros((*points.shape[:-1], cls.width(size, with_factor))).T
+        blank = cls(numbers, points, size)
+        blank.status, blank.loss, blank.merit = state.DIVERGED, math.inf, math.inf
+        return blank
+
+    @staticmethod
+    def width(size: int, with_factor: bool) -> int:
+        return history_offset(size) if with_factor else VALUES + 2 * size
+
+    def take(self, chosen: Any) -> "Estimate":
+        return Estimate(self.numbers.T[chosen].T, self.point[chosen], self.size)
+
+    def put(self, chosen: Any, other: "Estimate") -> None:
+        width = min(len(self.numbers), len(other.numbers))
+        self.numbers.T[chosen, :width], self.point[chosen] = other.numbers[:width].T, other.point
+
+    def unless(self, where: Any, other: "Estimate") -> "Estimate":
+        """This, or for the curves marked, the other."""
+        if self.numbers.ndim == 1:
+            return other if where else self
+        self.put(where, other.take(where))
+        return self
 
     @property
     def status_name(self) -> str:
         return state.STATUSES[self.status]
 
     @property
-    def converged(self) -> bool:
-        return self.status == state.CONVERGED
+    def converged(self) -> Any:
+        return self.status == CONVERGED
 
     @property
-    def loss(self) -> float:
-        """The sum over the rows; infinite where the curve could not be computed at all."""
-        return float(self.numbers[HEADER + LOSS])
+    def is_unsound(self) -> Any:
+        return (self.status != CONVERGED) | self.ill_determined
 
     @property
-    def rss(self) -> float:
-        return float(self.numbers[HEADER + RSS])
-
-    @property
-    def rounding(self) -> float:
+    def rounding(self) -> Any:
         """A sum of squares that rounding alone could leave."""
-        return ROUNDING * float(self.numbers[HEADER + Y_SIZE])
+        return ROUNDING * self.y_size
 
     @property
-    def variation(self) -> float:
+    def variation(self) -> Any:
         """The sum of squares of y about its mean."""
-        sums = self.sums
-        return float(sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]) if sums[WEIGHT] else 0.0
+        return self.y_squares - self.y_sum * (self.y_sum / (self.weight + 1e-300))
 
     @property
-    def rows(self) -> int:
-        return int(self.numbers[HEADER + COUNT])
+    def is_exact(self) -> Any:
+        limit = 1e4 * self.rounding  # in the loss's units
+        return ((self.pearson <= limit) & (abs(self.loss) <= limit)) | (self.rss <= 1e-18 * self.variation)
 
-    @property
-    def rank(self) -> int:
-        return int(self.numbers[state.RANK])
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether the curve is flat in some parameter, or hardly better than a constant."""
-        return bool(self.numbers[state.DOUBTFUL])
-
-    @property
-    def rejected_steps(self) -> float:
-        return self.numbers[state.REJECTED_STEPS]
-
-    @property
-    def error_scale(self) -> float:
-        return float(self.numbers[state.ERROR_SCALE])
-
-    @property
-    def robust_scale(self) -> float:
-        return float(self.numbers[state.ROBUST_SCALE])
+    @np.errstate(all="ignore")
+    def is_better(self, old: "Estimate", margin: Any = 1e-7) -> Any:
+        """Whether this wins by more than rounding, or ties and has converged where the old one has not."""
+        gain = old.merit - self.merit
+        slack = margin * abs(self.merit) + np.sign(margin) * self.rounding
+        return (gain > slack) | ((gain > -abs(slack)) & self.converged & (old.status != CONVERGED))
 
     @property
     def sums(self) -> np.ndarray:
-        return self.numbers[HEADER:VALUES]
+        return self.numbers[HEADER:VALUES].T
 
     @property
     def errors(self) -> np.ndarray:
-        return self.numbers[VALUES + self.size : VALUES + 2 * self.size]
+        return self.numbers[VALUES + self.size : VALUES + 2 * self.size].T
 
     @property
     def dependent(self) -> np.ndarray:
-        """Nonzero for each row of `root` that is a direction in which the curve does not change."""
-        return self.numbers[VALUES + 2 * self.size : VALUES + 3 * self.size]
+        """Nonzero for each row of `covariance_factor` that is a direction in which the curve does not change."""
+        return self.numbers[VALUES + 2 * self.size : VALUES + 3 * self.size].T
 
     @property
-    def root(self) -> np.ndarray:
-        return self.numbers[VALUES + 3 * self.size : history_offset(self.size)].reshape(self.size, self.size)
+    def covariance_factor(self) -> np.ndarray:
+        flat = self.numbers[VALUES + 3 * self.size : history_offset(self.size)].T
+        return flat.reshape(*flat.shape[:-1], self.size, self.size)
+
+    def error_of(self, gradients: np.ndarray) -> np.ndarray:
+        """The standard errors of quantities whose gradients, in the solver's basis, are the columns."""
+        factor, scale = self.covariance_factor, np.asarray(self.error_scale)[..., None]
+        parts, flat = factor @ gradients, self.dependent[..., None] != 0
+        if not flat.any() and (scale < math.inf).all():
+            return scale * np.hypot.reduce(parts, axis=-2, initial=0.0)
+        sizes = np.hypot.reduce(np.where(flat, 0.0, parts), axis=-2, initial=0.0)
+        undetermined = (flat & (np.abs(parts) > 1e-6 * (np.abs(factor) @ np.abs(gradients)))).any(axis=-2)
+        return np.where(undetermined, np.inf, np.multiply(sizes, scale, where=sizes > 0, out=sizes))
 
     @property
     def history(self) -> np.ndarray:
         """A row for each entry: its step, its mean loss, and the free parameters."""
         if self._history is None:
             return self.numbers[history_offset(self.size) :].reshape(-1, self.size + 2)
-        if callable(self._history):  # it costs a pass over the rows, and is seldom read
+        if callable(self._history):  # it may cost a pass over the rows, and is seldom read
             self._history = self._history()
         return self._history
 
@@ -121,11 +177,12 @@ class Estimate:
     def history(self, entries: np.ndarray | Callable[[], np.ndarray]) -> None:
         self._history = entries
 
-    def continuing(self, earlier: np.ndarray) -> "Estimate":
-        """Put the entries of an earlier descent before this one's."""
-        if len(earlier) and len(self.history):
-            repeated = np.array_equal(earlier[-1, 2:], self.history[0, 2:])
-            later = self.history[int(repeated) :].copy()
-            later[:, 0] += earlier[-1, 0] + (not repeated)
-            self.history = np.concatenate([earlier, later])
+    def continuing(self, earlier: "Estimate") -> "Estimate":
+        """Put the history of an earlier descent before this one's."""
+        if self is not earlier and self.numbers.ndim == 1 and len(earlier.history) and len(self.history):
+            last, later = earlier.history[-1], self.history.copy()
+            if np.array_equal(last[2:], later[0, 2:]):
+                later = later[1:]
+            later[:, 0] += last[0] + 1 - later[:1, 0]
+            self.history = np.concatenate([earlier.history, later])
         return self

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
 from gradfit.formula.operations import OPERATIONS, Operation
@@ -79,7 +79,7 @@ def aligned(count: int) -> np.ndarray:
     return array[skip : skip + count]
 
 
-@inline
+@register_jitable
 def padded(count: int) -> int:
     return (count + WIDTH - 1) & -WIDTH
 

@@ -4,7 +4,7 @@ from gradfit.engine.covariance import conclude
 from gradfit.engine.marquardt import advance, begin
 from gradfit.engine.state import RUNNING, Solver
 from gradfit.engine.step import measure, solve_step, squares_after_step
-from gradfit.engine.sweep import SUMS, sweep
+from gradfit.engine.sweep import summary_size, sweep
 from gradfit.jit.elementary import INF
 from gradfit.jit.kernels import Doubles, Integers, at, copy, doubles, kernel
 
@@ -27,21 +27,31 @@ def descend(s: Solver, first: int, end: int, scale: float, sweeps: int) -> int:
 
 @kernel
 def descend_each(
-    s: Solver, spans: Integers, starts: Doubles, count: int, scale: float, width: int, out: Doubles
+    s: Solver,
+    spans: Integers,
+    starts: Doubles,
+    least_scales: Doubles,
+    count: int,
+    scale: float,
+    width: int,
+    out: Doubles,
 ) -> None:
-    """Descend from each start on its own span of rows. `out` gets the first `width` numbers of each result."""
+    """Descend from each start on its own span of rows. Each start becomes its end, and `out` gets the first
+    `width` numbers of each result.
+    """
     inputs = s.job.inputs
     for k in range(count):
         copy(s.point, at(starts, k * inputs), inputs)
-        s.status = -1
+        s.status, s.least_scale = -1, least_scales[k]
         descend(s, spans[2 * k], spans[2 * k + 1], scale, s.budget + 200)
         copy(at(out, k * width), s.result, width)
+        copy(at(starts, k * inputs), s.best, s.size)
 
 
 @kernel
 def sweep_each(s: Solver, spans: Integers, points: Doubles, count: int, out: Doubles) -> None:
     for k in range(count):
-        summary = at(out, k * (SUMS + (s.size + 1) ** 2))
+        summary = at(out, k * summary_size(s.size))
         sweep(s.job, at(points, k * s.job.inputs), spans[2 * k], spans[2 * k + 1], s.size, summary)
 
 

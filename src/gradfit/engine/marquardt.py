@@ -6,7 +6,7 @@ Whoever calls it supplies the sweeps: a compiled loop, threads, a file or a clus
 
 import math
 
-from gradfit.engine.losses import SCALE_WIDTH, SQUARES, is_robust
+from gradfit.engine.losses import is_quadratic, is_robust
 from gradfit.engine.state import (
     BUDGET_SPENT,
     CONVERGED,
@@ -14,8 +14,8 @@ from gradfit.engine.state import (
     HISTORY_LENGTH,
     RUNNING,
     STALLED,
-    VALUES,
     Solver,
+    history_offset,
 )
 from gradfit.engine.step import (
     PINNED,
@@ -26,14 +26,29 @@ from gradfit.engine.step import (
     solve_step,
     squares_after_step,
 )
-from gradfit.engine.sweep import CLIPPED, COUNT, INSIDE, LOSS, OUTSIDE, RSS, SERIAL, SUMS, Y_SIZE
+from gradfit.engine.sweep import (
+    CLIPPED,
+    COUNT,
+    INSIDE,
+    LOSS,
+    OUTSIDE,
+    RSS,
+    SERIAL,
+    SUMS,
+    Y_SIZE,
+    summary_size,
+)
 from gradfit.engine.triangle import length
 from gradfit.jit.elementary import INF
 from gradfit.jit.kernels import at, copy, inline, kernel
+from gradfit.noise.robust import SCALE_WIDTH
 
 FIRST, TRIAL, LAST = range(3)
 EPSILON = 2.0**-52
 UNKNOWN_SCALE = 1e100
+# A robust scale and its curve can chase each other. After so many turns the scale moves by a shrinking
+# share of its step, and in the end it is held.
+_FREE_RESCALES, _MOST_RESCALES = 25, 100
 
 
 @kernel
@@ -43,7 +58,7 @@ def begin(s: Solver, scale: float) -> None:
     s.sweeps = s.steps = s.moves = s.corrections = s.crawls = s.rejected_steps = 0
     s.full_reduction = s.predicted_reduction = s.kept[LOSS] = INF
     s.job.plain, s.job.scale = 0, scale if scale > 0.0 else UNKNOWN_SCALE
-    s.rescales = 1000 if scale > 0.0 else 0
+    s.rescales = _MOST_RESCALES if scale > 0.0 else 0
     for j in range(s.size):
         s.point[j] = s.best[j] = min(max(s.point[j], s.lower[j]), s.upper[j])
         s.metric[j] = 0.0
@@ -53,7 +68,7 @@ def begin(s: Solver, scale: float) -> None:
 def _record(s: Solver) -> None:
     """Add `best` to the history. Past its length, the last entry is the one that changes."""
     row = min(s.steps, HISTORY_LENGTH - 1)
-    entry = at(s.result, VALUES + s.size * (3 + s.size) + row * (s.size + 2))
+    entry = at(s.result, history_offset(s.size) + row * (s.size + 2))
     entry[0], entry[1] = s.steps, s.kept[LOSS] / s.kept[COUNT]
     copy(at(entry, 2), s.best, s.size)
     s.steps += 1
@@ -84,14 +99,14 @@ def _correct(s: Solver, loss: float) -> bool:
         not 0 < s.linear < s.size
         or loss == INF
         or gain > 0.75 * s.predicted_reduction
-        or s.predicted_reduction < 100.0 * s.noise
+        or s.predicted_reduction < 100.0 * s.rounding
     ):
         return False
     if s.corrections >= (3 if wild else 1) or _crosses_zero(s):
         return False
     measure(s, s.trial, s.size + 1, s.linear)
     fall = solve_step(s, s.trial, s.size + 1, s.linear, s.point, 0.0)
-    if gain + fall * (1.0 + 1e-8 * wild) < max(gain, 0.0) + 0.1 * s.predicted_reduction:
+    if gain + fall * (1.0 + 1e-8 if wild else 1.0) < max(gain, 0.0) + 0.1 * s.predicted_reduction:
         return False
     copy(s.point, s.proposal, s.linear)
     s.corrections += 1
@@ -103,13 +118,14 @@ def _judge(s: Solver, loss: float) -> bool:
     """Whether to take the step, and how far to trust the next one."""
     gain = s.kept[LOSS] - loss
     if (
-        s.predicted_reduction <= s.noise
+        s.predicted_reduction <= s.rounding
     ):  # too small for losses to tell apart: follow the step while it shrinks
-        return gain >= -4.0 * s.noise
+        return gain >= -4.0 * s.rounding
     ratio = gain / s.predicted_reduction
     if 0.0 < ratio < 0.5 and _crosses_zero(s):
         ratio = 0.0
-    s.rejected_steps += ratio < 0.0 and s.predicted_reduction > 1e-3 * s.kept[LOSS]
+    if ratio < 0.0 and s.predicted_reduction > 1e-3 * s.kept[LOSS]:
+        s.rejected_steps += 1
     if ratio < 0.25:
         s.radius = min(s.radius, s.step_length) * (0.5 if ratio > 0.0 else max(0.1, 1.0 / (2.0 - ratio)))
     elif ratio > 0.75:
@@ -123,7 +139,7 @@ def _judge(s: Solver, loss: float) -> bool:
 def _survey_best(s: Solver) -> None:
     """Set the metric of the steps and the rounding noise, both in the data's own units."""
     side, loss = s.size + 1, abs(s.kept[LOSS])
-    project = s.projected and s.job.loss == SQUARES
+    project = s.projected and is_quadratic(s.job.loss)
     reach = math.sqrt(s.kept[Y_SIZE])
     for j in range(s.size):
         weight = s.norms[j]
@@ -134,7 +150,7 @@ def _survey_best(s: Solver) -> None:
         s.spare[j] = s.metric[j] * s.best[j]
         reach += abs(s.best[j]) * s.norms[j]
     rounding = EPSILON * reach
-    s.noise = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
+    s.rounding = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
     if s.radius == 0.0:
         reach = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
         s.radius = s.initial_radius * reach
@@ -146,7 +162,7 @@ def _is_negligible(s: Solver, previous: float) -> bool:
     loss, tolerance = abs(s.kept[LOSS]), max(s.tolerance, 30.0 * s.precision)
     if abs(s.full_reduction) <= s.loss_tolerance * loss:
         return True
-    if not abs(s.full_reduction) <= max(1e-10, s.precision) * loss + s.noise:
+    if not abs(s.full_reduction) <= max(1e-10, s.precision) * loss + s.rounding:
         return False
     shrink = 1.0
     if s.damping == 0.0 and s.full_reduction < previous < INF:
@@ -163,44 +179,45 @@ def _is_solved(s: Solver) -> bool:
     for j in range(s.size):
         if s.held[j] == PINNED:
             return False
-    return s.linear == s.size and s.job.loss == SQUARES and s.kept[LOSS] <= 100.0 * s.kept[Y_SIZE]
+    return s.linear == s.size and is_quadratic(s.job.loss) and s.kept[LOSS] <= 100.0 * s.kept[Y_SIZE]
 
 
 @inline
 def _rescale(s: Solver) -> bool:
     """Move a robust loss's scale by Newton's method, once the curve has nearly settled on the old one."""
     job, rows = s.job, s.kept[COUNT]
-    if not is_robust(job.loss) or s.rescales > 100:
+    if not is_robust(job.loss) or s.rescales >= _MOST_RESCALES:
         return False
     if job.scale == UNKNOWN_SCALE:
         scale = math.sqrt(s.kept[RSS] / rows)
     elif s.moves > 0 and s.full_reduction > 0.01 * s.kept[CLIPPED] and s.crawls == 0:
         return False
     else:
-        room = 0.5 * max(rows - s.size - s.elsewhere, 1.0) - s.kept[OUTSIDE]
+        room = 0.5 * max(rows - s.size - s.inner_size, 1.0) - s.kept[OUTSIDE]
         scale = math.sqrt(s.kept[INSIDE] / room) / SCALE_WIDTH if room > 0.0 else 1.5 * job.scale
         scale = max(scale, 0.01 * job.scale)
-        if s.rescales > 25:  # calms a scale and a curve that chase each other
-            scale = job.scale + (scale - job.scale) * 8.0 / (s.rescales - 17)
+        if s.rescales > _FREE_RESCALES:
+            scale = job.scale + (scale - job.scale) / (1.0 + (s.rescales - _FREE_RESCALES) / 8.0)
     scale = max(scale, 1e-12 * math.sqrt(s.kept[Y_SIZE] / rows), s.least_scale, 1e-150)
     unsettled = abs(s.full_reduction) / s.kept[CLIPPED]
     if abs(scale / job.scale - 1.0) <= max(1e-8, math.sqrt(s.loss_tolerance), min(math.sqrt(unsettled), 0.3)):
         return False
     copy(s.point, s.proposal if unsettled < 1e-4 and s.moves > 0 else s.best, s.size)
-    job.scale, s.phase, s.full_reduction, s.radius = scale, FIRST, INF, s.radius * (s.moves > 0)
+    job.scale, s.phase, s.full_reduction, s.radius = scale, FIRST, INF, s.radius if s.moves else 0.0
     s.rescales += 1
     return True
 
 
 @kernel
 def _finish(s: Solver, with_step: int) -> None:
-    if s.job.loss != SQUARES:  # the statistics need sums from the very last point
+    if not is_quadratic(s.job.loss):  # the statistics need sums from the very last point
         copy(s.point, s.proposal if with_step else s.best, s.size)
         s.job.plain, s.phase = 1, LAST
         return
     if with_step and s.full_reduction >= 0.0:
         s.kept[LOSS] = s.kept[RSS] = squares_after_step(s, s.kept, s.size + 1)
-        s.kept[SERIAL] *= s.full_reduction < 1e-3 * s.kept[LOSS]  # it is of the residuals before the step
+        if s.full_reduction >= 1e-3 * s.kept[LOSS]:  # it is of the residuals before the step
+            s.kept[SERIAL] = 0.0
         copy(s.best, s.proposal, s.size)
         _record(s)
     s.status = CONVERGED
@@ -216,7 +233,7 @@ def _give_verdict(s: Solver) -> None:
             steepest = max(steepest, slope * s.norms[j] / max(s.norms[j], s.metric[j]))
     if (
         min(steepest**2, abs(s.full_reduction))
-        <= max(1e-8, s.loss_tolerance, 1e2 * s.precision) * loss + 10.0 * s.noise
+        <= max(1e-8, s.loss_tolerance, 1e2 * s.precision) * loss + 10.0 * s.rounding
     ):
         _finish(s, 0)
     else:
@@ -233,12 +250,14 @@ def advance(s: Solver) -> None:
     if s.phase == TRIAL and _correct(s, loss):
         return
     taken = s.phase != TRIAL or _judge(s, loss)
-    unmeasured = s.phase == TRIAL and s.predicted_reduction <= s.noise
+    unmeasured = s.phase == TRIAL and s.predicted_reduction <= s.rounding
     if taken:
-        copy(s.kept, s.trial, SUMS + (size + 1) ** 2)
+        copy(s.kept, s.trial, summary_size(size))
         copy(s.best, s.point, size)
-        s.moves += s.phase == TRIAL
-        s.steps *= s.moves > 0  # while a robust scale settles at the start, that entry is written anew
+        if s.phase == TRIAL:
+            s.moves += 1
+        elif s.moves == 0:  # while a robust scale settles at the start, that entry is written anew
+            s.steps = 0
         _record(s)
     if s.phase == LAST:
         s.status = CONVERGED
@@ -258,7 +277,7 @@ def advance(s: Solver) -> None:
     elif s.sweeps >= s.budget:
         s.status = BUDGET_SPENT
     else:
-        if s.linear == size and s.job.loss == SQUARES:
+        if s.linear == size and is_quadratic(s.job.loss):
             s.radius = INF
         fit_step_to_radius(s)
         copy(s.point, s.proposal, size)

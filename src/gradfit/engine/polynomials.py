@@ -28,7 +28,7 @@ def user_form(size: int, result: Doubles, centre: float, stretch: float, out: Do
     Returns the largest share of a coefficient that the rounding of y could move.
     """
     errors, column, matrix = at(out, size), at(out, 2 * size), at(out, 3 * size)
-    values, root, worst = at(result, VALUES), at(result, VALUES + 3 * size), 0.0
+    values, factor, worst = at(result, VALUES), at(result, VALUES + 3 * size), 0.0
     chebyshev_to_powers(size, centre, stretch, matrix)
     for j in range(size):
         out[j] = 0.0
@@ -36,7 +36,7 @@ def user_form(size: int, result: Doubles, centre: float, stretch: float, out: Do
         for k in range(j, size):
             out[j] += values[k] * matrix[k * size + j]
             for i in range(k, size):
-                column[i] += root[i * size + k] * matrix[k * size + j]
+                column[i] += factor[i * size + k] * matrix[k * size + j]
         reach = length(column, 1, size)
         errors[j] = result[ERROR_SCALE] * reach
         worst = max(worst, 2e-16 * math.sqrt(result[HEADER + Y_SIZE]) * reach / (abs(out[j]) + 1e-300))

@@ -1,35 +1,45 @@
 """The state of the default solver, and the layout of what it returns."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from gradfit.engine.interpreter import Job
 from gradfit.engine.sweep import SUMS, summary_size
 from gradfit.jit.kernels import Doubles, Integers, Struct, struct
 
-STATUSES = ("running", "converged", "epochs_done", "stopped", "budget_spent", "stalled", "diverged")
-RUNNING, CONVERGED, EPOCHS_DONE, STOPPED, BUDGET_SPENT, STALLED, DIVERGED = range(7)
+STATUSES: tuple[str, ...] = (
+    "running",
+    "converged",
+    "epochs_done",
+    "stopped",
+    "budget_spent",
+    "stalled",
+    "diverged",
+)
+STATUSES += ("too_few_rows", "bad_data")  # of one curve among many, which alone would be refused
+RUNNING, CONVERGED, EPOCHS_DONE, STOPPED, BUDGET_SPENT, STALLED, DIVERGED, TOO_FEW_ROWS, BAD_DATA = range(9)
 
 # A result is this header, a sweep's sums, then the values, their errors, which of them depend on the
 # others, the rows of a root of their covariance, and the history.
-STATUS, RANK, DOUBTFUL, ERROR_SCALE, ROBUST_SCALE, PEARSON, REJECTED_STEPS, HEADER = range(8)
+STATUS, RANK, ILL_DETERMINED, ERROR_SCALE, ROBUST_SCALE, PEARSON, REJECTED_STEPS, MERIT = range(8)
+START_REPLACED, AMBIGUOUS, HEADER = range(8, 11)  # marks that the engine leaves to its callers
 VALUES = HEADER + SUMS
 HISTORY_LENGTH = 256
 
 
 @struct
 class Solver(Struct):
-    """The parameters that enter linearly come first, and the fixed ones follow the `size` free ones."""
+    """Levenberg–Marquardt in progress. Its points hold the `linear` parameters first, and the fixed ones last."""
 
     job: Job
     size: int
     linear: int
     lower: Doubles
     upper: Doubles
-    bounded: int  # whether `lower` and `upper` may hold anything but infinities
     is_scale: Integers  # which parameters mean nothing once their error passes their value
-    sigma_known: int
+    noise_known: int
     least_scale: float  # of a robust loss
-    elsewhere: int  # parameters that are fitted inside each sweep, and so use up rows
+    inner_size: int  # parameters that are fitted inside each sweep, and so use up rows
     projected: int  # whether the linear parameters go undamped: variable projection
     initial_radius: float  # the first trust radius, as a share of the usual one
     loss_tolerance: float  # a relative fall of the loss at which to stop short, for a search
@@ -52,7 +62,7 @@ class Solver(Struct):
     crawls: int
     rejected_steps: int  # large steps that raised the loss
     radius: float
-    noise: float  # a change of the loss that rounding alone could make
+    rounding: float  # a change of the loss that rounding alone could make
     predicted_reduction: float  # the fall of the loss that the step under trial should bring
     full_reduction: float  # the fall that a full step from `best` should bring
     step_length: float
@@ -83,7 +93,6 @@ class Solver(Struct):
         )
         solver = cls(
             job=job,
-            bounded=1,
             size=size,
             linear=linear,
             is_scale=is_scale,
@@ -96,8 +105,10 @@ class Solver(Struct):
             **dict(zip(names, np.zeros((len(names), max(job.inputs, size) + 1)))),
         )
         solver.linked_job = job  # as Python sees it; the field is a pointer
+        solver.history_offset, solver.bounds = history_offset(size), ...  # those in `lower` and `upper`
         return solver
 
 
+@register_jitable
 def history_offset(size: int) -> int:
     return VALUES + size * (3 + size)

@@ -3,15 +3,19 @@
 Summaries merge, so threads, pieces of a file and partitions on a cluster are one mechanism.
 """
 
+import math
+
 import numpy as np
+from numba.extending import register_jitable
 
 from gradfit.engine.gram import add_products
 from gradfit.engine.interpreter import Job, gather, output, padded, run, set_point
-from gradfit.engine.losses import SCALE_WIDTH, apply_loss, is_robust
+from gradfit.engine.losses import apply_loss, is_robust
 from gradfit.engine.triangle import dot, fold
 from gradfit.jit.elementary import times
 from gradfit.jit.kernels import Doubles, address, at, clear, inline, kernel
 from gradfit.jit.lanes import WIDTH, broadcast, count_from, fabs, fma, load, select, store, total
+from gradfit.noise.robust import SCALE_WIDTH
 
 (
     LOSS,
@@ -24,17 +28,42 @@ from gradfit.jit.lanes import WIDTH, broadcast, count_from, fabs, fma, load, sel
     SERIAL,  # the sum of products of neighbouring residuals
     INSIDE,  # the squares of the residuals within the scale's width
     OUTSIDE,  # the count of the others
-    PULL,  # the squares of a robust loss's slope
-    CURVATURE,
-    CURVATURE_SQUARES,
+    PSI_SQUARES,  # of a robust loss ρ, where ψ = ρ'/2
+    RHO_SECOND,
+    RHO_SECOND_SQUARES,
     CLIPPED,  # the squares of the residuals, each cut off at three scales
     FAR,  # the count of those that were cut off
     SUMS,
 ) = range(16)
 
 
+@register_jitable
 def summary_size(width: int) -> int:
     return SUMS + (width + 1) ** 2
+
+
+class Summary:
+    """A view of what a sweep returned: of one, or of many with a row for each."""
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        self.numbers, self.sums = numbers, numbers[..., :SUMS]
+        self.loss, self.y_size = numbers.T[LOSS], numbers.T[Y_SIZE]
+
+    @classmethod
+    def of(cls, loss: float, rows: np.ndarray) -> "Summary":
+        """Of a loss that is not made of data, and rows of [Jacobian | residual] that have its slope and curvature."""
+        numbers = np.append(np.zeros(SUMS), triangle_of(rows))
+        numbers[LOSS] = loss
+        return cls(numbers)
+
+    @property
+    def triangle(self) -> np.ndarray:
+        side = math.isqrt(self.numbers.shape[-1] - SUMS)
+        return self.numbers[..., SUMS:].reshape(*self.numbers.shape[:-1], side, side)
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.numbers).all())
 
 
 @inline
@@ -54,18 +83,18 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
     read_targets(job, first, count, residuals, factors)
     kind, scale, level, plain = job.loss, job.scale, job.level, job.plain
     loss = rss = size = weight = y_sum = y_squares = broadcast(0.0)
-    inside = outside = pull = curvature = curvature_squares = clipped = far = broadcast(0.0)
+    inside = outside = psi_squares = curvature = curvature_squares = clipped = far = broadcast(0.0)
     for i in range(0, count, WIDTH):
         y, f, w = load(residuals, i), load(values, i & moving), load(factors, i)
-        factor, residual, row_loss, bend = apply_loss(kind, (y, f, w, scale))
+        factor, residual, row_loss, rho_second = apply_loss(kind, (y, f, w, scale))
         r, centred = w * (y - f), w * (y - level)
         if is_robust(kind):
-            slope, bend = select(w > 0.0, factor * residual / w, 0.0), select(w > 0.0, bend, 0.0)
+            psi, rho_second = select(w > 0.0, factor * residual / w, 0.0), select(w > 0.0, rho_second, 0.0)
             within = fabs(r) <= SCALE_WIDTH * scale
             inside += select(within, r * r, 0.0)
             outside += select(within, 0.0, 1.0)
-            pull, curvature = fma(slope, slope, pull), curvature + bend
-            curvature_squares = fma(bend, bend, curvature_squares)
+            psi_squares, curvature = fma(psi, psi, psi_squares), curvature + rho_second
+            curvature_squares = fma(rho_second, rho_second, curvature_squares)
             clipped += select(fabs(r) < 3.0 * scale, r * r, 9.0 * scale * scale)
             far += select(fabs(r) < 3.0 * scale, 0.0, 1.0)
             if plain:
@@ -86,9 +115,9 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
         sums[OUTSIDE] += total(outside)
         sums[CLIPPED] += total(clipped)
         sums[FAR] += total(far)
-        sums[PULL] += total(pull)
-        sums[CURVATURE] += total(curvature)
-        sums[CURVATURE_SQUARES] += total(curvature_squares)
+        sums[PSI_SQUARES] += total(psi_squares)
+        sums[RHO_SECOND] += total(curvature)
+        sums[RHO_SECOND_SQUARES] += total(curvature_squares)
 
 
 @kernel
@@ -103,9 +132,9 @@ def sweep_more(job: Job, point: Doubles, begin: int, end: int, width: int, summa
         run(job, job.once, job.stops[width], first, count)
         weigh(job, first, count, residuals, summary)
         for k in range(width):
-            column, (slopes, moving) = at(block, k * stride), output(job, k + 1)
+            column, (jacobian, moving) = at(block, k * stride), output(job, k + 1)
             for i in range(0, count, WIDTH):
-                store(column, i, times(load(factors, i), load(slopes, i & moving)))
+                store(column, i, times(load(factors, i), load(jacobian, i & moving)))
         store(residuals, padded(count), 0.0)
         summary[SERIAL] += dot(residuals, at(residuals, 1), padded(count))
         if job.by_products:
@@ -124,7 +153,7 @@ def sweep_products(job: Job, point: Doubles, begin: int, end: int, width: int, s
 
 @kernel
 def sweep(job: Job, point: Doubles, begin: int, end: int, width: int, summary: Doubles) -> None:
-    clear(summary, SUMS + (width + 1) ** 2)
+    clear(summary, summary_size(width))
     sweep_more(job, point, begin, end, width, summary)
 
 
@@ -144,7 +173,7 @@ def triangle_of(rows: np.ndarray) -> np.ndarray:
     count, side = rows.shape
     triangle, dots = np.zeros((side, side)), np.empty(side)
     for first in range(0, count, 256):
-        block = np.zeros((side, -(-min(256, count - first) // WIDTH) * WIDTH))
+        block = np.zeros((side, padded(min(256, count - first))))
         block[:, : count - first] = rows[first : first + 256].T
         fold(address(triangle), side, address(block), block.shape[1], block.shape[1], address(dots))
     return triangle

@@ -1,26 +1,25 @@
 """The models `poly` and `auto`, which choose a degree or a formula."""
 
-import copy
-import dataclasses
 import math
 from typing import Any
 
 import numpy as np
 
 from gradfit import progress
+from gradfit.data.binding import bind
 from gradfit.data.rows import Rows, Source
-from gradfit.data.selection import Selection
 from gradfit.engine.estimate import ROUNDING
-from gradfit.errors import InputError, Note
+from gradfit.errors import InputError
 from gradfit.fitting.policy import has_pole
-from gradfit.fitting.request import Options
-from gradfit.fitting.running import Callback, check_enough_rows, solve
+from gradfit.fitting.request import Request
+from gradfit.fitting.running import run
 from gradfit.formula.catalogue import CATALOGUE
-from gradfit.formula.naming import named_model_of, split_sides
+from gradfit.formula.naming import split_sides
 from gradfit.inference import quality
-from gradfit.inference.solution import Candidate, Solution
-from gradfit.search.stand_ins import as_squares
-from gradfit.tables.table import listing
+from gradfit.inference.solution import Candidate, Origin, Ranking, Solution
+from gradfit.models.constraints import Constraints
+from gradfit.models.formula import FormulaModel
+from gradfit.models.model import Model
 
 HIGHEST_DEGREE = 20
 _AUTO_DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
@@ -30,10 +29,34 @@ _RANKED_ROWS = 2_000
 _FINALISTS = 10
 
 
-def choose_degree(selection: Selection, source: Source, options: Options, callback: Callback) -> Solution:
+def chooser_of(given: Any, request: Request | None = None) -> Any:
+    """What runs in place of a fit, if the model is one that chooses."""
+    name = split_sides(given)[1].lower() if isinstance(given, str) else ""
+    if name in _CHOOSERS and request and request.constraints.names:
+        raise InputError(
+            f"{name} chooses the parameters, so it takes no start, bounds or fixed values. Name a model."
+        )
+    return _CHOOSERS.get(name)
+
+
+def with_model(text: str, name: str) -> str:
+    return split_sides(text)[0] + name
+
+
+def _named(name: str, like: Model) -> Model:
+    """A named model of one column, with the other's left side."""
+    left = split_sides(like.text)[0]
+    binding = bind(name, ("x", "y"), None, ("x",), ("y",), ())
+    return (
+        FormulaModel(left + binding.formula, ("x",), binding.parameters, binding.entry)
+        if left
+        else FormulaModel.of(name, binding)
+    )
+
+
+def choose_degree(request: Request, line: Model, source: Source, origin: Origin) -> Solution:
     """The lowest degree whose leave-one-out error is within one standard error of the best."""
-    _check(source, options, "poly")
-    rows = as_squares(options.problem(selection.binding.model, source), source.sample(_VALIDATED_ROWS)).source
+    rows = request.problem(line, source).stand_in(_VALIDATED_ROWS).source
     assert isinstance(rows, Rows)
     x, y = rows.columns[0], rows.y * rows.weights
     highest = max(0, min(HIGHEST_DEGREE, int(np.count_nonzero(np.diff(x))), rows.count - 3, rows.count // 2))
@@ -42,89 +65,64 @@ def choose_degree(selection: Selection, source: Source, options: Options, callba
     residuals = y - np.cumsum(basis * (basis @ y)[:, None], axis=0)
     misses = (residuals / np.maximum(1 - np.cumsum(basis**2, axis=0), 1e-9)) ** 2
     scores = misses.mean(axis=1)
-    doubts = (misses - misses[scores.argmin()]).std(axis=1) / math.sqrt(rows.count)
-    # One row with a large miss inflates the doubt as much as the score, so the doubt is capped.
-    slack = np.minimum(doubts, 8 * scores.min() / math.sqrt(rows.count)) + ROUNDING * np.mean(y**2)
+    standard_errors = (misses - misses[scores.argmin()]).std(axis=1) / math.sqrt(rows.count)
+    # One row with a large miss inflates the standard error as much as the score, so it is capped.
+    slack = np.minimum(standard_errors, 8 * scores.min() / math.sqrt(rows.count)) + ROUNDING * np.mean(y**2)
     chosen = int((scores <= scores.min() + slack).argmax())
-    found = solve(_with_model(selection, f"poly{chosen}"), source, options, callback)
     order = sorted(range(highest + 1), key=lambda degree: (degree != chosen, scores[degree]))
     squares = np.sum(residuals**2, axis=1) * source.count / rows.count
-    found.ranking = tuple(Candidate(f"poly{k}", float(scores[k]), k + 1, float(squares[k])) for k in order)
-    found.ranked_by = "cross_validation"
-    return found
+    candidates = tuple(Candidate(f"poly{k}", float(scores[k]), k + 1, float(squares[k])) for k in order)
+    return run(request, _named(f"poly{chosen}", line), source, origin).ranked(
+        Ranking(candidates, "cross_validation")
+    )
 
 
-def choose_model(selection: Selection, source: Source, options: Options, callback: Callback) -> Solution:
+def choose_model(request: Request, line: Model, source: Source, origin: Origin) -> Solution:
     """The named model or polynomial with the least BIC, corrected for few rows."""
-    _check(source, options, "auto")
-    plain = copy.copy(options)
-    plain.method = None
+
+    def usable_fits(rows: Source, starts: dict[str, Any]) -> dict[str, Solution]:
+        fits = {}
+        for done, (name, start) in enumerate(starts.items()):
+            progress.tick(done, len(starts))
+            plain, model = (
+                request.but(constraints=Constraints(start), method=None, callback=None),
+                _named(name, line),
+            )
+            try:
+                if rows.count >= len(model.parameters):
+                    fits[name] = run(plain, model, rows, origin, patience=0 if start else 1)
+            except InputError:  # data outside its domain
+                continue
+        return {name: solution for name, solution in fits.items() if _is_usable(solution)}
+
     rows = (
         source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
     )
     names = [name for name in CATALOGUE if name not in _SAME_AS_OTHERS] + [f"poly{k}" for k in _AUTO_DEGREES]
-    fits = _usable_fits(selection, rows, plain, dict.fromkeys(names))
+    fits = usable_fits(rows, dict.fromkeys(names))
     if rows is not source:  # the leaders on the sample are compared on all rows
         leaders = sorted(fits, key=lambda name: _score(fits[name]))[:_FINALISTS]
-        fits = _usable_fits(selection, source, plain, {name: fits[name].params() for name in leaders})
-    scores = {name: _score(found) for name, found in fits.items()}
-    order = sorted(scores, key=lambda name: round(scores[name], 4))
-    if not order:
+        fits = usable_fits(source, {name: fits[name].params() for name in leaders})
+    if not fits:
         raise InputError("No model could be fitted to these rows. Write a formula, or try another loss.")
-    best = fits[order[0]]
-    if options.method or callback:
-        best = solve(best.selection, source, options, callback)
-    best.started, best.ranked_by = False, "bic"
-    best.ranking = tuple(
-        Candidate(name, scores[name], fits[name].plan.size, fits[name].estimate.rss) for name in order
-    )
-    limits = {name: 4 if fits[name].plan.size <= best.plan.size else 2 for name in order}
-    if rivals := [name for name in order[1:] if scores[name] - scores[order[0]] < limits[name]]:
-        text = (
-            f"The data cannot tell {order[0]} from {listing(rivals)}. Choose by what you know of the subject."
-        )
-        best.remarks = [*best.remarks, Note("close_call", text)]
-    return best
+    candidates = [
+        Candidate(name, _score(fit), fit.parameters.size, fit.estimate.rss) for name, fit in fits.items()
+    ]
+    candidates.sort(key=lambda candidate: round(candidate.score, 4))
+    best = fits[candidates[0].model]
+    if request.method or request.callback:
+        best = run(request, best.model, source, origin)
+    return best.ranked(Ranking(tuple(candidates), "bic"))
 
 
-def _usable_fits(
-    selection: Selection, source: Source, options: Options, starts: dict[str, Any]
-) -> dict[str, Solution]:
-    fits = {}
-    for done, (name, start) in enumerate(starts.items()):
-        progress.tick(done, len(starts))
-        options.start = start or {}
-        try:
-            found = solve(_with_model(selection, name), source, options, patience=0 if start else 1)
-        except InputError:  # too few rows for it, or data outside its domain
-            continue
-        is_determined = found.assessed.rank == found.plan.size and (found.dof > 1 or found.plan.size == 1)
-        if (
-            found.estimate.converged
-            and is_determined
-            and not has_pole(options.problem(found.plan.model, source), found.estimate)
-        ):
-            fits[name] = found
-    return fits
+def _is_usable(solution: Solution) -> bool:
+    size, estimate = solution.parameters.size, solution.estimate
+    is_determined = estimate.rank == size and (solution.dof > 1 or size == 1)
+    return estimate.converged and is_determined and not has_pole(solution.with_rows("a choice"), estimate)
 
 
-def _score(found: Solution) -> float:
-    return quality.bic(found) + min(quality.small_sample_term(found), 1e9)
+def _score(solution: Solution) -> float:
+    return quality.bic(solution) + min(quality.small_sample_term(solution), 1e9)
 
 
-def _check(source: Source, options: Options, name: str) -> None:
-    if options.names:
-        raise InputError(
-            f"{name} chooses the parameters, so it takes no start, bounds or fixed values. Name a model."
-        )
-    check_enough_rows(source, 1)
-
-
-def _with_model(selection: Selection, name: str) -> Selection:
-    other = copy.copy(selection)
-    left, _ = split_sides(selection.binding.model.text)
-    other.binding = dataclasses.replace(selection.binding, model=named_model_of(left + name))
-    return other
-
-
-CHOOSERS = {"poly": choose_degree, "auto": choose_model}
+_CHOOSERS = {"poly": choose_degree, "auto": choose_model}

@@ -1,134 +1,187 @@
-"""The default method from end to end: follow a start if there is one, search if not, and check the result."""
+"""The one policy of the default method: follow a start if there is one, search if not, and check the result.
+
+It leads one curve and a `Batch` of many alike. A condition is then a truth value or an array of them, and
+`problem.amend` applies a step to the curves that meet it.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.losses import SQUARES
-from gradfit.engine.state import STALLED, STOPPED
-from gradfit.errors import Note
+from gradfit.engine.state import BUDGET_SPENT, CONVERGED, STALLED, STOPPED
 from gradfit.formula.graph import evaluate
 from gradfit.search.approach import WARM_ROWS, approach, feasible
+from gradfit.search.borrowing import Borrower
 from gradfit.search.breaks import confirm_corner, scan_breaks
-from gradfit.search.finder import PATIENCE, SEARCH_ROWS, Finder, Start
+from gradfit.search.finder import PATIENCE, SEARCH_ROWS, Finder
 from gradfit.search.forms import StandardForm, is_odd
-from gradfit.search.stand_ins import stand_in
-from gradfit.solvers.batches import screen
-from gradfit.solvers.linear import refine
+from gradfit.search.shifting import by_way_of_zero, is_far_from_zero, is_hampered
+from gradfit.solvers.batch import Batch
+from gradfit.solvers.bulk import is_quick, screen
 from gradfit.solvers.problem import Problem, Watcher
+from gradfit.solvers.refinement import refine
 from gradfit.solvers.residuals import has_structure, is_poor
 
-START_REPLACED = Note(
-    "start_replaced",
-    "The descent from the given start failed or ended on a poor curve, so a start was searched for instead. "
-    "You can leave the start out.",
-)
+# After a rough descent, shorter first steps from the same start often end lower: (projected, initial radius).
+_RETRIES = ((0, 0.01), (1, 0.1), (0, 0.1), (1, 1.0))
+_SHORT_BUDGET = 200  # a caller who allows fewer sweeps means the fit to end there
 
 
-class Automatic:
-    """After `solve`, `start` is empty if it was replaced. With no `patience`, a start is never replaced."""
+def solve(problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE) -> Estimate:
+    """With no `patience`, a start is never replaced."""
+    parameters, start = problem.parameters, problem.start
+    if isinstance(problem, Batch) and (parameters.roles.breaks or not is_quick(problem)):
+        return problem.amend_each(problem.unsolved(), True, lambda curve, _: solve(curve, None, patience))
+    if parameters.is_linear:
+        return _recentre(problem, _solve_linear(problem, watcher), patience)
+    missing = len([name for name in parameters.nonlinear if name not in start])
+    if not missing:
+        point = _first_point(problem)
+        estimate = approach(problem, point, watcher)
+        return problem.amend(estimate, _needs_review(problem, estimate), _review, point, watcher, patience)
+    estimate = _search(problem, watcher, patience)
+    is_poor_near_start = problem.shows(is_poor, estimate, missing < len(parameters.nonlinear))
+    return _conclude(problem, estimate, is_poor_near_start, watcher, patience)
 
-    def __init__(
-        self, problem: Problem, start: Start, watcher: Watcher | None = None, patience: int = PATIENCE
-    ) -> None:
-        self.problem, self.plan, self.start, self.watcher = problem, problem.plan, start, watcher
-        self.patience, self.searched = patience, False
-        self.notes: list[Note] = []
 
-    def solve(self) -> Estimate:
-        problem, plan = self.problem, self.plan
-        if plan.linear == plan.size:
-            return self._solve_linear()
-        given = [name in self.start for name in plan.free[plan.linear :]]
-        if all(given):
-            estimate = self._follow()
-            suspect = self._has_failed(estimate)
-        else:
-            estimate = self._search(self.start)
-            suspect = any(given) and is_poor(problem, estimate)
-        if suspect and self.patience and estimate.status != STOPPED:
-            found = self._search({})
-            # A sound minimum near a partial start gives way only to one that describes the data.
-            is_meant = (
-                not all(given)
-                and estimate.converged
-                and not estimate.doubtful
-                and has_structure(problem, found)
-            )
-            margin = 0.1 / problem.source.count if estimate.converged else 1e-7
-            if found.status == STOPPED or (problem.is_better(found, estimate, margin) and not is_meant):
-                estimate, self.start = found, {}
-                self.notes.append(START_REPLACED)
-        return estimate if estimate.status == STOPPED else self._finish(estimate)
+def _search(problem: Problem, watcher: Watcher | None, patience: int) -> Estimate:
+    if isinstance(problem, Batch):
+        return Borrower(problem, patience).find()
+    return Finder(problem, watcher, patience).find()
 
-    def _search(self, held: Start) -> Estimate:
-        self.searched = True
-        return Finder(self.problem, held, self.watcher, self.patience).find()
 
-    def _solve_linear(self) -> Estimate:
-        problem, plan = self.problem, self.plan
-        point = problem.point([self.start.get(name, 0.0) for name in plan.free])
-        if not plan.size:
-            return problem.descend(point, watcher=self.watcher)
-        if plan.orthogonal and self.start:
-            point[:-2] = plan.from_user(point)
-        if problem.loss != SQUARES and len(self.start) < plan.size:
-            point = stand_in(problem, WARM_ROWS).descend(point).point
-        estimate = approach(problem, feasible(problem, point), self.watcher)
-        if not math.isfinite(estimate.loss) and self.start:
-            self.start = {}
-            self.notes.append(START_REPLACED)
-            return self._solve_linear()
-        if estimate.status != STOPPED:
-            refine(problem, estimate)
-        return estimate
+def _solve_linear(problem: Problem, watcher: Watcher | None) -> Estimate:
+    parameters, start = problem.parameters, problem.start
+    point = problem.point([start.get(name, 0.0) for name in parameters.free])
+    if start:
+        point = parameters.from_user(point)
+    if len(start) < parameters.size and not problem.noise.is_quadratic:
+        point = problem.stand_in(WARM_ROWS).descend(point).point
+    estimate = approach(problem, feasible(problem, point), watcher)
+    if start:
+        estimate = problem.amend(estimate, estimate.merit == math.inf, _solve_linear_afresh, watcher)
+    if point.ndim == 1 and estimate.status != STOPPED:
+        refine(problem, estimate)
+    return estimate
 
-    def _follow(self) -> Estimate:
-        problem, plan, start = self.problem, self.plan, self.start
-        point = problem.point([start.get(name, 0.0) for name in plan.free])
-        if len(start) < plan.size:  # the linear parameters that have no start are solved for
-            given = [k for k, name in enumerate(plan.free) if name in start]
-            pinned = stand_in(problem, WARM_ROWS).pinned(given, point[given].clip(*problem.limits[:, given]))
-            point = feasible(problem, screen(pinned, point[None])[0, :-1])
-        estimate = approach(problem, point, self.watcher)
-        was_rough = estimate.rejected_steps > 1 and estimate.status != STOPPED
-        if was_rough and (problem.is_small or not estimate.converged):
-            # Shorter first steps from the same start often end lower.
-            for projected, initial_radius in ((0, 0.01), (1, 0.1), (0, 0.1), (1, 1.0)):
-                again = problem.descend(point, projected=projected, initial_radius=initial_radius, budget=300)
-                estimate = again if problem.is_better(again, estimate) else estimate
-        return estimate
 
-    def _has_failed(self, estimate: Estimate) -> bool:
-        if not estimate.converged or estimate.doubtful:
-            return True
-        return (estimate.rejected_steps > 0 and has_pole(self.problem, estimate)) or (
-            estimate.rejected_steps > 1 and has_structure(self.problem, estimate)
+def _solve_linear_afresh(problem: Problem, _: Estimate, watcher: Watcher | None) -> Estimate:
+    estimate = _solve_linear(problem.but(start={}), watcher)
+    estimate.start_replaced = True
+    return estimate
+
+
+def _first_point(problem: Problem) -> np.ndarray:
+    """The start. The linear parameters that it leaves out are solved for."""
+    free, start = problem.parameters.free, problem.start
+    point = problem.point([start.get(name, 0.0) for name in free])
+    if len(start) == len(free):
+        return point
+    given = [k for k, name in enumerate(free) if name in start]
+    solved = screen(problem.stand_in(WARM_ROWS), np.atleast_2d(point))[0].reshape(point.shape)
+    solved[..., given] = point[..., given]
+    return feasible(problem, solved)
+
+
+def _needs_review(problem: Problem, estimate: Estimate) -> Any:
+    """Quick, so that a smooth descent to a sound minimum in standard form costs nothing more."""
+    roles = problem.parameters.roles
+    is_rough = estimate.rejected_steps > (0 if roles.divisors else 1)
+    return estimate.is_unsound | is_rough | bool(roles.breaks) | is_odd(problem, estimate.point)
+
+
+def _review(
+    problem: Problem, estimate: Estimate, point: np.ndarray, watcher: Watcher | None, patience: int
+) -> Estimate:
+    is_rough = (estimate.rejected_steps > 1) & (estimate.status != STOPPED)
+    estimate = problem.amend(
+        estimate, is_rough & (problem.is_small | (estimate.status != CONVERGED)), _retry, point
+    )
+    has_failed = estimate.is_unsound | ((estimate.rejected_steps > 0) & has_pole(problem, estimate))
+    has_failed |= problem.shows(
+        has_structure, estimate, (estimate.rejected_steps > 1) & np.logical_not(has_failed)
+    )
+    if 0 < problem.budget < _SHORT_BUDGET:
+        has_failed &= estimate.status != BUDGET_SPENT
+    return _conclude(problem, estimate, has_failed, watcher, patience)
+
+
+def _retry(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
+    for projected, radius in _RETRIES:
+        again = problem.descend(
+            point, projected=projected, initial_radius=radius, budget=min(problem.budget or 300, 300)
         )
-
-    def _finish(self, estimate: Estimate) -> Estimate:
-        problem, plan = self.problem, self.plan
-        if not math.isfinite(estimate.loss) or plan.model.function:
-            return estimate
-        if is_odd(plan, dict(zip(plan.inputs, estimate.point.tolist())), self.start):
-            form = StandardForm(stand_in(problem, SEARCH_ROWS), estimate.point[None], self.start)
-            if form.standardise()[0]:
-                formed = problem.descend(feasible(problem, form.points[0]))
-                if not problem.is_better(estimate, formed, 1e-6):
-                    estimate = formed.continuing(estimate.history)
-        if plan.roles.breaks:
-            estimate = scan_breaks(problem, estimate)
-        return confirm_corner(problem, estimate) if estimate.status == STALLED else estimate
+        estimate = estimate.unless(again.is_better(estimate), again)
+    return estimate
 
 
-def has_pole(problem: Problem, estimate: Estimate) -> bool:
+def _conclude(
+    problem: Problem, estimate: Estimate, has_failed: Any, watcher: Watcher | None, patience: int
+) -> Estimate:
+    if patience:
+        estimate = problem.amend(
+            estimate, has_failed & (estimate.status != STOPPED), _search_instead, watcher, patience
+        )
+    estimate = _recentre(problem, estimate, patience)
+    return problem.amend(estimate, np.logical_not(estimate.start_replaced), _finish)
+
+
+def _recentre(problem: Problem, estimate: Estimate, patience: int) -> Estimate:
+    if patience < PATIENCE or not problem.parameters.roles.has_exponential:
+        return estimate
+    is_far = is_far_from_zero(problem) & (estimate.status != STOPPED)
+    return problem.amend_each(estimate, problem.shows(is_hampered, estimate, is_far), by_way_of_zero)
+
+
+def _search_instead(problem: Problem, estimate: Estimate, watcher: Watcher | None, patience: int) -> Estimate:
+    unstarted = problem.but(start={})
+    found = _search(unstarted, watcher, patience)
+    wins = found.is_better(estimate, np.where(estimate.converged, 0.1 / problem.rows_per_curve, 1e-7))
+    if any(name not in problem.start for name in problem.parameters.nonlinear):
+        # A sound minimum near a partial start gives way only to one that describes the data.
+        wins &= np.logical_not(
+            problem.shows(has_structure, found, wins & np.logical_not(estimate.is_unsound))
+        )
+    found = unstarted.amend(found, wins, _finish)
+    found.start_replaced = True
+    return estimate.unless(wins | (found.status == STOPPED), found)
+
+
+def _finish(problem: Problem, estimate: Estimate) -> Estimate:
+    is_usable = (estimate.merit < math.inf) & (estimate.status != STOPPED)
+    estimate = problem.amend(estimate, is_usable & is_odd(problem, estimate.point), _standardise)
+    if problem.parameters.roles.breaks:
+        estimate = problem.amend_each(estimate, is_usable, scan_breaks)
+    return problem.amend_each(
+        estimate, problem.evaluator.is_compiled & (estimate.status == STALLED), confirm_corner
+    )
+
+
+def _standardise(problem: Problem, estimate: Estimate) -> Estimate:
+    points = np.atleast_2d(estimate.point)
+    formed = StandardForm(problem.stand_in(SEARCH_ROWS), points).standardise()
+    has_moved = (formed != points).any(axis=1).reshape(estimate.point.shape[:-1])
+    return problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
+
+
+def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
+    moved = problem.descend(feasible(problem, point)).continuing(estimate)
+    moved.is_ambiguous, moved.equivalents = estimate.is_ambiguous, estimate.equivalents
+    return moved.unless(estimate.is_better(moved, 1e-6), estimate)
+
+
+def has_pole(problem: Problem, estimate: Estimate) -> Any:
     """Whether the curve has a pole among the rows. One that has jumped in between two of them is trapped there."""
-    plan = problem.plan
-    if plan.linear == plan.size or not plan.roles.divisors:
+    parameters, points = problem.parameters, np.atleast_2d(estimate.point)
+    if not parameters.roles.divisors:
         return False
-    columns = problem.some_rows(WARM_ROWS).x
-    columns = [np.append(column, ends) for column, ends in zip(columns, problem.source.extent)]
-    values = {**dict(zip(plan.inputs, estimate.point)), **dict(zip(plan.model.columns, columns))}
-    signs = [np.sign(evaluate(divisor, values)) for divisor in plan.roles.divisors]
-    return any(np.ptp(sign[: None if len(columns) == 1 else -2]) > 1 for sign in signs)
+    part = problem.gathered(WARM_ROWS)
+    first, end = part.spans_for(points).T
+    values = parameters.by_name(points.repeat(end - first, axis=0)) | dict(
+        zip(parameters.columns, part.source.x)
+    )
+    signs = np.sign([evaluate(divisor, values) for divisor in parameters.roles.divisors])
+    crosses: Any = np.maximum.reduceat(signs, first, axis=1) > np.minimum.reduceat(signs, first, axis=1) + 1
+    return crosses.any(axis=0).reshape(estimate.point.shape[:-1])[()]

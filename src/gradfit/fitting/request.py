@@ -1,92 +1,78 @@
-"""Checking the options of a fit, and turning them into a problem."""
+"""The options of a fit, checked once, whichever interface they came through."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from gradfit.data.binding import Binding, Names
 from gradfit.data.rows import Source
+from gradfit.data.selection import Selection
 from gradfit.descent.methods import as_method
-from gradfit.engine.losses import LOSSES, POISSON, RELATIVE
+from gradfit.engine.estimate import Step
 from gradfit.errors import InputError
-from gradfit.formula.model import Model
-from gradfit.solvers.plan import centring, plan_for
-from gradfit.solvers.problem import Problem
+from gradfit.models.constraints import Constraints
+from gradfit.models.kinds import kind_of
+from gradfit.models.model import Model
+from gradfit.noise import LOSSES
+from gradfit.solvers.problem import Problem, Watcher
+from gradfit.tables.table import Table
+
+Callback = Callable[[Step], Any] | None
 
 
-class Options:
-    """Equal bounds count as a fixed value, and a fixed parameter needs no start and no bounds."""
+class Request:
+    """What a user asks of a fit, apart from the model and the table. `uncertainty` is sigma or the weights."""
 
     def __init__(
-        self, start: Any, bounds: Any, fixed: Any, loss: Any, method: Any, sigma_known: bool
+        self,
+        constraints: Constraints,
+        sigma: Any = None,
+        weights: Any = None,
+        where: Any = None,
+        loss: Any = "squares",
+        method: Any = "auto",
+        callback: Callback = None,
     ) -> None:
-        self.start = {} if start is None else named_numbers(start, "start")
-        self.fixed = {} if fixed is None else named_numbers(fixed, "fixed")
-        self.bounds = {} if bounds is None else _bounds(bounds)
-        self.names = (*self.start, *self.fixed, *self.bounds)
-        if self.fixed or self.bounds:
-            self._reconcile()
-        self.loss = LOSSES.get(loss.lower(), -1) if isinstance(loss, str) else -1
-        if self.loss < 0:
+        kind = LOSSES.get(loss.lower()) if isinstance(loss, str) else None
+        if kind is None:
             raise InputError(f"Unknown loss {loss!r}. Use one of: {', '.join(LOSSES)}.")
-        if sigma_known and self.loss in (POISSON, RELATIVE):
+        if sigma is not None and weights is not None:
+            raise InputError("Give sigma or weights, not both: sigma if the noise is known, else weights.")
+        if sigma is not None and kind.power:
             raise InputError(
                 f"The {loss} loss sets each row's noise itself. Leave sigma out, or give weights."
             )
-        self.sigma_known = sigma_known
-        self.method = as_method(method)
+        if callback is not None and not callable(callback):
+            raise InputError("callback must be a function that takes an entry of the history.")
+        self.noise = kind("sigma" if sigma is not None else "weights" if weights is not None else "")
+        self.uncertainty, self.where = weights if sigma is None else sigma, where
+        self.constraints, self.method, self.callback = constraints, as_method(method), callback
 
-    def _reconcile(self) -> None:
-        for name, (low, high) in self.bounds.items():
-            for kind, values in (("start", self.start), ("fixed value", self.fixed)):
-                if name in values and not low <= values[name] <= high:
-                    raise InputError(
-                        f"The {kind} of {name}, {values[name]:g}, is outside its bounds ({low:g}, {high:g}). "
-                        "Change one."
-                    )
-            if low == high:
-                self.fixed[name] = low
-        self.start = {name: value for name, value in self.start.items() if name not in self.fixed}
-        self.bounds = {name: pair for name, pair in self.bounds.items() if name not in self.fixed}
+    def but(self, **changes: Any) -> "Request":
+        other = object.__new__(Request)
+        other.__dict__.update(self.__dict__, **changes)
+        return other
 
-    def problem(self, model: Model, source: Source, orthogonal: bool = True) -> Problem:
-        fixed = tuple(name for name in model.parameters if name in self.fixed) if self.fixed else ()
-        plan = plan_for(model, fixed, orthogonal)
-        settings = [self.fixed[name] for name in fixed]
-        if plan.orthogonal:
-            settings = centring(*source.extent[0].tolist())
-        bounds = None
-        if self.bounds and not plan.orthogonal:
-            bounds = np.array([self.bounds.get(name, (-math.inf, math.inf)) for name in plan.free]).T
-        return Problem(plan, source, self.loss, bounds, settings, self.sigma_known)
+    def bind(
+        self, given: Any, table: Table, x: Names, y: Names, by: Names = ()
+    ) -> tuple[Table, Model, Selection]:
+        """The model that was given, with its names placed in the table, and how to read its rows."""
+        table, model, binding = kind_of(given).bind(
+            given, table, x, y, self.constraints, (self.uncertainty, *by)
+        )
+        return table, model, self.selection(model, binding, table.names)
 
+    def selection(self, model: Model, binding: Binding, names: Names) -> Selection:
+        return Selection(binding, names, self.noise, self.uncertainty, self.where, model.rows_independent)
 
-def named_numbers(given: Any, what: str) -> dict[str, float]:
-    try:
-        values = {name: float(value) for name, value in given.items()}
-    except (AttributeError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{what} must give a number for each name, as in {what}={{'a': 1.5}}.") from error
-    if not math.isfinite(sum(values.values())):
-        for name, value in values.items():
-            if not math.isfinite(value):
-                raise InputError(f"{what} gives {name} the value {value}. Give a finite number.")
-    return values
+    def problem(self, model: Model, source: Source, as_written: bool = False) -> Problem:
+        evaluator = model.evaluator(self.constraints.fixed_among(model.parameters), as_written)
+        return Problem(evaluator, source, self.noise, self.constraints)
 
-
-def _bounds(given: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
-    try:
-        bounds = {
-            name: (-math.inf if low is None else float(low), math.inf if high is None else float(high))
-            for name, (low, high) in given.items()
-        }
-    except (AttributeError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(
-            "bounds must give (low, high) for each name, as in bounds={'a': (0, None)}."
-        ) from error
-    for name, (low, high) in bounds.items():
-        if not low <= high or low == math.inf or high == -math.inf:
-            raise InputError(
-                f"The bounds of {name}, ({low:g}, {high:g}), leave no value. Put the lower one first."
+    def watcher(self, problem: Problem) -> Watcher | None:
+        def watch(entry: Any) -> Any:
+            assert self.callback
+            return self.callback(
+                Step(int(entry[0]), float(entry[1]), problem.parameters.named(problem.point(entry[2:])))
             )
-    return bounds
+
+        return self.callback and watch

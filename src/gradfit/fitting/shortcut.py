@@ -1,75 +1,50 @@
-"""The most common call, with its preparations remembered: small arrays, a formula, and a start if it needs one.
+"""The most common call, with its preparations remembered: a formula on two short arrays.
 
-On a hundred rows the solver takes a few microseconds, and the layers that read options and tables would
-take several times that. This goes straight to the same solver, and leaves anything unusual to them.
+On a hundred rows the solver takes a few microseconds, and reading options and tables would take several
+times that. Rows that need any care are left to the full path.
 """
 
 import functools
-import math
+from typing import Any
 
 import numpy as np
 
-from gradfit.data.binding import bind
+from gradfit.data.inputs import gather
 from gradfit.data.rows import Rows
-from gradfit.data.selection import Selection
-from gradfit.engine.losses import SQUARES
 from gradfit.errors import InputError
-from gradfit.fitting.choosing import CHOOSERS
-from gradfit.formula.naming import split_sides
-from gradfit.inference.solution import Solution
-from gradfit.search.forms import is_odd
-from gradfit.solvers.linear import refine
-from gradfit.solvers.plan import Plan, centring, plan_for
-from gradfit.solvers.problem import Problem
+from gradfit.fitting.choosing import chooser_of
+from gradfit.fitting.request import Request
+from gradfit.fitting.running import run
+from gradfit.inference.solution import Origin, Solution
+from gradfit.models.constraints import Constraints
+from gradfit.models.model import Model
 from gradfit.tables.arrays import FLOAT
 
 MOST_ROWS = 4_096
+_PLAIN = Request(Constraints())
 
 
 @functools.lru_cache(maxsize=256)
-def _prepare(text: str, started: tuple[str, ...]) -> tuple[Selection, Plan] | None:
-    if split_sides(text)[1].lower() in CHOOSERS:
+def _prepare(text: str, started: tuple[str, ...]) -> tuple[Model, Origin] | None:
+    if chooser_of(text):
         return None
     try:
-        binding = bind(text, ("x", "y"), None, ("x",), ("y",), started)
+        _, model, selection = Request(Constraints(dict.fromkeys(started, 0.0))).bind(
+            text, *gather(*np.empty((2, 0)), None)
+        )
     except InputError:
         return None
-    plan, left = plan_for(binding.model), binding.model.formula.left
-    is_ready = len(started) == plan.size * (plan.linear < plan.size) and not plan.roles.breaks
-    if not is_ready or not plan.size or (left is not None and left.op != "name"):
-        return None
-    return Selection(binding, ("x", "y"), None, None, None, False), plan
+    return None if selection.binding.left_formula else (model, Origin(selection, {}))
 
 
-def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: dict[str, float]) -> Solution | None:
+def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: Any) -> Solution | None:
     if not (x.dtype is FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
         return None
-    prepared = _prepare(text, tuple(start))
-    if prepared is None or not prepared[1].size < len(x) <= MOST_ROWS:
-        return None
-    selection, plan = prepared
-    try:
-        point = [float(start[name]) for name in plan.free] if start else [0.0] * plan.size
-    except (TypeError, ValueError, OverflowError):
+    constraints = Constraints(start)
+    prepared = _prepare(text, constraints.names)
+    if prepared is None or not len(prepared[0].parameters) < len(x) <= MOST_ROWS:
         return None
     rows = Rows(np.array((x, y)), 1)
-    if not (rows.all_finite() and math.isfinite(sum(point))):
+    if not rows.all_finite():
         return None
-    settings = centring(*rows.extent[0].tolist()) if plan.orthogonal else []
-    problem = Problem(plan, rows, SQUARES, None, settings, False)
-    estimate = problem.descend(point + settings)
-    if not (estimate.converged and estimate.rss > 1e-280):
-        return None
-    if start:
-        is_rough = estimate.doubtful or estimate.rejected_steps > (not plan.roles.divisors)
-        if is_rough or is_odd(
-            plan, dict(zip(plan.free, estimate.point.tolist())), dict(zip(plan.free, point))
-        ):
-            return None
-    else:
-        if estimate.rank < plan.size:
-            return None
-        refine(problem, estimate)
-    found = Solution(plan, estimate, problem, selection.binding.notes)
-    found.selection, found.started = selection, bool(start)
-    return found
+    return run(_PLAIN.but(constraints=constraints), prepared[0], rows, prepared[1])

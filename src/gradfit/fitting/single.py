@@ -1,28 +1,25 @@
 """`fit`: from what the user passed to a result."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gradfit import progress
+from gradfit.data.binding import Names
 from gradfit.data.cluster import DaskTable
-from gradfit.data.inputs import bind_text, gather, source_of
+from gradfit.data.inputs import gather, source_of
 from gradfit.data.pairing import paired
-from gradfit.data.selection import Selection
 from gradfit.descent.methods import Descent
-from gradfit.engine.losses import POISSON
-from gradfit.engine.state import BUDGET_SPENT
-from gradfit.errors import FitWarning, InputError, Note
-from gradfit.fitting.choosing import CHOOSERS
-from gradfit.fitting.request import Options
-from gradfit.fitting.running import solve
+from gradfit.engine.estimate import Step
+from gradfit.fitting.choosing import chooser_of, with_model
+from gradfit.fitting.request import Request
+from gradfit.fitting.running import check_enough_rows, run, warn_of_failure
 from gradfit.fitting.shortcut import quick_fit
-from gradfit.formula.naming import split_sides
-from gradfit.inference.solution import Step
-from gradfit.models.function import bind_function
+from gradfit.inference.solution import Origin, Solution
+from gradfit.models.constraints import Constraints
 from gradfit.results.fit import Fit
+from gradfit.tables.table import Table
 
 
 def fit(
@@ -54,42 +51,31 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    if type(x) is np.ndarray is type(y) and type(model) is str and (start is None or type(start) is dict):
-        is_plain = data is bounds is fixed is sigma is weights is where is callback is None
+    solution = None
+    is_plain = data is bounds is fixed is sigma is weights is where is callback is None
+    with progress.Task("Fitting"):
         if (
             is_plain
-            and loss == "squares"
-            and method == "auto"
-            and (found := quick_fit(model, x, y, start or {}))
+            and type(x) is np.ndarray is type(y)
+            and type(model) is str
+            and (loss, method) == ("squares", "auto")
         ):
-            return Fit(found)
-    options = Options(start, bounds, fixed, loss, method, sigma is not None)
-    if callback is not None and not callable(callback):
-        raise InputError("callback must be a function that takes an entry of the history.")
-    with progress.Task("Fitting"):
-        data, x, y, sigma, weights, where = paired(data, x, y, sigma, weights, where)
-        table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
-        if type(table) is DaskTable:
-            table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
-        chooser = None
-        if callable(model):
-            table, binding = bind_function(model, table, x_names, y_names, options)
-        else:
-            if (isinstance(model, str) and model[-4:].lower() in CHOOSERS) or str(model)[-1:].isspace():
-                left, right = split_sides(model)
-                chooser = CHOOSERS.get(right.lower())
-                model = left + "poly1" if chooser else model
-            binding = bind_text(
-                model, table, x_names, y_names, () if chooser else options.names, (sigma, weights)
-            )
-        selection = Selection(binding, table.names, sigma, weights, where, options.loss == POISSON)
-        source = source_of(table, selection)
-        found = (chooser or solve)(selection, source, options, callback)
-    if table.paths or table.remarks or table.units:
-        found.paths = table.paths
-        found.units = {name: table.units[name] for name in selection.needed if name in table.units}
-        found.remarks = [*[Note("reading", remark) for remark in table.remarks], *found.remarks]
-    if found.estimate.status >= BUDGET_SPENT:
-        ending = next(note for note in found.remarks if note.code == found.estimate.status_name)
-        warnings.warn(ending, FitWarning, stacklevel=2)
-    return Fit(found)
+            solution = quick_fit(model, x, y, start)
+        if solution is None:
+            constraints = Constraints(start, bounds, fixed)
+            data, x, y, sigma, weights, where = paired(data, x, y, sigma, weights, where)
+            table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
+            if type(table) is DaskTable:
+                table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
+            request = Request(constraints, sigma, weights, where, loss, method, callback)
+            solution = _solve(request, model, table, x_names, y_names)
+    warn_of_failure(solution, stacklevel=2)
+    return Fit(solution)
+
+
+def _solve(request: Request, given: Any, table: Table, x: Names, y: Names) -> Solution:
+    chooser = chooser_of(given, request)
+    table, model, selection = request.bind(with_model(given, "poly1") if chooser else given, table, x, y)
+    source = source_of(table, selection)
+    check_enough_rows(source, 1 if chooser else len(model.parameters) - len(request.constraints.fixed))
+    return (chooser or run)(request, model, source, Origin.of(table, selection))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
-    """`offset` names a constant added to the formula; a sum of models keeps at most one.
+    """A named model.
 
-    `derived` holds quantities to report. `upright` is (an expression to keep positive, the parameter
-    whose sign turns it), where a field prefers that form to a positive parameter.
+    `offset` names a constant added to the formula; a sum of models keeps at most one. `derived` holds
+    quantities to report. `upright` is (an expression to keep positive, the parameter whose sign turns it), where a
+    field prefers that form to a positive parameter. `ranges` hold parameters to what their names mean.
     """
 
     formula: str
@@ -16,6 +17,7 @@ class Entry:
     offset: str = ""
     derived: dict[str, str] = field(default_factory=dict)
     upright: tuple[str, str] | None = None
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 _HILL_FORM = ("top - bottom", "hill")

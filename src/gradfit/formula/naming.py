@@ -1,6 +1,5 @@
 """From a model's name, or a sum of names, to its formula."""
 
-import functools
 import re
 from collections import Counter
 from dataclasses import replace
@@ -8,7 +7,6 @@ from dataclasses import replace
 from gradfit import limits
 from gradfit.errors import InputError
 from gradfit.formula.catalogue import CATALOGUE, NICKNAMES, Entry
-from gradfit.formula.model import Model
 from gradfit.formula.parser import nearest_model, parse
 from gradfit.formula.printing import replace_names
 from gradfit.formula.structure import terms
@@ -58,16 +56,6 @@ def named_model(text: str, columns: int = 1) -> Entry | None:
         formulas += [part.offset for part in parts if part.offset][:1]
     derived = {name: text for part in parts for name, text in part.derived.items()}
     return Entry(left + " + ".join(formulas), right, "", derived, parts[0].upright)
-
-
-@functools.lru_cache(maxsize=256)
-def named_model_of(text: str) -> Model:
-    """The model of one column, x, that `text` names."""
-    entry = named_model(text)
-    assert entry
-    return Model(
-        entry.formula, ("x",), tuple(name for name in parse(entry.formula).names if name != "x"), entry
-    )
 
 
 def _look_up(word: str, columns: int) -> Entry | None:

@@ -13,7 +13,12 @@ _SPINE = frozenset({"add", "sub", "neg", "mul", "div", "where"})
 
 
 class Roles:
-    def __init__(self, root: Node, columns: Sequence[str], nonlinear: Sequence[str]) -> None:
+    """The hints that a formula gives to the search, the standard form and the diagnosis."""
+
+    def __init__(
+        self, root: Node, columns: Sequence[str], linear: Sequence[str], nonlinear: Sequence[str]
+    ) -> None:
+        self.linear = linear
         self.root, self.graph, self.nonlinear = root, root.graph, tuple(nonlinear)
         self.by_row = self.graph.bits(columns)
         self.nodes = walk(root)
@@ -34,7 +39,8 @@ class Roles:
                     if user.op in MEETINGS:
                         return False
                 elif user.op in ("mul", "div", "neg", "add", "sub"):
-                    reached += [user] * (user not in reached)
+                    if user not in reached:
+                        reached.append(user)
                 elif user.op not in ("sqrt", "abs") and (user.op, place) != ("pow", 0):
                     return False
         return True
@@ -50,6 +56,21 @@ class Roles:
             if (node.op in JUMPS or node.op in KINKS) and node.uses & self.by_row:
                 bits |= node.uses
         return self.among(bits)
+
+    @cached_property
+    def thresholds(self) -> tuple[str, ...]:
+        """Those of the breaks that have no gradient."""
+        jacobian = differentiate(self.root, self.breaks)
+        return tuple(name for name, column in zip(self.breaks, jacobian) if column is self.graph.zero)
+
+    @cached_property
+    def amplitudes(self) -> list[list[int]]:
+        """For each nonlinear shape, the places of the linear parameters that multiply it."""
+        shapes: dict[tuple[str, ...], list[int]] = {}
+        for k, column in enumerate(differentiate(self.root, self.linear)):
+            if shape := self.among(column.uses):
+                shapes.setdefault(shape, []).append(k)
+        return list(shapes.values())
 
     @cached_property
     def has_exponential(self) -> bool:

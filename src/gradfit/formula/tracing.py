@@ -16,7 +16,6 @@ import numpy as np
 from gradfit import limits
 from gradfit.errors import InputError
 from gradfit.formula.graph import Graph, Node, names_in, walk
-from gradfit.formula.model import Model
 from gradfit.formula.parser import FUNCTIONS, parse
 from gradfit.formula.printing import node_text, replace_names
 from gradfit.formula.tokens import quote
@@ -309,8 +308,7 @@ _ROUTINES: dict[Any, Callable[..., Any]] = {
 }
 
 
-@functools.lru_cache(maxsize=128)
-def model_of(steps: tuple[Step, ...], parameters: tuple[str, ...], columns: tuple[str, ...]) -> Model | None:
+def formula_of(steps: tuple[Step, ...], parameters: tuple[str, ...], columns: tuple[str, ...]) -> str | None:
     """The steps as a formula, if within the limits. Their inputs are the parameters, then the columns."""
     graph = Graph()
     # `e` is quoted, or as the base of a power it would be read as Euler's number.
@@ -329,4 +327,4 @@ def model_of(steps: tuple[Step, ...], parameters: tuple[str, ...], columns: tupl
         parse(text)
     except InputError:
         return None
-    return Model(text, columns, parameters)
+    return text

@@ -5,22 +5,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
+from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import Note
 from gradfit.inference.solution import Solution
-from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes, is_exact
+from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes
 from gradfit.tables.table import listing
 
-_TRY = "Try a start or bounds, or a simpler model."
-ENDINGS = {
-    BUDGET_SPENT: "The descent used up its steps before it reached a minimum. " + _TRY,
-    STALLED: "The descent could not go lower, yet its end is not a minimum. " + _TRY,
-    DIVERGED: "The loss grew without limit, so the best point before that is reported.",
-}
+_START_REPLACED = Note(
+    "start_replaced",
+    "The descent from the given start failed or ended on a poor curve, so a start was searched for instead. "
+    "You can leave the start out.",
+)
+_CLOSE_CALL, _CLOSE_CALL_IF_LARGER = 4, 2  # differences of BIC
 
 
 def diagnose(solution: Solution) -> tuple[Note, ...]:
-    notes = [*solution.remarks]
+    notes, estimate = solution.origin.notes, solution.estimate
+    if solution.method is None and estimate.start_replaced:
+        notes.append(_START_REPLACED)
+    if estimate.status >= BUDGET_SPENT:
+        notes.append(solution.ending)
+    notes += _close_call(solution)
     if missing := solution.counts.missing:
         rows = (
             "1 row has a missing value and was"
@@ -28,33 +33,52 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
             else f"{missing:,} rows have a missing value and were"
         )
         notes.append(Note("rows_dropped", f"{rows} dropped."))
-    if solution.estimate.status != DIVERGED:
-        notes += [
-            *_misfit(solution),
-            *_undetermined(solution),
-            *_at_bounds(solution),
-            *_at_edges(solution),
-            *_scatter(solution),
-        ]
+    if estimate.status != DIVERGED:
+        for check in (_misfit, _undetermined, _at_bounds, _at_edges, _scatter):
+            notes += check(solution)
     return tuple(notes)
 
 
+def _close_call(solution: Solution) -> Iterator[Note]:
+    if solution.ranking.by != "bic":
+        return
+    best, *others = solution.ranking.candidates
+    rivals = [
+        other.model
+        for other in others
+        if other.score - best.score
+        < (_CLOSE_CALL if other.parameters <= best.parameters else _CLOSE_CALL_IF_LARGER)
+    ]
+    if rivals:
+        yield Note(
+            "close_call",
+            f"The data cannot tell {best.model} from {listing(rivals)}. Choose by what you know of the subject.",
+        )
+
+
 def _misfit(solution: Solution) -> Iterator[Note]:
-    plan, estimate = solution.plan, solution.estimate
+    parameters, estimate = solution.parameters, solution.estimate
     if solution.misfit:
-        started = ", or leave out the start" * solution.started
+        remedy = (
+            "write a formula with a further term"
+            if solution.ranking.by == "bic"
+            else "add a term or try the model 'auto'"
+        )
+        started = ", or leave out the start" if solution.started else ""
         yield Note(
             "misfit",
             "The residuals have structure, so the model does not describe the data and the errors are not to be "
-            f"trusted. Look at the plot, then add a term or try the model 'auto'{started}.",
+            f"trusted. Look at the plot, then {remedy}{started}.",
         )
-    elif plan.linear < plan.size and estimate.converged and solution.dof > 4 and not is_exact(estimate):
+    elif not parameters.is_linear and estimate.converged and solution.dof > 4 and not estimate.is_exact:
         advice = "may describe noise. Look at the plot, then try a start, another model or more data."
         # The more rows there are, the stronger is the best that a search finds by chance.
         by_chance = math.sqrt(2 * math.log(estimate.rows)) + 0.7
         if _explains_nothing(solution):
             yield Note("misfit", f"The curve fits little better than a constant, so its parameters {advice}")
-        elif not solution.started and (names := faint_amplitudes(plan, solution.assessed, by_chance)):
+        elif not solution.started and (
+            names := faint_amplitudes(solution.parameters, solution.assessed, by_chance)
+        ):
             yield Note(
                 "misfit",
                 f"The term with {listing(names)} is no stronger than chance would make it, so it {advice}",
@@ -63,17 +87,17 @@ def _misfit(solution: Solution) -> Iterator[Note]:
 
 def _explains_nothing(solution: Solution) -> bool:
     """An F test against a constant. Each nonlinear parameter lets the search look further for a chance fit."""
-    plan, estimate = solution.plan, solution.estimate
-    if solution.loss != "squares" or not estimate.rss > 0.5 * estimate.variation:
+    parameters, estimate = solution.parameters, solution.estimate
+    if not solution.noise.is_quadratic or not estimate.rss > 0.5 * estimate.variation:
         return False
-    terms = max(solution.assessed.rank - 1, 1)
-    ratio = (estimate.variation - estimate.rss) / terms / (estimate.rss / solution.dof)
-    return f_score(ratio, terms, solution.dof) < min(2.4 + 0.6 * (plan.size - plan.linear), 4.5)
+    terms = max(solution.rank - 1, 1)
+    ratio = (estimate.variation - estimate.rss) / terms / (solution.overall.estimate.rss / solution.dof)
+    return f_score(ratio, terms, solution.dof) < min(2.4 + 0.6 * (parameters.size - parameters.linear), 4.5)
 
 
 def _undetermined(solution: Solution) -> Iterator[Note]:
-    plan, params, errors = solution.plan, solution.params(), solution.errors()
-    if solution.dof <= 0 and not solution.noise_is_known:
+    parameters, params, errors = solution.parameters, solution.params(), solution.errors()
+    if solution.dof <= 0 and not solution.noise.is_known:
         yield Note(
             "no_errors",
             "There are as many parameters as rows, so the curve passes through them and nothing is left to "
@@ -91,7 +115,7 @@ def _undetermined(solution: Solution) -> Iterator[Note]:
             f"The data do not determine {listing(names)}: {cause}. The curve itself is unaffected. "
             f"Fix {'it' if len(names) == 1 else 'one of them'}, or remove it from the formula.",
         )
-    elif plan.linear < plan.size and (names := _barely_determined(solution, params, errors)):
+    elif not parameters.is_linear and (names := _barely_determined(solution, params, errors)):
         yield Note(
             "undetermined",
             f"The data barely determine {listing(names)}: very different values fit about as well. "
@@ -101,48 +125,54 @@ def _undetermined(solution: Solution) -> Iterator[Note]:
 
 def _barely_determined(solution: Solution, params: dict[str, float], errors: dict[str, float]) -> list[str]:
     """Scales that could as well be zero, and parameters that large errors tie to a nonlinear one."""
-    plan, names = solution.plan, list(params)
+    parameters, names = solution.parameters, list(params)
     low, high = solution.bounds
-    inside = {name for k, name in enumerate(plan.free) if low[k] < solution.estimate.point[k] < high[k]}
+    inside = {name for k, name in enumerate(parameters.free) if low[k] < solution.estimate.point[k] < high[k]}
     vague = [name for name in names if errors[name] > abs(params[name]) and name in inside]
-    weak = {name for name in vague if name in plan.roles.scales}
-    nonlinear, phases = set(plan.free[plan.linear :]), plan.roles.phases
+    weak = {name for name in vague if name in parameters.roles.scales}
+    nonlinear, phases = set(parameters.nonlinear), parameters.roles.phases
     for name in vague:
         tied = {names[k] for k in np.flatnonzero(np.abs(solution.correlation[names.index(name)]) > 0.998)}
         # A sharp rate leaves the amplitude at x = 0 vague if x is far from zero, and that does no harm.
-        sharp = {other for other in tied & set(plan.roles.scales) if errors[other] < 0.3 * abs(params[other])}
+        sharp = {
+            other for other in tied & set(parameters.roles.scales) if errors[other] < 0.3 * abs(params[other])
+        }
         if len(tied) > 1 and (tied & nonlinear) - sharp and name not in phases:
             weak |= tied - sharp
     return [name for name in names if name in weak]
 
 
 def _at_bounds(solution: Solution) -> Iterator[Note]:
-    for name, value, *limits in zip(solution.plan.free, solution.estimate.point, *solution.bounds):
-        if value in limits:
+    params = solution.params()
+    for name, *limits in zip(solution.parameters.free, *solution.bounds):
+        if params[name] in limits:
             yield Note(
                 "at_bound",
-                f"{name} ended on its {'lower' if value == limits[0] else 'upper'} bound, {value:g}, so its error "
-                "holds on one side only: use its profile interval, or widen the bound.",
+                f"{name} ended on its {'lower' if params[name] == limits[0] else 'upper'} bound, {params[name]:g}, "
+                "so its error holds on one side only: use its profile interval, or give wider bounds.",
             )
 
 
 def _at_edges(solution: Solution) -> Iterator[Note]:
-    plan, problem, estimate = solution.plan, solution.problem, solution.estimate
-    if not problem or estimate.rows > WHOLE_ROWS or plan.linear == plan.size or not estimate.converged:
+    parameters, estimate = solution.parameters, solution.estimate
+    if estimate.rows > WHOLE_ROWS or parameters.is_linear or not estimate.converged:
         return
-    for name in (
-        plan.roles.positions[:20] if any(node.op in ("sqrt", "pow") for node in plan.roles.nodes) else ()
-    ):
+    if not any(node.op in ("sqrt", "pow") for node in parameters.roles.nodes):
+        return
+    errors = solution.errors()
+    for name in parameters.roles.positions[:20]:
         nudge = (
-            np.eye(len(estimate.point))[plan.places[name]]
+            np.eye(len(estimate.point))[parameters.places[name]]
             * 0.01
-            * np.nan_to_num(solution.errors()[name], posinf=0)
+            * np.nan_to_num(errors[name], posinf=0)
         )
-        curves = [
-            plan.program.evaluate(problem.some_rows(WHOLE_ROWS).x, estimate.point + side * nudge)
-            for side in (-1, 1)
-        ]
-        if np.isnan(curves).any():
+        rows = solution.problem and solution.problem.some_rows(WHOLE_ROWS)
+        if (
+            rows
+            and np.isnan(
+                [solution.evaluator.on_rows(rows, estimate.point + side * nudge) for side in (-1, 1)]
+            ).any()
+        ):
             yield Note(
                 "at_bound",
                 f"{name} ended on the edge of the formula's domain, where its error means nothing: "
@@ -151,26 +181,11 @@ def _at_edges(solution: Solution) -> Iterator[Note]:
 
 
 def _scatter(solution: Solution) -> Iterator[Note]:
-    if not solution.noise_is_known or solution.dof <= 0 or not solution.estimate.converged:
-        return
-    ratio, freedom = solution.assessed.pearson / solution.dof, float(solution.dof)
-    if solution.robust:
-        ratio, freedom = solution.assessed.robust_scale**2, 0.35 * solution.dof
-    elif solution.loss == "poisson":
-        ratio, freedom = solution.dispersion
+    ratio, freedom = solution.overall.scatter if solution.estimate.converged else (1.0, 0.0)
     if freedom < 1 or abs(f_score(ratio, freedom)) < 3.3 or 0.8 < ratio < 1.25:
         return
     factor = max(ratio, 1 / max(ratio, 1e-300)) ** 0.5
-    size = f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {factor:.2g}"
-    if solution.loss != "poisson":
-        yield Note(
-            "chi2",
-            f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or sigma and with it "
-            f"the errors are {size}. If sigma is only relative, give 1/sigma^2 as weights instead.",
-        )
-    elif ratio > 1:
-        yield Note(
-            "overdispersed",
-            f"The counts scatter more than Poisson noise allows (dispersion {ratio:.3g}), so the errors are {size}. "
-            "Scale them by that, or use the relative loss.",
-        )
+    if note := solution.noise.scatter_note(
+        ratio, f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {factor:.2g}"
+    ):
+        yield note

@@ -10,9 +10,9 @@ import numpy as np
 
 from gradfit.data.matching import Columns, unit_in
 from gradfit.data.pairing import paired
-from gradfit.engine.losses import ROBUST_EFFICIENCY
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution, are_alike
+from gradfit.noise.base import around
 from gradfit.tables.arrays import FLOAT, as_array
 from gradfit.tables.quantities import in_unit
 from gradfit.tables.sources import as_table
@@ -54,14 +54,14 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
 
 def _chosen_columns(solution: Solution, available: Any, units: Mapping[str, str]) -> list[str]:
     columns, chosen = Columns(available), []
-    for name, alias in zip(solution.columns, solution.plan.model.columns):
+    for name, alias in zip(solution.columns, solution.model.columns):
         match = columns.find(name) or columns.find(alias)
         match = match or next((given for given in available if Columns([name]).find(given)), None)
         if match is None:
             raise InputError(
                 f"The model needs the column {name!r}, but got: {listing(available)}. Add or rename it."
             )
-        old, new = solution.units.get(name) or unit_in(name), units.get(match) or unit_in(match)
+        old, new = solution.origin.units.get(name) or unit_in(name), units.get(match) or unit_in(match)
         if (
             old
             and new
@@ -75,11 +75,11 @@ def _chosen_columns(solution: Solution, available: Any, units: Mapping[str, str]
 
 
 def _as_input(solution: Solution, name: str, value: Any) -> np.ndarray:
-    value = as_array(in_unit(solution.units.get(name), value, name))
+    value = as_array(in_unit(solution.origin.units.get(name), value, name))
     shape = np.shape(value)
     values = as_numbers(value.ravel(), name)
     if values.dtype.kind != "f":
-        clock = solution.clocks.get(name)
+        clock = solution.origin.clocks.get(name)
         if clock is None or bool(clock.origin) != (values.dtype.kind == "M"):
             fitted = "numbers" if clock is None else "dates" if clock.origin else "durations"
             raise InputError(f"{name} held {fitted} when the model was fitted. Give {fitted}.")
@@ -93,17 +93,20 @@ def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
 
 def _evaluate(solution: Solution, inputs: Inputs, width: int = 0) -> np.ndarray:
     """A function that couples its rows gets the new x among the fitted ones, which must then keep their values."""
-    program, point = solution.plan.program, solution.estimate.point
-    if not (solution.plan.model.function and solution.couples_rows):
-        return program.evaluate(inputs, point, width)
-    fitted = solution.rows("a prediction").x
+    evaluator, point = solution.evaluator, solution.estimate.point
+    if not solution.couples_rows:
+        return evaluator.evaluate(inputs, point, width)
+    rows = solution.rows("a prediction")
+    fitted = rows.surroundings.columns
+    if np.array_equal(inputs, rows.x):
+        return evaluator.on_rows(rows, point, width)
     if np.array_equal(inputs, fitted):
-        return program.evaluate(inputs, point, width)
+        return evaluator.evaluate(inputs, point, width)
     if len(inputs) == 1:
         both, places = np.unique(np.concatenate([inputs[0], fitted[0]]), return_inverse=True)
         with contextlib.suppress(ValueError, IndexError):
-            table, count = program.evaluate([both], point, width)[:, places], len(inputs[0])
-            if are_alike(table[0, count:], program.evaluate(fitted, point)[0]):
+            table, count = evaluator.evaluate([both], point, width)[:, places], len(inputs[0])
+            if are_alike(table[0, count:], evaluator.evaluate(fitted, point)[0]):
                 return table[:, :count]
     raise InputError(
         "The function's value in one row depends on the other rows, so it is not known at these x. "
@@ -113,9 +116,7 @@ def _evaluate(solution: Solution, inputs: Inputs, width: int = 0) -> np.ndarray:
 
 def curve(solution: Solution, inputs: Inputs) -> np.ndarray:
     values = _evaluate(solution, inputs)[0]
-    if (
-        not solution.plan.model.function and solution.plan.roles.has_jumps
-    ):  # a comparison hides a missing input
+    if solution.parameters.roles.has_jumps:  # a comparison hides a missing input
         values[np.isnan(sum(inputs))] = np.nan
     return values
 
@@ -125,7 +126,7 @@ def quantile(solution: Solution, level: Any) -> float:
 
     if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-    if solution.noise_is_known:
+    if solution.noise.is_known:
         return float(ndtri(0.5 + level / 2))
     return float(stdtrit(solution.dof, 0.5 + level / 2)) if solution.dof > 0 else math.inf
 
@@ -135,50 +136,30 @@ def band(
 ) -> tuple[np.ndarray, np.ndarray]:
     if kind not in ("confidence", "prediction"):
         raise InputError(f"kind must be 'confidence' or 'prediction', not {kind!r}.")
-    reach, plan = quantile(solution, level), solution.plan
+    reach, parameters = quantile(solution, level), solution.parameters
     values, errors = np.empty((2, len(inputs[0])))
-    size = max(1, len(values) if plan.model.function else 16 * _BAND_ROWS // (plan.size + 16))
+    size = max(
+        1, 16 * _BAND_ROWS // (parameters.size + 16) if solution.model.rows_independent else len(values)
+    )
     with np.errstate(all="ignore"):
         for first in range(0, len(values), size):
             part = slice(first, first + size)
-            table = _evaluate(solution, [column[part] for column in inputs], plan.size)
-            values[part], errors[part] = table[0], solution.error_of(table[1:])
-        if kind == "prediction":
-            if solution.loss == "poisson" and sigma is None:
-                return _count_band(values, errors, level)
-            errors = np.hypot(errors, _new_noise(solution, values, sigma))
-        widths = np.where(errors == 0, 0.0, reach * errors)
-    return values - widths, values + widths
+            table = _evaluate(solution, [column[part] for column in inputs], parameters.size)
+            values[part], errors[part] = table[0], solution.assessed.error_of(table[1:])
+        if kind == "confidence":
+            return around(values, errors, reach)
+        if sigma is not None:
+            return around(values, np.hypot(errors, _stated_noise(solution, sigma, len(values))), reach)
+        scale = solution.common_weight and solution.assessed.error_scale / solution.common_weight
+        return solution.noise.prediction_band(values, errors, scale, level, reach)
 
 
-def _new_noise(solution: Solution, values: np.ndarray, sigma: Any) -> Any:
-    if sigma is not None:
-        noise = as_numbers(
-            as_array(in_unit(solution.units.get(solution.target), sigma, "sigma", True)).ravel(), "sigma"
-        )
-        if len(noise) not in (1, len(values)) or (noise < 0).any():
-            raise InputError("sigma must be one positive number, or one for each new point.")
-        return noise
-    if solution.common_weight is None:
-        raise InputError(
-            "The rows were weighted unequally, so the noise of a new point is not known. Give it as sigma."
-        )
-    scale = solution.assessed.error_scale / solution.common_weight
-    if solution.robust:
-        return scale * math.sqrt(ROBUST_EFFICIENCY)
-    return scale * np.abs(values) if solution.loss == "relative" else scale
-
-
-def _count_band(means: np.ndarray, errors: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """A Poisson count whose mean is itself uncertain follows a negative binomial law."""
-    from scipy.stats import nbinom
-
-    means = np.maximum(means, 1e-12)
-    excess = np.maximum(errors**2, 1e-9 * means)
-    low, high = (
-        nbinom.ppf(0.5 + side * level / 2, means**2 / excess, means / (means + excess)) for side in (-1, 1)
-    )
-    return np.where(np.isinf(errors), 0.0, low), np.where(np.isinf(errors), np.inf, high)
+def _stated_noise(solution: Solution, sigma: Any, count: int) -> np.ndarray:
+    sigma = in_unit(solution.origin.units.get(solution.target), sigma, "sigma", True)
+    noise = as_numbers(as_array(sigma).ravel(), "sigma")
+    if len(noise) not in (1, count) or (noise < 0).any():
+        raise InputError("sigma must be one positive number, or one for each new point.")
+    return noise
 
 
 def grid_over(low: float, high: float, count: int) -> np.ndarray:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.sweep import CURVATURE
 from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import evaluate_all, walk
@@ -16,67 +15,122 @@ from gradfit.formula.structure import linear_parameters
 from gradfit.formula.tokens import quote
 from gradfit.inference.prediction import quantile
 from gradfit.inference.solution import Solution
+from gradfit.models.model import Model
+from gradfit.models.parameters import Parameters
 from gradfit.search.approach import feasible
+from gradfit.solvers.blocks import Penalty
+from gradfit.solvers.problem import Problem
 from gradfit.tables.table import listing
 
 
 class Quantity:
     """A parameter, one of a named model's quantities, or any formula in the parameters."""
 
-    def __init__(self, solution: Solution, text: str) -> None:
-        self.plan = plan = solution.plan
-        known = plan.model.entry.derived if plan.model.entry else {}
-        formula = parse_expression(quote(text) if text in plan.model.parameters else text)
+    def __init__(self, model: Model, parameters: Parameters, text: str) -> None:
+        self.parameters, known = parameters, model.entry.derived
+        formula = parse_expression(quote(text) if text in parameters.names else text)
         formula = parse_expression(replace_names(formula, {name: f"({known[name]})" for name in known}))
         for name in formula.names:
-            if name not in plan.model.parameters:
-                raise InputError(
-                    f"{name!r} is not a parameter. Use: {listing([*plan.model.parameters, *known])}."
-                )
-        self.root, self.free = formula.right, [name for name in formula.names if name in plan.free]
-        self.slopes = differentiate(self.root, self.free)
-        self.nodes = walk(self.root, *self.slopes)
+            if name not in parameters.names:
+                raise InputError(f"{name!r} is not a parameter. Use: {listing([*parameters.names, *known])}.")
+        self.root, self.free = formula.right, [name for name in formula.names if name in parameters.free]
+        self.gradient = differentiate(self.root, self.free)
+        self.nodes = walk(self.root, *self.gradient)
 
-    def at(self, point: np.ndarray, user_values: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+    def at(self, point: np.ndarray, exact_values: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         """The value, and the gradient in the solver's basis."""
-        plan = self.plan
-        params = plan.named(point, user_values)
+        parameters = self.parameters
+        params = parameters.named(point, exact_values)
         values = evaluate_all(self.nodes, lambda name: np.float64(params[name]))
-        gradient = np.zeros(plan.size)
-        gradient[[plan.places[name] for name in self.free]] = [values[slope] for slope in self.slopes]
-        return float(values[self.root]), plan.to_user(point) @ gradient if plan.orthogonal else gradient
+        gradient = np.zeros(parameters.size)
+        gradient[[parameters.places[name] for name in self.free]] = [values[node] for node in self.gradient]
+        return float(values[self.root]), parameters.gradient(point, gradient)
 
 
 def derive(solution: Solution, text: str) -> tuple[float, float]:
-    value, gradient = Quantity(solution, text).at(solution.estimate.point, solution.estimate.user_values)
+    value, gradient = Quantity(solution.model, solution.parameters, text).at(
+        solution.estimate.point, solution.estimate.exact_values
+    )
     with np.errstate(all="ignore"):
-        error = float(solution.error_of(gradient[:, None])[0])
+        error = float(solution.assessed.error_of(gradient[:, None])[0])
     return value, math.inf if math.isnan(error) else error
 
 
 def interval(solution: Solution, text: str, level: float) -> tuple[float, float]:
-    plan, quantity, reach = solution.plan, Quantity(solution, text), quantile(solution, level)
+    parameters, quantity, reach = (
+        solution.parameters,
+        Quantity(solution.model, solution.parameters, text),
+        quantile(solution, level),
+    )
     value, error = derive(solution, text)
-    is_parabola = plan.linear == plan.size and solution.loss == "squares" and np.isinf(solution.bounds).all()
     if not quantity.free or not math.isfinite(value):
         return value, value
+    place = parameters.places.get(quantity.root.value)
+    limits = (-math.inf, math.inf) if place is None else tuple(solution.bounds[:, place].tolist())
+    is_linear = len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free)
+    is_parabola = is_linear and parameters.is_linear and solution.noise.is_quadratic
+    meets_bounds = _meets_bounds(solution, reach)
     if (
         reach == math.inf
-        or solution.joint
-        or (is_parabola and len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free))
+        or not solution.can_profile
+        or (is_parabola and not (meets_bounds and solution.problem))
     ):
-        return value - reach * error, value + reach * error
-    problem, best, assessed = solution.with_rows("a profile interval"), solution.minimum, solution.assessed
-    bend = assessed.sums[CURVATURE] / assessed.rows if problem.robust else 1.0
-    allowed = (reach * assessed.error_scale) ** 2 * bend + best.rounding
-    scale = best.robust_scale * problem.robust
-    step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
-    limits, place = (-math.inf, math.inf), plan.places.get(quantity.root.value)
+        low, high = value - reach * error, value + reach * error
+    else:
+        problem, best = solution.with_rows("a profile interval"), solution.minimum
+        if (
+            not parameters.as_written
+            and solution.bounds[np.isfinite(solution.bounds)].size
+            and (meets_bounds or not is_parabola)
+        ):
+            problem, best = _as_written(problem, best)
+        allowed = (reach * solution.assessed.error_scale) ** 2 * solution.noise.profile_factor(
+            solution.assessed
+        )
+        step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
+        low, high = _profile(
+            problem,
+            best,
+            Quantity(solution.model, problem.parameters, text),
+            allowed + best.rounding + 1e-300,
+            step,
+            limits,
+        )
+    return max(low, limits[0]), min(high, limits[1])
 
-    if place is not None and not plan.orthogonal:
-        limits = tuple(solution.bounds[:, place])
 
-        def hold(target: float, near: Estimate) -> tuple[Estimate, float, float]:
+def _meets_bounds(solution: Solution, reach: float) -> bool:
+    """Whether a bound cuts into the confidence region of a linear model."""
+    params, errors = solution.params(), solution.errors()
+    ends = zip(solution.parameters.free, *solution.bounds.tolist())
+    return any(
+        min(params[name] - low, high - params[name]) < reach * errors[name] for name, low, high in ends
+    )
+
+
+def _as_written(problem: Problem, best: Estimate) -> tuple[Problem, Estimate]:
+    """The solver keeps bounds only on the user's own parameters. They serve unless they lose the curve's digits."""
+    plain, params = problem.as_written(), problem.parameters.named(best.point)
+    again = plain.descend(plain.point([params[name] for name in plain.parameters.free]), best.robust_scale)
+    is_alike = again.rank == best.rank and again.loss <= best.loss * (1 + 1e-8) + best.rounding
+    return (plain, again) if is_alike else (problem, best)
+
+
+def _profile(
+    problem: Problem,
+    best: Estimate,
+    quantity: Quantity,
+    allowed: float,
+    step: float,
+    limits: tuple[float, ...],
+) -> tuple[float, float]:
+    """Where the least loss with the quantity held has risen by `allowed`."""
+    parameters, scale = problem.parameters, best.robust_scale
+    place = parameters.places.get(quantity.root.value) if parameters.as_written else None
+
+    def hold(target: float, near: Estimate) -> tuple[Estimate, float, float]:
+        """The best estimate with the quantity at the target, the value that it has there, and the loss."""
+        if place is not None:
             pinned, point = problem.pinned(place, target), near.point.copy()
             point[place] = target
             held = pinned.descend(
@@ -84,24 +138,25 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
             )
             return held, target, held.loss
 
-    else:
-        stiffness = 100 * math.sqrt(allowed) / step
+        def spring(point: np.ndarray) -> np.ndarray:
+            reached, gradient = quantity.at(point)
+            return 100 * math.sqrt(allowed) / step * np.append(gradient, target - reached)[None]
 
-        def hold(target: float, near: Estimate) -> tuple[Estimate, float, float]:
-            def pull(point: np.ndarray) -> np.ndarray:
-                reached, gradient = quantity.at(point)
-                return stiffness * np.append(gradient, target - reached)[None]
-
-            held = problem.but(penalty=pull).descend(near.point, scale, loss_tolerance=1e-11, budget=300)
-            reached = quantity.at(held.point)[0]
-            return held, reached, problem.loss_at(held.point, scale) if held.loss < math.inf else math.inf
+        held = problem.but(further=(Penalty(spring),)).descend(
+            near.point, scale, loss_tolerance=1e-11, budget=300
+        )
+        return (
+            held,
+            quantity.at(held.point)[0],
+            problem.loss_at(held.point, scale) if held.loss < math.inf else math.inf,
+        )
 
     def excess(target: float, near: Estimate) -> tuple[Estimate, float, float]:
         held, reached, loss = hold(target, near)
         return held, reached, math.sqrt(max(loss - best.loss, 0.0) / allowed)
 
     centre = quantity.at(best.point)[0]
-    keeps_sign = quantity.root.value in plan.roles.scales and centre != 0
+    keeps_sign = quantity.root.value in parameters.roles.scales and centre != 0
     low, high = (
         _end(excess, best, centre, side * step, limit, keeps_sign) for side, limit in zip((-1, 1), limits)
     )

@@ -1,39 +1,57 @@
 """Everything known about one fit. What costs time is worked out when it is first wanted."""
 
+import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from gradfit.data.clock import Clock
-from gradfit.data.rows import Rows, Source
+from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.descent.methods import Descent
-from gradfit.descent.runner import with_ridge
-from gradfit.engine.estimate import Estimate
-from gradfit.engine.losses import LOSSES
-from gradfit.engine.sweep import CLIPPED
+from gradfit.engine.estimate import Estimate, Step
+from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
 from gradfit.errors import InputError, Note
-from gradfit.fitting.policy import Automatic
-from gradfit.models.program import Program
-from gradfit.search.breaks import set_jump_errors
-from gradfit.solvers.plan import Plan
+from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure, standardised
+from gradfit.tables.table import Table
 
-_LOSS_NAMES = {code: name for name, code in LOSSES.items()}
+_TRY = "Try a start or bounds, or a simpler model."
+_ENDINGS = {
+    BUDGET_SPENT: "The descent used up its steps before it reached a minimum. " + _TRY,
+    STALLED: "The descent could not go lower, yet its end is not a minimum. " + _TRY,
+    DIVERGED: "The loss grew without limit, so the best point before that is reported.",
+}
+_SCATTER_ROWS = 8_192
 
 
-class Step(NamedTuple):
-    """An entry of the history. `loss` is the mean over the rows."""
+class Origin(NamedTuple):
+    """Where a fit's rows came from. `units` are by column, from a file's row of units."""
 
-    step: int
-    loss: float
-    params: dict[str, float]
+    selection: Selection
+    clocks: dict[str, Clock]
+    paths: tuple[Path, ...] = ()
+    units: Mapping[str, str] = {}
+    remarks: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, selection: Selection) -> "Origin":
+        """Once the rows have been read, since reading adds remarks."""
+        units = (
+            {name: table.units[name] for name in selection.needed if name in table.units}
+            if table.units
+            else {}
+        )
+        return cls(selection, selection.clocks, table.paths, units, tuple(table.remarks))
+
+    @property
+    def notes(self) -> list[Note]:
+        return [*[Note("reading", remark) for remark in self.remarks], *self.selection.binding.notes]
 
 
 class Candidate(NamedTuple):
@@ -45,7 +63,16 @@ class Candidate(NamedTuple):
     rss: float
 
 
+class Ranking(NamedTuple):
+    """The candidates, the chosen one first, and whether they were ranked by "cross_validation" or "bic"."""
+
+    candidates: tuple[Candidate, ...] = ()
+    by: str = ""
+
+
 class Counts(NamedTuple):
+    """The table's rows, by what became of them."""
+
     read: int
     used: int
     excluded: int
@@ -53,21 +80,24 @@ class Counts(NamedTuple):
 
 
 class Solution:
-    """A loaded fit has no `problem` and no `selection`; its cached properties are filled from the file."""
+    """A problem with the estimate that solves it, and where its rows came from."""
 
-    method: Descent | None = None
-    started = False  # whether the caller gave a start
-    joint = False  # whether it is one curve of a fit that shares parameters with others
-    ranking: tuple[Candidate, ...] = ()
-    ranked_by = ""  # "cross_validation" or "bic"
-    paths: tuple[Path, ...] = ()
-    units: Mapping[str, str] = MappingProxyType({})  # by column, from a file's row of units
-    selection: Selection
+    problem: Problem | None  # a saved fit has none
+    can_profile = True
+    ranking = Ranking()
 
     def __init__(
-        self, plan: Plan, estimate: Estimate, problem: Problem | None, remarks: Sequence[Note]
+        self, problem: Problem, estimate: Estimate, origin: Origin, method: Descent | None = None
     ) -> None:
-        self.plan, self.estimate, self.problem, self.remarks = plan, estimate, problem, remarks
+        self.problem, self.estimate, self.origin, self.method = problem, estimate, origin, method
+        self.model, self.evaluator, self.parameters = problem.model, problem.evaluator, problem.parameters
+        self.noise: Noise = problem.noise
+
+    def ranked(self, ranking: Ranking) -> "Solution":
+        """The same as the winner of a choice, for which the user gave no start."""
+        other = copy.copy(self)
+        other.problem, other.ranking = self._fitted.but(start={}), ranking
+        return other
 
     def with_rows(self, purpose: str) -> Problem:
         if self.problem is None:
@@ -77,211 +107,180 @@ class Solution:
 
     def rows(self, purpose: str, most: int | None = None) -> Rows:
         """The rows used, or a sample of `most` of them."""
-        source = self.with_rows(purpose).source
-        if isinstance(source, Rows) and source.count <= (most or source.count):
-            return source
-        return source.sample(most or source.count)
+        problem = self.with_rows(purpose)
+        return problem.some_rows(most or problem.source.count)
+
+    def read_rows_now(self) -> None:
+        """Work out what the report needs of the rows, while the caller's arrays are as they were."""
+        _ = self.estimate.history, self.misfit, self.likelihood_constant, self.scatter
 
     @property
-    def _source(self) -> Source:
+    def _fitted(self) -> Problem:
         assert self.problem
-        return self.problem.source
+        return self.problem
+
+    # The data
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The table's names for the formula's columns."""
-        return self.selection.binding.columns
+        return self.origin.selection.binding.columns
 
     @cached_property
     def target(self) -> str:
-        return self.selection.target_label
+        return self.origin.selection.target_label
+
+    @cached_property
+    def target_is_formula(self) -> bool:
+        return self.origin.selection.binding.left_formula is not None
+
+    @cached_property
+    def replicates(self) -> list[str]:
+        targets = self.origin.selection.binding.targets
+        return [name for each in targets for name in each.values()] if len(targets) > 1 else []
 
     def label(self, name: str) -> str:
         """A column's name with its unit."""
-        unit = self.clocks.get(name) or self.units.get(name)
+        unit = self.origin.clocks.get(name) or self.origin.units.get(name)
         return f"{name} ({unit})" if unit else name
-
-    @cached_property
-    def clocks(self) -> dict[str, Clock]:
-        return self.selection.clocks
-
-    @cached_property
-    def loss(self) -> str:
-        assert self.problem
-        return _LOSS_NAMES[self.problem.loss]
-
-    @cached_property
-    def weighting(self) -> str:
-        return (
-            "" if self.selection.uncertainty is None else "sigma" if self.selection.sigma_known else "weights"
-        )
 
     @cached_property
     def common_weight(self) -> float | None:
         """The root of the rows' weight, if they all have the same."""
-        low, high = self._source.extent[-1] if self.weighting else (1.0, 1.0)
+        low, high = self._fitted.source.extent[-1] if self.noise.weighting else (1.0, 1.0)
         return float(low) if low == high else None
 
     @cached_property
     def extent(self) -> np.ndarray:
         """The least and the greatest value of each of the formula's columns."""
-        return self._source.extent[: len(self.columns)]
+        return self._fitted.source.extent[: len(self.columns)]
 
     @cached_property
     def counts(self) -> Counts:
-        source = self._source
+        source = self._fitted.source
         return Counts(source.read, source.count, source.excluded, source.missing)
+
+    # The parameters
+
+    @property
+    def started(self) -> bool:
+        return bool(self._fitted.start) and not self.estimate.start_replaced
 
     @cached_property
     def bounds(self) -> np.ndarray:
-        assert self.problem
-        return self.problem.limits
-
-    @property
-    def robust(self) -> bool:
-        return self.loss in ("huber", "cauchy")
-
-    @property
-    def noise_is_known(self) -> bool:
-        return self.weighting == "sigma" or self.loss == "poisson"
-
-    @property
-    def assessed(self) -> Estimate:
-        """The estimate with its errors."""
-        return self.estimate if self.estimate.has_errors else self._assessed
+        """Of the user's free parameters."""
+        return self.parameters.limits(self._fitted.ranges)
 
     @cached_property
-    def _assessed(self) -> Estimate:
-        problem = self.with_rows("the errors")
-        assessed = problem.assess(self.estimate.point, self.estimate.robust_scale)
-        if self.plan.linear < self.plan.size:
-            set_jump_errors(problem, assessed)
-        return assessed
+    def assessed(self) -> Estimate:
+        """The estimate with its errors."""
+        return self.estimate
+
+    @cached_property
+    def minimum(self) -> Estimate:
+        return self.estimate
+
+    @property
+    def overall(self) -> "Solution":
+        """The fit from which the noise was estimated, which may hold other curves too."""
+        return self
+
+    @property
+    def rank(self) -> int:
+        """How many combinations of parameters the data determine."""
+        return self.assessed.rank + self.evaluator.inner_size
 
     @cached_property
     def dof(self) -> int:
-        return self.estimate.rows - self.assessed.rank
+        return self.overall.estimate.rows - self.overall.rank
 
     def params(self) -> dict[str, float]:
-        return self.plan.named(self.estimate.point, self.estimate.user_values)
+        return self.parameters.named(self.estimate.point, self.estimate.exact_values)
 
     def errors(self) -> dict[str, float]:
-        plan, assessed = self.plan, self.assessed
-        errors = assessed.user_errors if plan.orthogonal else assessed.errors
-        if errors is None:
-            errors = self.error_of(plan.to_user(assessed.point))
-        values = errors.tolist() + [0.0] * len(plan.fixed)
-        return {name: values[k] for name, k in zip(plan.model.parameters, plan.order)}
-
-    def error_of(self, gradients: np.ndarray) -> np.ndarray:
-        """The standard errors of quantities whose gradients, in the solver's basis, are the columns."""
-        assessed = self.assessed
-        parts = assessed.root @ gradients
-        if assessed.rank == assessed.size and assessed.error_scale < math.inf:
-            return assessed.error_scale * np.hypot.reduce(parts, axis=0, initial=0.0)
-        free = assessed.dependent != 0
-        sizes = np.hypot.reduce(parts[~free], axis=0, initial=0.0)
-        undetermined = (np.abs(parts[free]) > 1e-6 * (np.abs(assessed.root[free]) @ np.abs(gradients))).any(
-            axis=0
-        )
-        return np.where(
-            undetermined, np.inf, np.multiply(sizes, assessed.error_scale, where=sizes > 0, out=sizes)
-        )
+        return self.parameters.errors(self.assessed)
 
     @cached_property
     def correlation(self) -> np.ndarray:
         """In the order of the user's parameters. It is NaN for those that are fixed or undetermined."""
-        plan, assessed = self.plan, self.assessed
-        root = assessed.root[assessed.dependent == 0]
-        root = (
-            root @ plan.to_user(assessed.point)
-            if plan.orthogonal
-            else np.pad(root, ((0, 0), (0, len(plan.fixed))))
-        )
+        factor = self.parameters.user_factor(self.assessed)
         with np.errstate(all="ignore"):
-            root = (root / np.hypot.reduce(root, axis=0, initial=0.0))[:, plan.order]
-        root[:, np.isinf(list(self.errors().values()))] = np.nan
-        return (root.T @ root).clip(-1, 1)
+            factor /= np.hypot.reduce(factor, axis=0, initial=0.0)
+        factor[:, np.isinf(list(self.errors().values()))] = np.nan
+        return (factor.T @ factor).clip(-1, 1)
+
+    def step(self, entry: np.ndarray) -> Step:
+        point = np.concatenate([entry[2:], self.estimate.point[self.parameters.size :]])
+        return Step(int(entry[0]), float(entry[1]), self.parameters.named(point))
 
     @cached_property
-    def plain_curve(self) -> Callable[[np.ndarray], np.ndarray] | None:
-        """The curve as a function of one column, if it needs no care for missing values or coupled rows."""
-        plan = self.plan
-        if isinstance(plan.program, Program) and len(self.columns) == 1 and not plan.roles.has_jumps:
-            return partial(plan.program.values, self.estimate.point.tobytes())
-        return None
+    def ending(self) -> Note:
+        """Of a fit that did not reach a minimum."""
+        return Note(self.estimate.status_name, _ENDINGS[self.estimate.status])
+
+    # The curve and its residuals
+
+    @cached_property
+    def quick_curve(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        return self.evaluator.quick_curve(self.estimate.point)
+
+    def fitted_values(self) -> np.ndarray:
+        return self.evaluator.on_rows(self.rows("the fitted values"), self.estimate.point)[0]
 
     @cached_property
     def couples_rows(self) -> bool:
-        """Whether the model is a function whose value in one row depends on others, as an ODE's does."""
-        if not self.plan.model.function or self.estimate.rows < 2:
+        """Whether the model's value in one row does depend on others, as an ODE solver's does."""
+        if self.model.rows_independent or self.estimate.rows < 2:
             return False
-        columns, point = self.rows("a prediction").x, self.estimate.point
-        whole = self.plan.program.evaluate(columns, point)[0]
+        columns, whole = self.rows("a prediction").x, self.fitted_values()
+        parts = [slice(1, None, 2), slice(len(whole) // 2, None), slice(len(whole) // 2 + 1)]
         try:
-            parts = [slice(1, None, 2), slice(len(whole) // 2, None), slice(len(whole) // 2 + 1)]
-            found = [
-                self.plan.program.evaluate([column[part] for column in columns], point)[0] for part in parts
+            alone = [
+                self.evaluator.evaluate([column[part] for column in columns], self.estimate.point)[0]
+                for part in parts
             ]
         except (ValueError, IndexError):
             return True
-        return not all(are_alike(values, whole[part]) for values, part in zip(found, parts))
-
-    @cached_property
-    def minimum(self) -> Estimate:
-        """Where the default solver gets to from a descent method's end."""
-        if self.method is None:
-            return self.estimate
-        problem = with_ridge(self.with_rows("the distance to the minimum"), self.method.ridge)
-        if problem.plan.linear == problem.plan.size or problem.robust or problem.penalty:
-            return problem.descend(self.estimate.point, self.estimate.robust_scale * problem.robust)
-        return Automatic(problem, dict(zip(self.plan.free, self.estimate.point.tolist()))).solve()
+        return not all(are_alike(values, whole[part]) for values, part in zip(alone, parts))
 
     @cached_property
     def misfit(self) -> bool:
-        if self.method is None:
-            assert self.problem
-            return has_structure(self.problem, self.estimate)
-        judged = self.estimate if self.estimate.converged else self.minimum
-        return not self.method.ridge and has_structure(self.with_rows("the notes"), judged)
+        return has_structure(self._fitted, self.estimate)
 
     @cached_property
-    def dispersion(self) -> tuple[float, float]:
-        """Of counts, with its degrees of freedom. Nearly empty bins say little and scatter wildly, so are left out."""
-        rows = self.rows("the notes", 8_192)
-        means, residuals = standardised(self.with_rows("the notes"), rows, self.estimate)
-        full = means >= 1
-        freedom = full.sum() - self.assessed.rank
-        if freedom < 1:
+    def scatter(self) -> tuple[float, float]:
+        """The residuals' variance as a multiple of the known noise's, and its degrees of freedom."""
+        if not self.noise.is_known or self.dof <= 0:
             return 1.0, 0.0
-        return float(np.sum(residuals[full] ** 2) / freedom), float(freedom / np.mean(1 + 0.5 / means[full]))
+        return self.noise.scatter(
+            self.assessed,
+            self.dof,
+            lambda: standardised(self._fitted, self.rows("the notes", _SCATTER_ROWS), self.estimate),
+        )
 
     @cached_property
     def likelihood_constant(self) -> float:
         """The part of -2 log-likelihood that depends on the data alone."""
-        if not self.weighting and self.loss not in ("poisson", "relative"):
+        if not (self.noise.weighting or self.noise.power):
             return 0.0
-        return float(
-            sum(self.with_rows("the likelihood").source.map(partial(_likelihood_constant, self.loss)))
+        return math.fsum(
+            self.with_rows("the likelihood").source.map(partial(_likelihood_constant, self.noise))
         )
+
+
+class JointCurve(Solution):
+    """One curve of a fit that shares parameters with others. It cannot be fitted again alone."""
+
+    can_profile = False
+
+    def __init__(self, problem: Problem, estimate: Estimate, origin: Origin, joint: Solution) -> None:
+        super().__init__(problem, estimate, origin)
+        estimate.history = np.array([[0, estimate.loss / estimate.rows, *estimate.point[: estimate.size]]])
+        self.joint = joint
 
     @property
-    def deviance(self) -> float:
-        """-2 log-likelihood. For a robust loss, that of squares cut off at three scales."""
-        estimate, rows = self.estimate, self.estimate.rows
-        squares = float(estimate.sums[CLIPPED]) if self.robust else estimate.loss
-        if self.noise_is_known:
-            fixed = 0.0 if self.loss == "poisson" else rows * math.log(2 * math.pi)
-            return squares + fixed + self.likelihood_constant
-        return (
-            rows * math.log(2 * math.pi * math.e * max(squares, estimate.rounding, 1e-300) / rows)
-            + self.likelihood_constant
-        )
-
-    def step(self, entry: np.ndarray) -> Step:
-        point = self.estimate.point.copy()
-        point[: self.plan.size] = entry[2:]
-        return Step(int(entry[0]), float(entry[1]), self.plan.named(point))
+    def overall(self) -> Solution:
+        return self.joint
 
 
 def are_alike(values: np.ndarray, expected: np.ndarray) -> bool:
@@ -289,12 +288,5 @@ def are_alike(values: np.ndarray, expected: np.ndarray) -> bool:
     return bool((np.abs(values - expected) <= 1e-3 * (np.ptp(expected) or np.abs(expected).max())).all())
 
 
-def _likelihood_constant(loss: str, rows: Rows, begin: int, end: int) -> float:
-    y = rows.y[begin:end]
-    roots = rows.columns[-1][begin:end] if rows.weighted else np.ones(len(y))
-    if loss == "poisson":
-        from scipy.special import gammaln, xlogy
-
-        return float(-2 * roots**2 @ (xlogy(y, y) - y - gammaln(y + 1)))
-    sizes = np.log(np.abs(y[y != 0])).sum() if loss == "relative" else 0.0
-    return float(2 * (sizes - np.log(roots).sum()))
+def _likelihood_constant(noise: Noise, rows: Rows, begin: int, end: int) -> float:
+    return noise.likelihood_constant(rows.y[begin:end], rows.weights[begin:end])

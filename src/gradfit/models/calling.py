@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.rows import Columns, Surroundings
 from gradfit.errors import InputError
 from gradfit.tables.arrays import FLOAT
 
 STEP = 2.0**-26  # the relative step of a difference: the root of float64's precision
 
 
-def arranged(columns: Sequence[np.ndarray], axis: int | None) -> np.ndarray:
+def arranged(columns: Columns, axis: int | None) -> np.ndarray:
     """A copy of the columns as x: a vector, or a matrix in which they lie along `axis`."""
     if axis is None:
         return columns[0].copy()
@@ -32,13 +33,14 @@ def as_values(result: Any, rows: int) -> np.ndarray:
 
 
 class Caller:
-    """`function(x, *values)` as a model's function. Each call gets its own copy of x.
+    """`function(x, *values)` as a curve. Each call gets its own copy of x.
 
     `start` is the point that the user gave, if any, and `bounds` holds (place, low, high).
     """
 
     step = STEP
     calls = 0
+    takes_left_out_rows: bool | None = None  # not so, if it fails on them
 
     def __init__(
         self,
@@ -49,7 +51,7 @@ class Caller:
         self.function, self.start, self.bounds = function, start, bounds
         self.axes: tuple[int | None, ...] = ()
 
-    def __call__(self, columns: Sequence[np.ndarray], values: Sequence[float]) -> np.ndarray:
+    def __call__(self, columns: Columns, values: Sequence[float]) -> np.ndarray:
         if self.axes:
             return self.checked(self.function(arranged(columns, self.axes[0]), *values), len(columns[0]))
         # Whether the function reads x[0] or x[:, 0] shows only when it is called.
@@ -73,15 +75,41 @@ class Caller:
             self.step = max(self.step, 2.0**-11)
         return values
 
-    def attempt(self, columns: Sequence[np.ndarray], values: list[float]) -> Any:
+    def within(self, around: Surroundings, values: Sequence[float]) -> np.ndarray:
+        """The function sees the rows that were left out too, since it may count, integrate or convolve them."""
+        columns, places = around.columns, around.places
+        if places is None:
+            return self(columns, values)
+        if self.takes_left_out_rows is not False:
+            try:
+                curve = np.broadcast_to(self(columns, values), len(columns[0]))[places]
+                if self.takes_left_out_rows or np.isfinite(curve).all():
+                    self.takes_left_out_rows = True
+                    return curve
+            except (ArithmeticError, IndexError, ValueError):
+                if self.takes_left_out_rows:
+                    raise
+        curve = self([column[places] for column in columns], values)
+        if np.isfinite(curve).all():
+            self.takes_left_out_rows = False
+        return curve
+
+    def attempt(self, around: Surroundings, values: list[float]) -> Any:
         """The result at a point that the solver chose, where a failure only means that the curve ends."""
         for place, low, high in self.bounds:
             if not low <= values[place] <= high:
                 return np.nan
         self.calls += 1
         try:
-            return self(columns, values)
+            return self(around.columns, values) if around.places is None else self.within(around, values)
         except (ArithmeticError, ValueError) as error:
             if isinstance(error, InputError) or values == self.start:
                 raise
             return np.nan
+        except TypeError as error:
+            if "converted to Python scalars" not in str(error):
+                raise
+            raise InputError(
+                "The function treats x as one number, as math.pow or float(x) does, but it gets all rows at once. "
+                "Use NumPy's functions, such as np.power and np.exp."
+            ) from error

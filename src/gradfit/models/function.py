@@ -2,7 +2,8 @@
 
 import inspect
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,49 +13,80 @@ from gradfit.data.binding import Binding, Names
 from gradfit.data.inputs import WithArrays, bind_text
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
-from gradfit.fitting.request import Options
-from gradfit.formula.model import Model
 from gradfit.models.calling import Caller
+from gradfit.models.constraints import Constraints
+from gradfit.models.differences import Differences
+from gradfit.models.model import Model
+from gradfit.models.parameters import Parameters
 from gradfit.models.traced import CHECKED_ROWS, Trace, x_names
 from gradfit.tables.table import Table, distinct, listing
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def bind_function(
-    function: Callable[..., Any], table: Table, x: Names, y: Names, options: Options
-) -> tuple[Table, Binding]:
-    """The table gains a column for each array of its length that the function captures."""
-    x_name, parameters = _names(function, options.names)
-    lookup = Columns(table.names)
-    x = tuple(map(lookup.require, x)) or tuple(filter(None, [lookup.find(x_name)]))
-    placed = bind_text("x", table, x[:1], y, ())
-    x = x or placed.columns
-    start = [options.start.get(name, options.fixed.get(name)) for name in parameters]
+class FunctionModel(Model):
+    """A Python function that is called, since it cannot be traced. `jacobian(values)` may give its derivatives."""
 
-    columns = _sample(table, x)
-    rows = 0 if table.large else len(columns[0])
-    for axis in (None, 1) if len(x) == 1 else (None,):  # a single column may be read as x[:, 0]
-        traced = Trace(function, parameters, start, columns, axis, rows, lambda array: _name(function, array))
-        if traced.model:
-            added = distinct(table.names + traced.model.columns[len(x) :])[len(table.names) :]
-            table = WithArrays(table, dict(zip(added, traced.captured))) if added else table
-            return table, Binding(traced.model, x + added, placed.targets)
-    model = called_model(Caller(function, *start_and_bounds(parameters, options)), parameters, len(x))
-    return table, Binding(model, x, placed.targets)
+    rows_independent = False
+
+    def __init__(self, caller: Caller, parameters: Names, columns: int, jacobian: Any = None) -> None:
+        name = getattr(caller.function, "__name__", "f")
+        super().__init__(name if name.isidentifier() else "f", x_names(columns), parameters)
+        self.caller, self.jacobian = caller, jacobian
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FunctionModel, (self.caller, self.parameters, len(self.columns), self.jacobian)
+
+    @staticmethod
+    def accepts(given: Any) -> bool:
+        return callable(given)
+
+    @classmethod
+    def bind(
+        cls, given: Any, table: Table, x: Names, y: Names, constraints: Constraints, aside: Iterable[Any] = ()
+    ) -> tuple[Table, Model, Binding]:
+        """A traced function becomes a formula, and each array of the table's length that it captures a column."""
+        x_name, parameters = _names(given, constraints.names)
+        lookup = Columns(table.names)
+        x = tuple(map(lookup.require, x)) or tuple(filter(None, [lookup.find(x_name)]))
+        placed = bind_text("x", table, x[:1], y, ())
+        x = x or placed.columns
+        start, columns = start_of(parameters, constraints), _sample(table, x)
+        rows = 0 if table.large else len(columns[0])
+        model: Model = cls(caller_of(given, parameters, constraints), parameters, len(x))
+        for axis in (None, 1) if len(x) == 1 else (None,):  # a single column may be read as x[:, 0]
+            traced = Trace(given, parameters, start, columns, axis, rows, lambda array: _name(given, array))
+            if traced.model:
+                added = distinct(table.names + traced.model.columns[len(x) :])[len(table.names) :]
+                table = WithArrays(table, dict(zip(added, traced.captured))) if added else table
+                model, x = traced.model, x + added
+                break
+        return table, model, replace(placed, symbols=model.columns, columns=x, parameters=parameters)
+
+    def new_evaluator(self, fixed: Names, as_written: bool) -> Differences:
+        return Differences(self, Parameters(self.parameters, fixed))
+
+    def written(self, replacements: Mapping[str, str]) -> str:
+        given = [f"{name}={replacements[name]}" if name in replacements else name for name in self.parameters]
+        return f"{self.text}({', '.join([*[replacements.get(name, name) for name in self.columns], *given])})"
+
+    def to_json(self) -> dict[str, Any]:
+        raise InputError(
+            "This function could not be turned into a formula, and a saved fit never holds code. "
+            "Write the model as a formula, or store the params yourself."
+        )
 
 
-def called_model(caller: Caller, parameters: Names, columns: int, jacobian: Any = None) -> Model:
-    """The model of a function that could not be traced."""
-    name = getattr(caller.function, "__name__", "f")
-    return Model(name if name.isidentifier() else "f", x_names(columns), parameters, None, caller, jacobian)
+def start_of(parameters: Names, constraints: Constraints) -> list[Any]:
+    """By position, with None where no one value is given."""
+    values = [constraints.start.get(name, constraints.fixed.get(name)) for name in parameters]
+    return [value if type(value) is float else None for value in values]
 
 
-def start_and_bounds(parameters: Names, options: Options) -> tuple[Any, list[tuple[int, float, float]]]:
-    """By position. The start is None unless it is complete."""
-    start = [options.start.get(name, options.fixed.get(name)) for name in parameters]
-    bounds = [(k, *options.bounds[name]) for k, name in enumerate(parameters) if name in options.bounds]
-    return None if None in start else start, bounds
+def caller_of(function: Any, parameters: Names, constraints: Constraints, kind: Any = Caller) -> Any:
+    start, bounds = start_of(parameters, constraints), constraints.bounds
+    limits = [(k, *bounds[name]) for k, name in enumerate(parameters) if name in bounds]
+    return kind(function, None if None in start else start, limits)
 
 
 def positional_arguments(function: Callable[..., Any]) -> tuple[list[inspect.Parameter], bool]:

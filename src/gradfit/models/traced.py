@@ -1,6 +1,7 @@
 """A function as a formula: traced anew on every call, and trusted only if real calls agree with it."""
 
 import functools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,24 +9,25 @@ import numpy as np
 
 from gradfit.data.binding import Names
 from gradfit.engine.tape import build_tape
-from gradfit.formula.model import Model
-from gradfit.formula.tracing import Recording, Stack, model_of
+from gradfit.formula.tracing import Recording, Stack, Step, formula_of
 from gradfit.models.calling import arranged, as_values
+from gradfit.models.formula import FormulaModel
 from gradfit.models.program import Program
 
 CHECKED_ROWS = 256
 _TOLERANCE = 1e-9
 Start = Sequence[float | None]
+_CHECKED: weakref.WeakSet[FormulaModel] = weakref.WeakSet()
 
 
 class Trace:
-    """One try, which leaves `model` None if it fails. The model's columns are those of x, then `captured`.
+    """One try at tracing, which leaves `model` None if it fails. The model's columns are those of x, then `captured`.
 
     x is `columns`, arranged along `axis` or as the function reads them. With no columns, x is None.
     An array of `rows` values that the function holds becomes a further column, named by `name_of`.
     """
 
-    model: Model | None = None
+    model: FormulaModel | None = None
 
     @np.errstate(all="ignore")
     def __init__(
@@ -46,13 +48,19 @@ class Trace:
         if steps is None or not (inputs or recording.captured):
             return
         wanted = x_names(len(columns)) + tuple(map(name_of, recording.captured))
-        model = model_of(steps, parameters, _apart(wanted, parameters))
+        model = _model_of(steps, parameters, _apart(wanted, parameters))
         self.captured = [np.array(array, float).reshape(-1) for array in recording.captured]
         if not self.captured and len(columns[0]) > CHECKED_ROWS:  # the trace treats each row alone
             columns = [column[:: len(column) // CHECKED_ROWS] for column in columns]
         axis = x.axis or 0 if isinstance(x, Stack) else None
         if model and _agrees(model, function, start, columns, axis, self.captured):
             self.model = model
+
+
+@functools.lru_cache(maxsize=128)
+def _model_of(steps: tuple[Step, ...], parameters: Names, columns: Names) -> FormulaModel | None:
+    text = formula_of(steps, parameters, columns)
+    return None if text is None else FormulaModel(text, columns, parameters)
 
 
 @functools.lru_cache(maxsize=64)
@@ -72,7 +80,7 @@ def _apart(wanted: Names, taken: Names) -> Names:
 
 
 def _agrees(
-    model: Model,
+    model: FormulaModel,
     function: Callable[..., Any],
     start: Start,
     columns: Sequence[np.ndarray],
@@ -82,14 +90,14 @@ def _agrees(
     everything = [*columns, *captured]
     rows, points = len(everything[0]), _points(start, everything[0])
     # These very steps have passed in full before, or the rows are so many that one point says enough.
-    for point in points[-1:] if "checked" in model.plans or rows > 100 * CHECKED_ROWS else points:
+    for point in points[-1:] if model in _CHECKED or rows > 100 * CHECKED_ROWS else points:
         try:
             real = as_values(function(arranged(columns, axis) if len(columns) else None, *point), rows)
         except Exception:  # the fit by real calls decides what the error means
             return False
         if not _are_close(_value_program(model).evaluate(everything, np.array(point))[0], real):
             return False
-    model.plans["checked"] = True
+    _CHECKED.add(model)
     return True
 
 
@@ -113,7 +121,7 @@ def _points(start: Start, x: np.ndarray) -> list[list[np.float64]]:
 
 
 @functools.lru_cache(maxsize=128)
-def _value_program(model: Model) -> Program:
+def _value_program(model: FormulaModel) -> Program:
     return Program(build_tape([model.formula.right], model.parameters, model.columns))
 
 

@@ -22,12 +22,12 @@ def animate_fits(
 ) -> Film:
     """Several fits are runs on one problem. `path` ends in .gif or .mp4."""
     check_descents(solutions)
-    check_film_path(path, solutions[0].paths)
+    check_film_path(path, solutions[0].origin.paths)
     figure = off_screen(*SIZE)
     scene = Scene(figure, solutions, log_x, log_y)
     film = Film(figure, scene.moving, scene.show, frame_steps(scene.trails, frames))
     if path is not None:
-        film.save(path, solutions[0].paths)
+        film.save(path, solutions[0].origin.paths)
     return film
 
 
@@ -41,4 +41,4 @@ def plot_descents(
     check_descents(solutions)
     figure = new_figure(*SIZE, path)
     Scene(figure, solutions, log_x, log_y)
-    return deliver(figure, path, solutions[0].paths)
+    return deliver(figure, path, solutions[0].origin.paths)

@@ -29,7 +29,7 @@ def band_of(panel: Panel, kind: str | None, level: float) -> Band | None:
     sigma = None
     if (
         kind == "prediction"
-        and solution.weighting
+        and solution.noise.weighting
         and solution.common_weight is None
         and panel.weights is not None
     ):

@@ -11,7 +11,7 @@ from gradfit.models.program import Program
 
 
 class Components(NamedTuple):
-    """Each of `shapes` stands on `baseline`, the sum of the other terms."""
+    """A curve in parts. Each of `shapes` stands on `baseline`, the sum of the other terms."""
 
     baseline: np.ndarray
     shapes: list[np.ndarray]
@@ -22,20 +22,17 @@ class Components(NamedTuple):
 
 
 def split(solution: Solution, x: np.ndarray) -> Components:
-    plan = solution.plan
-    if plan.model.function or plan.orthogonal:
+    parameters = solution.parameters
+    if not (solution.evaluator.is_compiled and parameters.as_written):
         return Components(np.zeros(len(x)), [])
-    graph, parts = plan.root.graph, terms(plan.root)
-    tape = build_tape([node for _, node in parts], plan.inputs, plan.model.columns)
+    graph, parts = parameters.expression.graph, terms(parameters.expression)
+    tape = build_tape([node for _, node in parts], parameters.inputs, parameters.columns)
     values = Program(tape).evaluate([x], solution.estimate.point, len(parts) - 1)
     values *= np.array([[sign] for sign, _ in parts])
-    columns, parameters = graph.bits(plan.model.columns), plan.model.parameters
+    columns, named = graph.bits(parameters.columns), graph.bits(parameters.names)
     # A term with a single parameter, such as slope*x, has no place or width of its own.
     shaped = np.array(
-        [
-            bool(node.uses & columns) and (node.uses & graph.bits(parameters)).bit_count() > 1
-            for _, node in parts
-        ]
+        [bool(node.uses & columns) and (node.uses & named).bit_count() > 1 for _, node in parts]
     )
     return Components(values[~shaped].sum(axis=0), list(values[shaped]))
 

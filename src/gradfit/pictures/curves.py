@@ -40,7 +40,7 @@ def plot_fit(
         _draw_fit(ax, panel, shading, components)
     if title:
         style.set_title(ax, title)
-    return deliver(figure, path, solution.paths)
+    return deliver(figure, path, solution.origin.paths)
 
 
 def fit_figure(solution: Solution) -> Picture:
@@ -99,11 +99,10 @@ def _draw_residuals(ax: Axes, panel: Panel) -> None:
     solution, residuals, name = panel.solution, panel.y - panel.fitted, "residual"
     if panel.weights is not None:
         residuals = residuals * panel.weights
-        name = "residual / σ" if solution.weighting == "sigma" else "weighted\nresidual"
-    if solution.problem and solution.problem.noise_power:
-        with np.errstate(all="ignore"):
-            residuals = residuals / np.abs(panel.fitted) ** solution.problem.noise_power
-        name = "Pearson\nresidual" if solution.loss == "poisson" else "relative\nresidual"
+        name = "residual / σ" if solution.noise.weighting == "sigma" else "weighted\nresidual"
+    residuals = solution.noise.standardised(residuals, panel.fitted)
+    if solution.noise.residual_name:
+        name = f"{solution.noise.residual_name}\nresidual"
     ax.axhline(0, color=style.colour(0), linewidth=1, zorder=3)
     ax.plot(panel.placed(panel.x), residuals, **style.dots(len(residuals)))
     reach = 1.15 * np.abs(residuals[np.isfinite(residuals)]).max(initial=0) or 1.0

@@ -71,7 +71,7 @@ def plot_multiples(
     if first:
         style.literal(figure.supxlabel(first.x_name, fontsize="medium"))
         style.literal(figure.supylabel(first.y_name, fontsize="medium"))
-    return deliver(figure, path, first.solution.paths if first else ())
+    return deliver(figure, path, first.solution.origin.paths if first else ())
 
 
 def plot_maps(

@@ -32,10 +32,10 @@ class Panel:
         table = np.empty((3, 0)) if is_bare_curve else rows_to_draw(solution, most)
         self.inputs, self.y, self.fitted = list(table[:inputs]), table[inputs], table[-1]
         self.weights = table[-2] if len(table) > inputs + 2 else None  # their roots
-        has_bars = solution.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
+        has_bars = solution.noise.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
         self.sigma = 1 / table[-2] if has_bars else None
         self.x = self.inputs[0] if self.has_curve else self.fitted
-        clock = solution.clocks.get(solution.columns[0]) if self.has_curve else None
+        clock = solution.origin.clocks.get(solution.columns[0]) if self.has_curve else None
         self.calendar = clock if clock and clock.origin else None
         if log_x and self.calendar:
             raise InputError(f"{solution.columns[0]} holds dates, which have no logarithm. Leave log_x out.")
@@ -48,15 +48,18 @@ class Panel:
             self.y_name = solution.label(solution.target)
 
     def _wants_log_x(self) -> bool:
-        model = self.solution.plan.model
+        model = self.solution.model
         if self.calendar or not self.has_curve or not spans_decades(self.x):
             return False
         # A straight line should look straight.
-        return bool(model.function) or not polynomial_coefficients(model.formula.right, model.columns[0])
+        return not (
+            model.evaluator(as_written=True).parameters.is_linear
+            and polynomial_coefficients(model.formula.right, model.columns[0])
+        )
 
     def _wants_log_y(self) -> bool:
         """Only where the small values are fitted as closely, for their size, as the large ones."""
-        if not (self.log_x or self.solution.loss == "relative") or not spans_decades(self.y):
+        if not (self.log_x or self.solution.noise.power == 1) or not spans_decades(self.y):
             return False
         return bool(((self.y < 3 * self.fitted) & (self.fitted < 3 * self.y)).all())
 
@@ -64,7 +67,7 @@ class Panel:
     def grid(self) -> np.ndarray:
         """The x at which to draw the curve: even steps, and the rows at which those would miss a feature."""
         if self.solution.couples_rows:
-            return self.solution.rows("the curve").columns[0]
+            return self.solution.rows("the curve").surroundings.columns[0]
         low, high = self.solution.extent[0]
         grid = np.linspace(low, high, _GRID)
         if self.log_x and high > 0:
@@ -92,9 +95,9 @@ class Panel:
     def trace(self, solution: Solution, point: np.ndarray) -> tuple[Any, np.ndarray]:
         """What shows the model at a point: its curve, or the rows at their predicted values."""
         if not self.has_curve:
-            return solution.plan.program.evaluate(self.inputs, point)[0], self.y
+            return solution.evaluator.evaluate(self.inputs, point)[0], self.y
         order = self.grid.argsort(kind="stable")
-        return self.placed(self.grid[order]), solution.plan.program.evaluate([self.grid], point)[0][order]
+        return self.placed(self.grid[order]), solution.evaluator.evaluate([self.grid], point)[0][order]
 
     def draw_curve(self, ax: Axes, hue: str = style.colour(0), width: float = 1.8) -> Line2D:
         """With several columns, the line on which prediction and observation agree."""

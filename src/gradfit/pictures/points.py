@@ -19,13 +19,13 @@ def rows_to_draw(solution: Solution, most: int = MOST_DRAWN) -> np.ndarray:
     source = solution.with_rows(_PURPOSE).source
     if source.count <= most:
         return _with_fitted(solution, solution.rows(_PURPOSE))
-    if solution.plan.model.function:  # a Python function must see all rows at once
+    if not solution.model.rows_independent:  # it must see all rows at once
         everything = _with_fitted(solution, solution.rows(_PURPOSE))
         sample = everything[:, np.random.default_rng(0).choice(source.count, most, replace=False)]
         return np.hstack([sample, _Spots(source.inputs, source.extent, sample).fill([everything])])
     sample = _with_fitted(solution, source.sample(most))
     spots = _Spots(source.inputs, source.extent, sample)
-    task = partial(_fill_from_chunk, solution.plan.program, solution.estimate.point, spots)
+    task = partial(_fill_from_chunk, solution.evaluator, solution.estimate.point, spots)
     return np.hstack([sample, spots.fill(source.map(task, spots.fill))])
 
 
@@ -34,10 +34,10 @@ def _with_fitted(solution: Solution, rows: Rows) -> np.ndarray:
 
 
 def _fill_from_chunk(
-    program: Any, point: np.ndarray, spots: "_Spots", rows: Rows, begin: int, end: int
+    evaluator: Any, point: np.ndarray, spots: "_Spots", rows: Rows, begin: int, end: int
 ) -> np.ndarray:
     columns = [column[begin:end] for column in rows.columns]
-    return spots.fill([np.array([*columns, program.evaluate(columns[: rows.inputs], point)[0]])])
+    return spots.fill([np.array([*columns, evaluator.evaluate(columns[: rows.inputs], point)[0]])])
 
 
 class _Spots:

@@ -25,7 +25,9 @@ _DIVERGED = "The steps overshot, and the run flew off. Use a lower learning rate
 
 
 def has_descent(solution: Solution) -> bool:
-    return solution.problem is not None and solution.plan.size > 0 and len(solution.estimate.history) > 0
+    return (
+        solution.problem is not None and solution.parameters.size > 0 and len(solution.estimate.history) > 0
+    )
 
 
 def step_name(solutions: Sequence[Solution]) -> str:
@@ -97,15 +99,12 @@ class Scene:
             self.curves = [left.plot([], [], **look)[0] for look in looks]
         panel.hold_view(left, np.array(padded(left, "y", panel.y, 0.1)))
         style.name_axes(left, panel.x_name, panel.y_name)
-        style.set_title(
-            left, solutions[0].plan.model.text if len(solutions) > 1 else self.trails[0].label, 42
-        )
+        style.set_title(left, solutions[0].model.text if len(solutions) > 1 else self.trails[0].label, 42)
 
         self.losses = LossPanel(middle, self.trails, surface.least if surface.is_minimum else None)
-        loss_name = (
-            "mean squared error" if solutions[0].loss == "squares" else f"mean {solutions[0].loss} loss"
-        )
-        loss_name = "weighted " * bool(solutions[0].weighting) + loss_name
+        noise = solutions[0].noise
+        loss_name = "mean squared error" if noise.is_quadratic else f"mean {noise.name} loss"
+        loss_name = f"weighted {loss_name}" if noise.weighting else loss_name
         style.name_axes(middle, self.unit, loss_name)
         self.counter = style.set_title(middle, self.unit)
 
@@ -139,7 +138,9 @@ class Scene:
         for solution, history, trail, line in zip(self.solutions, self.histories, self.trails, self.curves):
             entry = history[trail.reached(step) - 1]
             line.set_data(
-                *self.panel.trace(solution, np.r_[entry[2:], solution.estimate.point[solution.plan.size :]])
+                *self.panel.trace(
+                    solution, np.r_[entry[2:], solution.estimate.point[solution.parameters.size :]]
+                )
             )
         self.losses.show(step)
         self.landscape.show(step)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gradfit.descent.runner import with_ridge
-from gradfit.engine.sweep import SUMS
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution
 
@@ -13,53 +12,65 @@ _WORK = 40_000  # nanoseconds for the loss at one point of the contours
 
 
 class Surface:
-    """The coordinates are the user's free parameters.
+    """The loss over the parameters. The coordinates are the user's free parameters.
 
     A polynomial of higher degree that every run fitted in the orthogonal basis stays in that basis, in which
     it keeps its digits.
     """
 
     def __init__(self, solutions: Sequence[Solution]) -> None:
-        solution = next((solution for solution in solutions if not solution.plan.orthogonal), solutions[0])
-        plan, problem = solution.plan, solution.with_rows("the descent")
-        if any(set(other.plan.free) != set(plan.free) for other in solutions):
+        solution = next((solution for solution in solutions if solution.parameters.as_written), solutions[0])
+        parameters, problem = solution.parameters, solution.with_rows("the descent")
+        if any(set(other.parameters.free) != set(parameters.free) for other in solutions):
             raise InputError("The runs fit different models. Compare methods on one model and the same rows.")
-        self.plan, self.scale = plan, solution.estimate.robust_scale
-        self.in_basis = plan.orthogonal and plan.size > 2
-        self.names = plan.free if self.in_basis else [n for n in plan.model.parameters if n in plan.free]
-        self.to_solver = np.eye(plan.size)[[plan.places[name] for name in self.names]]
-        if plan.orthogonal and not self.in_basis:
-            self.to_solver = self.to_solver @ np.linalg.inv(plan.to_user(solution.estimate.point))
+        self.parameters, self.scale = parameters, solution.estimate.robust_scale
+        self.in_basis = not parameters.as_written and parameters.size > 2
+        self.names = (
+            parameters.free if self.in_basis else [n for n in parameters.names if n in parameters.free]
+        )
+        self.to_solver = np.eye(parameters.size)[[parameters.places[name] for name in self.names]]
+        if not (parameters.as_written or self.in_basis):
+            self.to_solver = self.to_solver @ np.linalg.inv(
+                parameters.to_user(solution.estimate.point, np.eye(2))
+            )
 
         best = solution.minimum
-        self.lowest = self.coordinates(solution, best.point[None, : plan.size])[0]
+        self.lowest = self.coordinates(solution, best.point[None, : parameters.size])[0]
         ridge = solution.method.ridge if solution.method else 0.0
         whole = with_ridge(problem, ridge)
         self.least = whole.loss_at(best.point, self.scale) / best.rows
         self.is_minimum = best.converged
-        self.is_quadratic = plan.linear == plan.size and solution.loss == "squares"
-        self.resolution = 200 if self.is_quadratic and plan.size <= 20 else 30 if plan.model.function else 70
-        summary = whole.summarise(best.point, plan.size, self.scale)
-        self.triangle = summary[SUMS:].reshape(plan.size + 1, -1) / np.sqrt(best.rows)
-        if not (self.is_quadratic or plan.model.function):
-            problem = problem.but(source=solution.rows("the descent", max(500, _WORK // plan.cost)))
+        self.is_quadratic = parameters.is_linear and solution.noise.is_quadratic
+        self.resolution = (
+            200
+            if self.is_quadratic and parameters.size <= 20
+            else 70
+            if solution.evaluator.is_compiled
+            else 30
+        )
+        summary = whole.summarise(best.point, parameters.size, self.scale)
+        self.triangle = summary.triangle / np.sqrt(best.rows)
+        if not self.is_quadratic:
+            problem = problem.but(
+                source=solution.rows("the descent", max(500, _WORK // solution.evaluator.cost))
+            )
         self.problem = with_ridge(problem, ridge)
 
     def coordinates(self, solution: Solution, values: np.ndarray) -> np.ndarray:
         """From rows of free parameters in that run's own order and basis."""
-        plan = solution.plan
-        if plan.orthogonal and not self.in_basis:
-            values = values @ plan.to_user(solution.estimate.point)
-        return values[:, [plan.places[name] for name in self.names]]
+        parameters = solution.parameters
+        if not self.in_basis:
+            values = parameters.to_user(solution.estimate.point, values)
+        return values[:, [parameters.places[name] for name in self.names]]
 
     @property
     def metric(self) -> np.ndarray:
         """Measures a move of the parameters by how far it moves the curve."""
-        slopes = np.nan_to_num(self.to_solver @ self.triangle[:, :-1].T, posinf=0, neginf=0)
-        sizes = np.linalg.norm(slopes, axis=1)
+        jacobian = np.nan_to_num(self.to_solver @ self.triangle[:, :-1].T, posinf=0, neginf=0)
+        sizes = np.linalg.norm(jacobian, axis=1)
         sizes[sizes == 0] = 1
         # The small ridge gives a length to moves that the data cannot see.
-        unit = slopes / sizes[:, None]
+        unit = jacobian / sizes[:, None]
         return sizes[:, None] * np.linalg.cholesky(unit @ unit.T + 1e-8 * np.eye(len(unit)))
 
     def height(self, points: np.ndarray) -> np.ndarray:

@@ -123,10 +123,9 @@ class _Window:
     def _extend(self, step: Step) -> None:
         is_due = time.monotonic() - self.drawn_at > _REDRAW
         if is_due or step.step > 1.01 * self.entries[-1][0]:
-            plan = self.preview.plan
-            values = np.array([step.params[name] for name in plan.free])
-            if plan.orthogonal:
-                values = np.linalg.solve(plan.to_user(self.preview.estimate.point).T, values)
+            parameters, point = self.preview.parameters, self.preview.estimate.point.copy()
+            point[: parameters.size] = [step.params[name] for name in parameters.free]
+            values = parameters.from_user(point)[: parameters.size]
             self.entries.append([step.step, step.loss, *values])
         if is_due:
             self.draw(self.preview, np.array(self.entries))

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gradfit.formula.graph import evaluate
-from gradfit.formula.printing import number_text, replace_names
+from gradfit.formula.printing import number_text
 from gradfit.formula.tokens import quote
 from gradfit.inference.prediction import curve, grid_over
 from gradfit.inference.solution import Solution
@@ -15,29 +14,30 @@ _TOLERANCE = 1e-7  # of the curve's range
 
 
 def left_side(solution: Solution) -> str:
-    model = solution.plan.model
-    is_formula = not model.function and model.formula.left is not None and model.formula.left.op != "name"
-    return solution.target if is_formula else quote(solution.target)
+    return solution.target if solution.target_is_formula else quote(solution.target)
 
 
 def equation(solution: Solution) -> str:
-    model, params = solution.plan.model, solution.params()
-    columns = {alias: quote(name) for alias, name in zip(model.columns, solution.columns)}
-    if model.function:
-        arguments = [*columns.values(), *[f"{name}={number_text(value)}" for name, value in params.items()]]
-        return f"{left_side(solution)} = {model.text}({', '.join(arguments)})"
-    inputs = _probes(solution)
-    wanted, named = curve(solution, inputs), dict(zip(model.columns, inputs))
-
-    def draw(values: np.ndarray) -> np.ndarray:
-        return evaluate(model.formula.right, {**named, **dict(zip(params, values))})
-
-    most = 12 if solution.plan.orthogonal else 17
-    values = _shortest(np.array(list(params.values())), draw, wanted, most)
-    if values is None and solution.plan.orthogonal:
-        return f"{left_side(solution)} = {_centred(solution, inputs[0], wanted)}"
+    model, params, as_written = solution.model, solution.params(), solution.parameters.as_written
+    values = None
+    if model.rows_independent:
+        inputs, plain = (
+            _probes(solution),
+            model.evaluator(solution.parameters.fixed, as_written=True)
+            if not as_written
+            else solution.evaluator,
+        )
+        wanted, order = curve(solution, inputs), np.argsort(plain.parameters.order)
+        values = _shortest(
+            np.array(list(params.values())),
+            lambda values: plain.evaluate(inputs, values[order])[0],
+            wanted,
+            17 if as_written else 12,
+        )
+        if values is None and not as_written:
+            return f"{left_side(solution)} = {_centred(solution, inputs[0], wanted)}"
     numbers = dict(zip(params, map(number_text, params.values() if values is None else values)))
-    return f"{left_side(solution)} = {replace_names(model.formula, numbers | columns)}"
+    return f"{left_side(solution)} = {model.written(numbers | dict(zip(model.columns, map(quote, solution.columns))))}"
 
 
 def _probes(solution: Solution) -> list[np.ndarray]:

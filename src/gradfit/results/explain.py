@@ -5,19 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradfit.calculus.function import Function
 from gradfit.data.rows import Rows
 from gradfit.descent.methods import Descent
 from gradfit.descent.runner import new_run, position, ridge_weights, run_textbook, with_ridge
 from gradfit.engine.epochs import run_epoch
-from gradfit.engine.sweep import LOSS, SUMS
-from gradfit.errors import InputError
-from gradfit.formula.parser import parse
-from gradfit.formula.printing import replace_names
 from gradfit.formula.tokens import quote
 from gradfit.inference.solution import Solution
 from gradfit.results.equation import left_side
-from gradfit.solvers.plan import plan_for
 from gradfit.solvers.problem import Problem
 from gradfit.tables.table import listing
 from gradfit.text import aligned
@@ -25,18 +19,6 @@ from gradfit.text import aligned
 STEPS = 3
 _MOST_PARAMETERS = 8
 
-# A row's loss, and half of its derivative by the prediction f.
-_LOSSES = {
-    "squares": ("(f - y)²", "(f - y)", ""),
-    "huber": (
-        "ρ(f - y)",
-        "ψ(f - y)",
-        "ρ(r) is r² up to 1.345 scales from the curve, and straight beyond; ψ = ρ'/2",
-    ),
-    "cauchy": ("ρ(f - y)", "ψ(f - y)", "ρ(r) = c²*log(1 + r²/c²), where c is 2.385 scales; ψ = ρ'/2"),
-    "relative": ("2*(y/f - 1 - log(y/f))", "(f - y)/f²", ""),
-    "poisson": ("2*(y*log(y/f) - y + f)", "(f - y)/f", ""),
-}
 _MARQUARDT = (
     "θ ← θ - (H + λ*D)⁻¹ g",
     "Levenberg–Marquardt: H is the curvature of J, from the same derivatives of f, and D is diagonal.",
@@ -57,59 +39,52 @@ class _Stop(NamedTuple):
 
 def explain(solution: Solution) -> str:
     problem = solution.with_rows("an explanation")
-    if solution.plan.orthogonal:  # show the coefficients that the user wrote, not the solver's
-        problem = problem.but(plan=plan_for(solution.plan.model, (), False), settings=())
+    problem = problem.as_written()  # show the coefficients that the user wrote, not the solver's
     blocks = {"The loss": _loss_lines(solution)}
-    if problem.plan.size:
-        names = [name for name in solution.params() if name in problem.plan.free]
+    if problem.parameters.size:
+        names = [name for name in solution.params() if name in problem.parameters.free]
         blocks["Its gradient, g"] = _gradient_lines(solution, problem, names)
         blocks[f"The update rule, for θ = ({listing(names, _MOST_PARAMETERS)})"] = _rule_lines(solution)
         blocks["The first steps"] = _step_lines(solution, problem, names[:_MOST_PARAMETERS])
     return "\n\n".join("\n  ".join([heading, *lines]) for heading, lines in blocks.items())
 
 
-def _written(solution: Solution, formula: str) -> str:
-    """In the table's own names for its columns."""
-    return replace_names(parse(formula), dict(zip(solution.plan.model.columns, map(quote, solution.columns))))
+def _columns(solution: Solution) -> dict[str, str]:
+    """The table's own names for the formula's columns."""
+    return dict(zip(solution.model.columns, map(quote, solution.columns)))
 
 
 def _weight(solution: Solution) -> str:
-    is_outside = not solution.robust
-    return {"": "", "sigma": "(1/sigma²)*", "weights": "weight*"}[solution.weighting] * is_outside
+    outside = "" if solution.noise.is_robust else solution.noise.weighting
+    return {"": "", "sigma": "(1/sigma²)*", "weights": "weight*"}[outside]
 
 
 def _loss_lines(solution: Solution) -> list[str]:
-    model, (loss, _, legend) = solution.plan.model, _LOSSES[solution.loss]
-    penalty = " + ridge*Σ θ², a bare constant aside" * bool(solution.method and solution.method.ridge)
-    curve = f"{model.text}(…)" if model.function else _written(solution, model.text)
-    target = f" and y = {left_side(solution)}" * (left_side(solution) != "y")
+    noise, left = solution.noise, left_side(solution)
+    penalty = " + ridge*Σ θ², a bare constant aside" if solution.method and solution.method.ridge else ""
     lines = [
-        f"J = (1/n) Σ {_weight(solution)}{loss}{penalty}, over n = {solution.counts.used:,} rows",
-        f"where f = {curve}{target}",
+        f"J = (1/n) Σ {_weight(solution)}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} rows",
+        f"where f = {solution.model.written(_columns(solution))}"
+        + ("" if left == "y" else f" and y = {left}"),
     ]
-    if legend and solution.weighting:
-        legend += "; each residual is first scaled by the root of its weight"
-    return lines + [legend] * bool(legend)
+    if noise.legend:
+        lines.append(
+            noise.legend
+            + ("; each residual is first scaled by the root of its weight" if noise.weighting else "")
+        )
+    return lines
 
 
 def _gradient_lines(solution: Solution, problem: Problem, names: list[str]) -> list[str]:
-    from gradfit.calculus.written import derivative_texts
-
-    model, shown = solution.plan.model, names[:_MOST_PARAMETERS]
-    try:
-        slopes = {} if model.function else derivative_texts(Function(_written(solution, model.text)), shown)
-    except InputError:  # too long to show
-        slopes = {}
-    ridges = (
-        dict(zip(problem.plan.free, ridge_weights(problem, solution.method.ridge))) if solution.method else {}
-    )
-    lines = []
+    shown, ridge = names[:_MOST_PARAMETERS], solution.method.ridge if solution.method else 0.0
+    derivatives = solution.model.derivatives(_columns(solution), shown)
+    ridges, lines = dict(zip(problem.parameters.free, ridge_weights(problem, ridge))), []
     for name in shown:
-        slope = slopes.get(name, f"∂f/∂{name}")
+        slope = derivatives.get(name, f"∂f/∂{name}")
         factor = "" if slope == "1" else f"*({slope})" if " " in slope or slope[0] == "-" else f"*{slope}"
-        penalty = f" + 2*ridge*{name}" * bool(ridges.get(name))
-        lines.append(f"∂J/∂{name} = (2/n) Σ {_weight(solution)}{_LOSSES[solution.loss][1]}{factor}{penalty}")
-    return lines + [f"and {len(names) - len(shown):,} more"] * (len(names) > len(shown))
+        penalty = f" + 2*ridge*{name}" if ridges[name] else ""
+        lines.append(f"∂J/∂{name} = (2/n) Σ {_weight(solution)}{solution.noise.row_psi}{factor}{penalty}")
+    return [*lines, f"and {len(names) - len(shown):,} more"] if len(names) > len(shown) else lines
 
 
 def _batch_size(solution: Solution) -> int:
@@ -143,35 +118,38 @@ def _rule_lines(solution: Solution) -> list[str]:
 
 
 def _step_lines(solution: Solution, problem: Problem, names: list[str]) -> list[str]:
-    method, scale, plan = solution.method, solution.estimate.robust_scale, problem.plan
+    method, scale, parameters = solution.method, solution.estimate.robust_scale, problem.parameters
     entries = [solution.step(entry) for entry in solution.estimate.history[: STEPS + 1]]
-    stops = [_Stop(e.step, problem.point([e.params[name] for name in plan.free]), problem) for e in entries]
+    stops = [
+        _Stop(e.step, problem.point([e.params[name] for name in parameters.free]), problem) for e in entries
+    ]
     in_batches = _batch_size(solution) < solution.counts.used
     if method and method.learning_rate and in_batches and stops:
         stops, in_batches = _batch_stops(problem, method, stops[0].point, scale), False
-    ridge, lookahead = (method.ridge, method.memory[0] * method.looks_ahead) if method else (0.0, 0.0)
-    lookahead *= bool(method and method.learning_rate)
-    places = [plan.places[name] for name in names]
+    ridge, lookahead = (
+        method.ridge if method else 0.0,
+        method.lookahead if method and method.learning_rate else 0.0,
+    )
+    places = [parameters.places[name] for name in names]
     rows = [["epoch" if in_batches else "step", "J", *names, *[f"∂J/∂{name}" for name in names]]]
     for before, stop in zip([*stops[:1], *stops], stops):
         probe = stop.point + lookahead * (stop.point - before.point)
-        probe[: plan.size] = probe[: plan.size].clip(*problem.limits)
-        loss = with_ridge(problem, ridge).summarise(stop.point, 0, scale)[LOSS] / problem.source.count
-        slopes = _gradient(with_ridge(stop.batch, ridge), probe, scale)
+        probe[: parameters.size] = probe[: parameters.size].clip(*problem.limits)
+        loss = with_ridge(problem, ridge).summarise(stop.point, 0, scale).loss / problem.source.count
+        gradient = _gradient(with_ridge(stop.batch, ridge), probe, scale)
         rows.append(
-            [str(stop.step), *[f"{v + 0.0:.6g}" for v in (loss, *stop.point[places], *slopes[places])]]
+            [str(stop.step), *[f"{v + 0.0:.6g}" for v in (loss, *stop.point[places], *gradient[places])]]
         )
     lines = aligned(rows).splitlines()
     if stops and stops[0].batch is not problem:
         lines.append("J is over all rows; the gradient is over the rows of the next step.")
-    if method is None and not solution.started and plan.linear < plan.size:
+    if method is None and not solution.started and not parameters.is_linear:
         lines.append("Step 0 is where the search for a start left off.")
     return lines
 
 
 def _gradient(problem: Problem, point: np.ndarray, scale: float) -> np.ndarray:
-    side = problem.plan.size + 1
-    triangle = problem.summarise(point, side - 1, scale)[SUMS:].reshape(side, side)
+    triangle = problem.summarise(point, problem.parameters.size, scale).triangle
     with np.errstate(all="ignore"):
         return -2 * triangle[:, -1] @ triangle[:, :-1] / problem.source.count
 

@@ -9,11 +9,12 @@ import numpy as np
 from gradfit.data.clock import Clock
 from gradfit.data.pairing import paired
 from gradfit.descent.methods import Descent
+from gradfit.engine.estimate import Step
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
 from gradfit.inference import prediction, profile, quality
 from gradfit.inference.diagnosis import diagnose
-from gradfit.inference.solution import Candidate, Solution, Step
+from gradfit.inference.solution import Candidate, Solution
 from gradfit.results import saved, text
 from gradfit.results.equation import equation
 from gradfit.tables.arrays import FLOAT, as_array
@@ -33,8 +34,8 @@ class Fit:
 
     _solution: Solution
 
-    def __init__(self, found: Solution) -> None:
-        self.__dict__["_solution"] = found
+    def __init__(self, solution: Solution) -> None:
+        self.__dict__["_solution"] = solution
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A Fit cannot be changed. Fit again for another result.")
@@ -68,8 +69,7 @@ class Fit:
     @property
     def derived(self) -> dict[str, tuple[float, float]]:
         """A named model's own quantities, such as a half-life, each as (value, error)."""
-        entry = self._solution.plan.model.entry
-        return {name: self.derive(name) for name in (entry.derived if entry else ())}
+        return {name: self.derive(name) for name in self._solution.model.entry.derived}
 
     @property
     def residuals(self) -> np.ndarray:
@@ -139,7 +139,7 @@ class Fit:
     @property
     def ranking(self) -> list[Candidate]:
         """The candidates that `poly` or `auto` compared, the chosen one first."""
-        return list(self._solution.ranking)
+        return list(self._solution.ranking.candidates)
 
     @property
     def inputs(self) -> list[str]:
@@ -149,7 +149,7 @@ class Fit:
     @property
     def variables(self) -> list[str]:
         """The formula's names for the `inputs`."""
-        return list(self._solution.plan.model.columns)
+        return list(self._solution.model.columns)
 
     @property
     def target(self) -> str:
@@ -157,7 +157,7 @@ class Fit:
 
     @property
     def fixed(self) -> list[str]:
-        return list(self._solution.plan.fixed)
+        return list(self._solution.parameters.fixed)
 
     @property
     def method(self) -> Descent | None:
@@ -172,7 +172,7 @@ class Fit:
     @property
     def clocks(self) -> dict[str, Clock]:
         """The origin and unit of each column of dates or durations."""
-        return dict(self._solution.clocks)
+        return dict(self._solution.origin.clocks)
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -182,7 +182,7 @@ class Fit:
     @property
     def knows_new_noise(self) -> bool:
         """Whether a prediction band can do without `sigma`."""
-        return self._solution.common_weight is not None or self._solution.loss == "poisson"
+        return self._solution.common_weight is not None or self._solution.noise.is_absolute
 
     def extrapolates(self, x: Any) -> Any:
         """Whether any input lies outside its range, at each point."""
@@ -201,7 +201,7 @@ class Fit:
     def predict(self, x: Any) -> Any:
         """The left side as written, at values or at a dict or frame of columns."""
         is_short = type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 1 and len(x) < _SHORT
-        if is_short and not x.strides[0] % 8 and (curve := self._solution.plain_curve):
+        if is_short and not x.strides[0] % 8 and (curve := self._solution.quick_curve):
             return curve(x)
         inputs, shape = prediction.read_inputs(self._solution, x)
         return prediction.shaped(prediction.curve(self._solution, inputs), shape)
@@ -227,14 +227,14 @@ class Fit:
         self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any, Any]:
         """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
-        y = as_array(in_unit(self._solution.units.get(self.target), y, "y"))
+        y = as_array(in_unit(self._solution.origin.units.get(self.target), y, "y"))
         values = as_numbers(y.ravel(), "y")
         if values.dtype.kind != "f" or not np.isfinite(values).all():
             raise InputError("y must be finite numbers.")
         found = np.array(
             [prediction.invert(self._solution, value, kind, level, sigma) for value in values]
         ).reshape(-1, 3)
-        clock = self._solution.clocks.get(self._solution.columns[0])
+        clock = self._solution.origin.clocks.get(self._solution.columns[0])
         if clock:
             found = clock.moments(np.where(np.isfinite(found), found, np.nan))
         x, low, high = (
@@ -287,12 +287,16 @@ def animate_descents(fits: Sequence[Fit], path: PathLike | None = None, **option
     return animation.animate_fits([fit._solution for fit in fits], path, **options)
 
 
+class _LoadedFit(Fit):
+    """A fit from a file, which holds the equation and the notes since they need the rows."""
+
+    def __init__(self, solution: Solution, equation: str, notes: tuple[Note, ...]) -> None:
+        self.__dict__.update(_solution=solution, equation=equation, _notes=notes)
+
+
 def load(path: PathLike) -> Fit:
     """A fit from a file that `Fit.save` wrote."""
-    found, written, notes = saved.load(path)
-    fit = Fit(found)
-    fit.__dict__.update(equation=written, _notes=notes)
-    return fit
+    return _LoadedFit(*saved.load(path))
 
 
 def compare(fit_a: Fit, fit_b: Fit) -> quality.Comparison:

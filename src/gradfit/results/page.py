@@ -47,14 +47,14 @@ def summary_html(solution: Solution, equation: str, notes: Sequence[Note]) -> st
 def write_report(solution: Solution, equation: str, notes: Sequence[Note], path: PathLike) -> None:
     from gradfit.pictures.embedding import descent_section, plot_section
 
-    check_output(path, solution.paths)
+    check_output(path, solution.origin.paths)
     page = _template("report.html").substitute(
         title=escape(f"Fit of {solution.target}"),
         summary=summary_html(solution, equation, notes),
         plot=plot_section(solution),
         descent=descent_section(solution, _template("player.html")),
     )
-    with replacing(path, solution.paths) as scratch:
+    with replacing(path, solution.origin.paths) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
 
 

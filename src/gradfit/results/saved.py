@@ -3,33 +3,40 @@
 import dataclasses
 import json
 import math
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from gradfit import limits
 from gradfit.data.clock import Clock
 from gradfit.descent.methods import METHODS
-from gradfit.engine import state, sweep
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.losses import LOSSES
+from gradfit.engine.state import STATUSES
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike, replacing
 from gradfit.formula.catalogue import Entry
-from gradfit.formula.model import Model
 from gradfit.formula.parser import parse_expression
-from gradfit.inference.solution import Candidate, Counts, Solution
-from gradfit.solvers.plan import plan_for
+from gradfit.inference.solution import Candidate, Counts, Origin, Ranking, Solution
+from gradfit.models.kinds import kind_of
+from gradfit.noise import LOSSES
 
 FORMAT, VERSION = "gradfit-fit", 1
 LARGEST_FILE = 500_000_000
-
-_HEADER = {"error_scale": state.ERROR_SCALE, "robust_scale": state.ROBUST_SCALE, "pearson": state.PEARSON}
-_SUMS = {"loss": sweep.LOSS, "rss": sweep.RSS, "weight": sweep.WEIGHT, "y_sum": sweep.Y_SUM}
-_SUMS |= {"y_squares": sweep.Y_SQUARES, "y_size": sweep.Y_SIZE, "clipped": sweep.CLIPPED}
-_NUMBERS = _HEADER | {name: state.HEADER + place for name, place in _SUMS.items()}
+_STATISTICS = (
+    "error_scale",
+    "robust_scale",
+    "pearson",
+    "loss",
+    "rss",
+    "weight",
+    "y_sum",
+    "y_squares",
+    "y_size",
+    "clipped",
+)
 
 
 def strict(value: Any, odd: Any = repr) -> Any:
@@ -44,19 +51,12 @@ def strict(value: Any, odd: Any = repr) -> Any:
 
 
 def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLike) -> None:
-    plan, model, assessed = solution.plan, solution.plan.model, solution.assessed
-    if model.function:
-        raise InputError(
-            "This function could not be turned into a formula, and a saved fit never holds code. "
-            "Write the model as a formula, or store the params yourself."
-        )
+    parameters, model, assessed = solution.parameters, solution.model, solution.assessed
     method = solution.method and {"name": solution.method.name, **dataclasses.asdict(solution.method)}
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "formula": model.text,
-        "name": model.entry and model.entry.about,
-        "derived": model.entry.derived if model.entry else {},
+        **model.to_json(),
         "equation": equation,
         "target": solution.target,
         "columns": [
@@ -64,45 +64,55 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
                 "symbol": symbol,
                 "name": name,
                 "range": extent,
-                "clock": (clock := solution.clocks.get(name)) and dataclasses.asdict(clock),
+                "clock": (clock := solution.origin.clocks.get(name)) and dataclasses.asdict(clock),
             }
             for symbol, name, extent in zip(model.columns, solution.columns, solution.extent)
         ],
-        "units": dict(solution.units),
+        "units": dict(solution.origin.units),
         "params": solution.params(),
         "errors": solution.errors(),
-        "fixed": plan.fixed,
+        "fixed": parameters.fixed,
         "status": solution.estimate.status_name,
-        "loss": solution.loss,
-        "weighting": solution.weighting,
+        "loss": solution.noise.name,
+        "weighting": solution.noise.weighting,
         "common_weight": solution.common_weight,
         "method": method,
         "rows": solution.counts._asdict(),
         "dof": solution.dof,
         "notes": [{"code": note.code, "text": str(note)} for note in notes],
-        "ranking": [candidate._asdict() for candidate in solution.ranking],
-        "ranked_by": solution.ranked_by,
-        "statistics": {name: assessed.numbers[place] for name, place in _NUMBERS.items()}
+        "ranking": [candidate._asdict() for candidate in solution.ranking.candidates],
+        "ranked_by": solution.ranking.by,
+        "statistics": {name: getattr(assessed, name) for name in _STATISTICS}
         | {"likelihood_constant": solution.likelihood_constant},
         "basis": {
-            "names": plan.free,
-            "chebyshev": {"centre": assessed.point[-2], "stretch": assessed.point[-1]}
-            if plan.orthogonal
-            else None,
-            "values": solution.estimate.point[: plan.size],
+            "names": parameters.free,
+            "chebyshev": None
+            if parameters.as_written
+            else dict(zip(("centre", "stretch"), assessed.point[-2:])),
+            "values": solution.estimate.point[: parameters.size],
             "errors": assessed.errors,
             "bounds": solution.bounds,
-            "root": assessed.root,
+            "root": assessed.covariance_factor,
             "dependent": assessed.dependent != 0,
             "history": solution.estimate.history,
         },
     }
+    document["checksum"] = _checksum(strict(document["basis"]))
     lines = [
         f"  {json.dumps(key)}: {json.dumps(strict(value), ensure_ascii=False)}"
         for key, value in document.items()
     ]
-    with replacing(path, solution.paths) as scratch:
+    with replacing(path, solution.origin.paths) as scratch:
         scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+def _checksum(basis: dict[str, Any]) -> int:
+    """Of the numbers and not of their spelling, so that a tool may lay the file out anew."""
+    parts = [basis[key] for key in ("values", "errors", "bounds", "root", "dependent", "history")]
+    numbers = [
+        np.array(part, "<f8").ravel() for part in (*parts, sorted((basis["chebyshev"] or {}).values()))
+    ]
+    return zlib.crc32((np.nan_to_num(np.concatenate(numbers)) + 0.0).astype("<f8").tobytes())
 
 
 def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
@@ -128,13 +138,8 @@ def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
         )
     try:
         _expect(version == VERSION, "version")
-        solution = _findings(document)
-        solution.paths = (file,)
-        return (
-            solution,
-            _text(document["equation"]),
-            tuple(Note(_text(n["code"]), _text(n["text"])) for n in document["notes"]),
-        )
+        notes = tuple(Note(_text(note["code"]), _text(note["text"])) for note in document["notes"])
+        return SavedSolution(document, file), _text(document["equation"]), notes
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(
             f"{path} is damaged ({type(error).__name__}: {error}). Save the fit again."
@@ -157,88 +162,120 @@ def _array(value: Any, *shape: int) -> np.ndarray:
     return array.reshape(shape) if array.size or -1 not in shape else np.empty((0, shape[-1]))
 
 
-def _findings(document: dict[str, Any]) -> Solution:
-    columns, basis = document["columns"], document["basis"]
-    params = {name: float(value) for name, value in document["params"].items()}
-    derived = {name: _text(text) for name, text in document["derived"].items()}
-    entry = document["name"] and Entry(document["formula"], _text(document["name"]), "", derived)
-    model = Model(
-        _text(document["formula"]), tuple(_text(c["symbol"]) for c in columns), tuple(params), entry or None
-    )
-    _expect(columns and len(params) <= limits.PARAMETERS and not params.keys() & set(model.columns), "names")
-    _expect(params.keys() <= set(model.formula.names) <= {*params, *model.columns}, "formula")
-    _expect(all(set(parse_expression(text).names) <= params.keys() for text in derived.values()), "derived")
-    _expect(set(document["fixed"]) <= params.keys(), "fixed")
-    plan = plan_for(model, tuple(dict.fromkeys(document["fixed"])), bool(basis["chebyshev"]))
-    _expect(
-        plan.orthogonal == bool(basis["chebyshev"]) and sorted(basis["names"]) == sorted(plan.free), "basis"
-    )
+class SavedSolution(Solution):
+    """A solution without rows. What would be worked out from them is read from the file."""
 
-    solution = Solution(plan, _estimate(document, plan, params), None, ())
-    clocks = {
-        c["name"]: Clock(_text(c["clock"]["origin"]), c["clock"]["unit"]) for c in columns if c["clock"]
-    }
-    for clock in clocks.values():
-        clock.moments(np.zeros(1))
-    _expect(document["loss"] in LOSSES and document["weighting"] in ("", "sigma", "weights"), "loss")
-    if document["method"]:
-        settings = dict(document["method"])
-        solution.method = METHODS[settings.pop("name").lower()](**settings)
-    solution.ranking = tuple(
-        Candidate(_text(c["model"]), float(c["score"]), int(c["parameters"]), float(c["rss"]))
-        for c in document["ranking"]
-    )
-    solution.ranked_by = _text(document["ranked_by"])
-    solution.columns, solution.target, solution.clocks = (
-        tuple(_text(c["name"]) for c in columns),
-        _text(document["target"]),
-        clocks,
-    )
-    solution.loss, solution.weighting = document["loss"], document["weighting"]
-    solution.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
-    solution.extent = _array([c["range"] for c in columns], len(columns), 2)
-    _expect(np.isfinite(solution.extent).all() and solution.common_weight != 0, "range")
-    solution.units = {name: _text(unit) for name, unit in document["units"].items()}
-    solution.dof = int(document["dof"])
-    solution.counts = Counts(*[int(document["rows"][name]) for name in Counts._fields])
-    solution.bounds = _array(basis["bounds"], 2, plan.size)[
-        :, [basis["names"].index(name) for name in plan.free]
-    ]
-    solution.likelihood_constant = float(document["statistics"]["likelihood_constant"])
-    return solution
+    def __init__(self, document: dict[str, Any], file: Path) -> None:
+        columns, basis = document["columns"], document["basis"]
+        self.problem, self.replicates, self.target = None, [], _text(document["target"])
+        self._read_model(document)
+        _expect(document["weighting"] in ("", "sigma", "weights"), "weighting")
+        self.noise = LOSSES[document["loss"]](document["weighting"])
+        self.columns = tuple(_text(column["name"]) for column in columns)
+        clocks = {
+            c["name"]: Clock(_text(c["clock"]["origin"]), c["clock"]["unit"]) for c in columns if c["clock"]
+        }
+        for clock in clocks.values():
+            clock.moments(np.zeros(1))
+        self.origin = Origin(
+            cast(Any, None), clocks, (file,), {name: _text(unit) for name, unit in document["units"].items()}
+        )
+        settings = dict(document["method"] or {})
+        self.method = METHODS[settings.pop("name").lower()](**settings) if settings else None
+        candidates = [
+            Candidate(_text(c["model"]), float(c["score"]), int(c["parameters"]), float(c["rss"]))
+            for c in document["ranking"]
+        ]
+        self.ranking = Ranking(tuple(candidates), _text(document["ranked_by"]))
+        self.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
+        self.extent = _array([column["range"] for column in columns], len(columns), 2)
+        _expect(np.isfinite(self.extent).all() and self.common_weight != 0, "range")
+        self.dof, self.counts = (
+            int(document["dof"]),
+            Counts(*[int(document["rows"][name]) for name in Counts._fields]),
+        )
+        self.likelihood_constant = float(document["statistics"]["likelihood_constant"])
+        self._read_estimate(document)
+        self._check_agreement(document)
+        _expect(document.get("checksum", checksum := _checksum(basis)) == checksum, "checksum")
 
+    def _read_model(self, document: dict[str, Any]) -> None:
+        text, names, basis = _text(document["formula"]), tuple(document["params"]), document["basis"]
+        derived = {name: _text(formula) for name, formula in document["derived"].items()}
+        symbols = tuple(_text(column["symbol"]) for column in document["columns"])
+        self.model = kind_of(text)(
+            text, symbols, names, Entry(text, _text(document["name"] or ""), "", derived)
+        )
+        _expect(symbols and len(names) <= limits.PARAMETERS and not set(names) & set(symbols), "names")
+        _expect(set(names) <= set(self.model.formula.names) <= {*names, *symbols}, "formula")
+        _expect(
+            all(set(parse_expression(formula).names) <= set(names) for formula in derived.values()), "derived"
+        )
+        _expect(set(document["fixed"]) <= set(names), "fixed")
+        self.evaluator = self.model.evaluator(tuple(dict.fromkeys(document["fixed"])), not basis["chebyshev"])
+        self.parameters = parameters = self.evaluator.parameters
+        _expect(
+            parameters.as_written != bool(basis["chebyshev"])
+            and sorted(basis["names"]) == sorted(parameters.free),
+            "basis",
+        )
 
-def _estimate(document: dict[str, Any], plan: Any, params: dict[str, float]) -> Estimate:
-    """The file lists the basis by name, so it does not depend on the order in which the solver holds it."""
-    basis, size = document["basis"], plan.size
-    order = [basis["names"].index(name) for name in plan.free]
-    chebyshev = basis["chebyshev"]
-    settings = (
-        [chebyshev["centre"], chebyshev["stretch"]] if chebyshev else [params[name] for name in plan.fixed]
-    )
-    point = np.concatenate([_array(basis["values"], size)[order], _array(settings, len(settings))])
-    dependent = _array(basis["dependent"], size)
-    head = np.zeros(state.VALUES)
-    for name, place in _NUMBERS.items():
-        head[place] = float(document["statistics"][name])
-    head[state.RANK], head[state.HEADER + sweep.COUNT] = (
-        size - np.count_nonzero(dependent),
-        int(document["rows"]["used"]),
-    )
-    _expect(
-        np.isfinite(point).all() and head[state.HEADER + sweep.COUNT] > 0 and head[state.ROBUST_SCALE] > 0,
-        "values",
-    )
-    _expect(
-        all(head[_NUMBERS[name]] >= 0 for name in _NUMBERS if name not in ("y_sum", "loss")), "statistics"
-    )
-    root = _array(basis["root"], size, size)[:, order]
-    numbers = np.concatenate(
-        [head, point[:size], _array(basis["errors"], size)[order], dependent, root.ravel()]
-    )
-    estimate = Estimate(numbers, point, size, state.STATUSES.index(document["status"]))
-    estimate.history = _array(basis["history"], -1, size + 2)[:, [0, 1, *[k + 2 for k in order]]]
-    _expect(np.isfinite(estimate.history[:, 0]).all(), "history")
-    if chebyshev:
-        estimate.user_values = np.array([params[name] for name in plan.free])
-    return estimate
+    def _read_estimate(self, document: dict[str, Any]) -> None:
+        """The file lists the basis by name, so it does not depend on the order in which the solver holds it."""
+        basis, params, parameters, size = (
+            document["basis"],
+            document["params"],
+            self.parameters,
+            self.parameters.size,
+        )
+        order = [basis["names"].index(name) for name in parameters.free]
+        settings = [params[name] for name in parameters.fixed]
+        if chebyshev := basis["chebyshev"]:
+            settings = [chebyshev["centre"], chebyshev["stretch"]]
+        point = np.concatenate([_array(basis["values"], size)[order], _array(settings, len(settings))])
+        self.estimate = estimate = Estimate.blank(point, size)
+        for name in _STATISTICS:
+            setattr(estimate, name, float(document["statistics"][name]))
+            _expect(name in ("y_sum", "loss") or getattr(estimate, name) >= 0, "statistics")
+        estimate.status, estimate.rows = STATUSES.index(document["status"]), self.counts.used
+        estimate.merit = estimate.clipped if self.noise.is_robust else estimate.loss
+        estimate.errors[:], estimate.dependent[:] = (
+            _array(basis["errors"], size)[order],
+            _array(basis["dependent"], size),
+        )
+        estimate.covariance_factor[:] = _array(basis["root"], size, size)[:, order]
+        estimate.rank = size - np.count_nonzero(estimate.dependent)
+        estimate.history = _array(basis["history"], -1, size + 2)[:, [0, 1, *[k + 2 for k in order]]]
+        _expect(
+            np.isfinite([*point, *estimate.history[:, 0]]).all()
+            and estimate.rows > 0 < estimate.robust_scale,
+            "values",
+        )
+        self.bounds = _array(basis["bounds"], 2, size)[:, order]
+        if chebyshev:
+            estimate.exact_values = np.array([float(params[name]) for name in parameters.free])
+
+    @np.errstate(all="ignore")
+    def _check_agreement(self, document: dict[str, Any]) -> None:
+        """The report shows `params` and `errors`, while predictions and bands use the basis."""
+        parameters, estimate, size = self.parameters, self.estimate, self.parameters.size
+        values, errors = (
+            np.array([float(document[key][name]) for name in parameters.free]) for key in ("params", "errors")
+        )
+        powers = parameters.to_user(estimate.point, np.eye(size))
+        _expect(
+            (
+                np.abs(estimate.point[:size] @ powers - values)
+                <= 1e-12 * np.abs(estimate.point[:size]) @ np.abs(powers)
+            ).all(),
+            "values",
+        )
+        _expect(((self.bounds[0] <= values) & (values <= self.bounds[1])).all(), "bounds")
+        by_factor = estimate.error_of(powers), errors
+        by_basis = estimate.error_of(np.eye(size)), estimate.errors
+        for ours, stated in (by_factor, by_basis):
+            is_plain = (stated > 1e-140) & (stated < 1e140) & (estimate.error_scale > 0)
+            _expect(np.allclose(ours[is_plain], stated[is_plain], rtol=1e-6, atol=0), "errors")
+        _expect(
+            not parameters.as_written or np.array_equal(errors, estimate.errors, equal_nan=True), "errors"
+        )

@@ -9,15 +9,8 @@ from gradfit.inference import quality
 from gradfit.inference.profile import derive
 from gradfit.inference.solution import Solution
 from gradfit.tables.table import listing
-from gradfit.text import for_terminal, leading_digits
+from gradfit.text import counted, for_terminal, leading_digits
 
-_MINIMISED = {
-    "squares": "the sum of squared residuals",
-    "huber": "Huber's loss",
-    "cauchy": "Cauchy's loss",
-    "relative": "squared residuals relative to the curve",
-    "poisson": "the Poisson deviance",
-}
 _RANKED = 8
 
 
@@ -37,7 +30,7 @@ def with_error(value: float, error: float) -> tuple[str, str]:
 
 def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
     """Name, value, and the error or the word "fixed"."""
-    errors, fixed = solution.errors(), solution.plan.fixed
+    errors, fixed = solution.errors(), solution.parameters.fixed
     return [
         (name, f"{value:.10g}", "fixed") if name in fixed else (name, *with_error(value, errors[name]))
         for name, value in solution.params().items()
@@ -45,42 +38,36 @@ def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
 
 
 def derived_rows(solution: Solution) -> list[tuple[str, str, str]]:
-    entry = solution.plan.model.entry
-    return [(name, *with_error(*derive(solution, name))) for name in (entry.derived if entry else ())]
+    return [(name, *with_error(*derive(solution, name))) for name in solution.model.entry.derived]
+
+
+def quality_line(solution: Solution) -> str:
+    scatter = f"residual SD {quality.residual_sd(solution):.4g}"
+    if solution.noise.is_known or solution.noise.power:
+        scatter = f"reduced χ² {quality.reduced_chi2(solution):.4g}"
+    r2 = quality.r2(solution)
+    digits = min(10, max(4, 1 - math.floor(math.log10(max(abs(1 - r2), 1e-10))))) if math.isfinite(r2) else 4
+    return (
+        f"R² {r2:.{digits}g}, {scatter}, AICc {quality.aicc(solution):.1f}, BIC {quality.bic(solution):.1f}"
+    )
 
 
 def facts(solution: Solution) -> list[tuple[str, str]]:
-    model, counts, estimate = solution.plan.model, solution.counts, solution.estimate
+    model, counts = solution.model, solution.counts
     columns, target = [solution.label(name) for name in solution.columns], solution.label(solution.target)
-    if solution.problem and len(solution.selection.binding.targets) > 1:
-        replicates = [name for each in solution.selection.binding.targets for name in each.values()]
-        target += f" (replicates {listing(replicates)})"
+    if solution.replicates:
+        target += f" (replicates {listing(solution.replicates)})"
     rows = f"{counts.read:,} read, {counts.used:,} used, {counts.missing:,} dropped"
-    minimised = (
-        _MINIMISED[solution.loss]
-        + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[solution.weighting]
-    )
-    if solution.robust:
-        minimised += f", with the scale {estimate.robust_scale:.3g} from the data"
+    minimised = solution.noise.describe(solution.estimate)
     if solution.method and solution.method.ridge:
         minimised += f", plus a ridge penalty of {solution.method.ridge:g}"
-    scatter = f"residual SD {quality.residual_sd(solution):.4g}"
-    if solution.noise_is_known or solution.loss == "relative":
-        scatter = f"reduced χ² {quality.reduced_chi2(solution):.4g}"
-    r2 = quality.r2(solution)
-    digits = (
-        min(10, max(4, 2 - math.floor(math.log10(max(abs(1 - r2), 1e-10))) - 1)) if math.isfinite(r2) else 4
-    )
     formula = model.text if len(model.text) < 300 else model.text[:300] + " …"
     lines = [
-        ("model", f"{model.entry.about}: {formula}" if model.entry else formula),
+        ("model", f"{model.entry.about}: {formula}" if model.entry.about else formula),
         ("columns", f"{target} from {listing(columns)}"),
-        ("rows", rows + f", {counts.excluded:,} left out" * bool(counts.excluded)),
+        ("rows", f"{rows}, {counts.excluded:,} left out" if counts.excluded else rows),
         ("minimised", minimised),
-        (
-            "quality",
-            f"R² {r2:.{digits}g}, {scatter}, AICc {quality.aicc(solution):.1f}, BIC {quality.bic(solution):.1f}",
-        ),
+        ("quality", quality_line(solution)),
         ("status", _status(solution)),
     ]
     if solution.method and solution.problem:
@@ -95,27 +82,25 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
 def _status(solution: Solution) -> str:
     method, history = solution.method, solution.estimate.history
     steps = int(history[-1, 0]) if len(history) else 0
-    if not solution.plan.size:
+    if not solution.parameters.size:
         return "scored, with nothing to fit"
     if method is None:
-        return f"{solution.estimate.status_name} after {steps} Levenberg–Marquardt step{'s' * (steps != 1)}"
+        return f"{solution.estimate.status_name} after {counted(steps, 'Levenberg–Marquardt step')}"
     rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
-    return (
-        f"{solution.estimate.status_name} after {steps:,} epoch{'s' * (steps != 1)} of {method.name} ({rate})"
-    )
+    return f"{solution.estimate.status_name} after {counted(steps, 'epoch')} of {method.name} ({rate})"
 
 
 def ranking_rows(solution: Solution) -> list[tuple[str, str, str]]:
     """A heading, then the leaders: model, parameters, score."""
-    if not solution.ranking:
+    candidates = solution.ranking.candidates
+    if not candidates:
         return []
-    if solution.ranked_by == "cross_validation":
-        heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in solution.ranking]
+    if solution.ranking.by == "cross_validation":
+        heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in candidates]
     else:
-        heading, scores = "ΔBIC", [f"{c.score - solution.ranking[0].score:.1f}" for c in solution.ranking]
+        heading, scores = "ΔBIC", [f"{c.score - candidates[0].score:.1f}" for c in candidates]
     rows = [
-        (candidate.model, str(candidate.parameters), score)
-        for candidate, score in zip(solution.ranking, scores)
+        (candidate.model, str(candidate.parameters), score) for candidate, score in zip(candidates, scores)
     ]
     return [("ranking", "parameters", heading), *rows[:_RANKED]]
 

@@ -17,13 +17,14 @@ FOCUS, OTHER, NEXT, FIRST, LAST = range(5)
 
 
 class Sampler:
-    """`rows` are sorted by their first column, and stand for `rows_in_all`."""
+    """A source of candidates. `rows` are sorted by their first column, and stand for `rows_in_all`."""
 
     def __init__(self, problem: Problem, rows: Rows, rows_in_all: int, cycle_limit: float) -> None:
-        self.plan, self.rows, self.limits = problem.plan, rows, problem.limits
+        self.parameters, self.rows, self.limits = problem.parameters, rows, problem.limits
+        self.cache = problem.evaluator.cache
         self.rows_in_all, self.cycle_limit = rows_in_all, cycle_limit
         self.random = np.random.default_rng(0)
-        self.columns = {name: k for k, name in enumerate(self.plan.model.columns)}
+        self.columns = {name: k for k, name in enumerate(problem.model.columns)}
         self.attend(rows.y - np.median(rows.y))
 
     def attend(self, residuals: np.ndarray) -> None:
@@ -36,24 +37,21 @@ class Sampler:
 
     def draw(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
         """`count` copies of the point `base`, with new values for `names`."""
-        plan = self.plan
+        parameters = self.parameters
         self.points, self.count = np.tile(base, (count, 1)), count
         self.foci: dict[int, np.ndarray] = {}
-        key = ("sites", plan.fixed, names)
-        if key not in plan.model.plans:
-            blind: list[Any] = [(name, []) for name in names]
-            linear = plan.free[: plan.linear]
-            plan.model.plans[key] = blind if plan.model.function else drawing_order(plan.roles, names, linear)
+        if ("sites", names) not in self.cache:
+            self.cache["sites", names] = drawing_order(parameters.roles, names)
         with np.errstate(all="ignore"):
-            for name, sites in plan.model.plans[key]:
-                self.points[:, plan.places[name]] = self._bounded(
-                    self._values(name, sites), plan.places[name]
+            for name, sites in self.cache["sites", names]:
+                self.points[:, parameters.places[name]] = self._bounded(
+                    self._values(name, sites), parameters.places[name]
                 )
         return self.points
 
     def shake(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
         """Copies of `base` with those parameters moved a little, together, alike or against each other."""
-        places = [self.plan.places[name] for name in names]
+        places = [self.parameters.places[name] for name in names]
         reach = np.subtract(*np.percentile(self.draw(base, names, count)[:, places], [75, 25], axis=0))
         moves = np.where(self.random.random((count, 1)) < 0.5, reach.min(), reach) * self.random.integers(
             -1, 2, (count, len(places))
@@ -87,7 +85,9 @@ class Sampler:
             anywhere = self.random.integers(rows, size=count)
             if sites[0].kind == "position":
                 telling = self.interest.searchsorted(self.random.random(count) * self.interest[-1])
-                focus = self.foci[self.plan.root.graph.name(name).uses] = self._mix((0.6, telling), anywhere)
+                focus = self.foci[self.parameters.expression.graph.name(name).uses] = self._mix(
+                    (0.6, telling), anywhere
+                )
             else:
                 focus = self._mix((0.5, 0), (0.15, last), anywhere)
         distance = self._mix((0.5, self._log_uniform(1, rows)), 1 + last * self.random.random(count) ** 1.5)
@@ -159,7 +159,7 @@ class Sampler:
         """The angle to turn between the first row and the last: a peak of the periodogram, or any."""
         if (name, site) not in self.cycles:
             first = {
-                **dict(zip(self.plan.inputs, self.points[0])),
+                **self.parameters.by_name(self.points[0]),
                 **dict(zip(self.columns, self.rows.columns)),
             }
             nodes = walk(*[link[2] for link in site.links if link[2]])
@@ -174,7 +174,7 @@ class Sampler:
         peak, other = (
             peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] for _ in range(2)
         )
-        if len(self.plan.roles.angles) > 1:  # a product of waves shows at the sum and the difference
+        if len(self.parameters.roles.angles) > 1:  # a product of waves shows at the sum and the difference
             peak = self._mix((0.15, (peak + other) / 2), (0.15, np.abs(peak - other) / 2), peak)
         # A square or a modulus doubles a wave's frequency, and a harmonic may outweigh its fundamental.
         peak = (peak + self._uniform(-0.15, 0.15)) * self._mix((0.7, 1.0), (0.22, 0.5), (0.04, 1 / 3), 2.0)
@@ -211,7 +211,7 @@ class Sampler:
         return (
             self.anchored[self.columns[name]]
             if name in self.columns
-            else self.points[:, self.plan.places[name]]
+            else self.points[:, self.parameters.places[name]]
         )
 
     def _uniform(self, low: float, high: float) -> np.ndarray:

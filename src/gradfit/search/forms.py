@@ -11,25 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.engine.sweep import Y_SIZE
 from gradfit.formula.graph import evaluate
 from gradfit.formula.parser import parse
-from gradfit.solvers.batches import screen, sweep_all, whole_spans
-from gradfit.solvers.plan import Plan
+from gradfit.models.parameters import Parameters
+from gradfit.solvers.bulk import screen, sweep_all
 from gradfit.solvers.problem import Problem
 
 Values = Mapping[str, Any]  # a number for each name, or an array with one for each curve
 
 
-def is_odd(plan: Plan, values: Values, start: Values) -> Any:
+def is_odd(problem: Problem, point: np.ndarray) -> Any:
     """Whether the form may be other than standard. This is quick, so that most fits skip the rest."""
-    roles, odd = plan.roles, _is_upside_down(plan, values, start)
-    for name in (*roles.scales, *plan.free[: plan.linear * bool(roles.phases)]):
+    parameters, start = problem.parameters, problem.start
+    roles, values = parameters.roles, parameters.by_name(point)
+    odd = _is_upside_down(problem, values)
+    for name in (*roles.scales, *roles.linear) if roles.phases else roles.scales:
         odd = odd | _has_wrong_sign(name, values, start)
     for pair in roles.twins:
-        odd = odd | _is_out_of_order(plan, pair, values, start)
+        odd = odd | _is_out_of_order(parameters, pair, values, start)
     for name in roles.phases:
-        odd = odd | (abs(values[name] - start.get(name, 0.0)) > _period(plan, values, name) / 2)
+        odd = odd | (abs(values[name] - start.get(name, 0.0)) > _period(parameters, values, name) / 2)
     return odd
 
 
@@ -37,73 +38,76 @@ def _has_wrong_sign(name: str, values: Values, start: Values) -> Any:
     return (values[name] < 0) != (start.get(name, 1.0) < 0)
 
 
-def _is_out_of_order(plan: Plan, pair: tuple[tuple[str, ...], ...], values: Values, start: Values) -> Any:
+def _is_out_of_order(
+    parameters: Parameters, pair: tuple[tuple[str, ...], ...], values: Values, start: Values
+) -> Any:
     """Components are ordered by position if they have one, else by their first scale."""
-    roles = plan.roles
+    roles = parameters.roles
     matched = [names for names in zip(*pair) if names[0] not in roles.phases] or list(zip(*pair))
     a, b = min(matched, key=lambda names: (names[0] not in roles.positions, names[0] not in roles.scales))
-    descending = a in start and b in start and start[a] > start[b]
+    descending = start[a] > start[b] if a in start and b in start else False
     return (values[a] != values[b]) & ((values[a] > values[b]) != descending)
 
 
-def _period(plan: Plan, values: Values, name: str) -> Any:
-    node = plan.roles.phases[name]
+def _period(parameters: Parameters, values: Values, name: str) -> Any:
+    node = parameters.roles.phases[name]
     return 2 * math.pi / (abs(node.value if node.op == "number" else evaluate(node, values)) + 1e-300)
 
 
-def _is_upside_down(plan: Plan, values: Values, start: Values) -> Any:
-    upright = plan.model.entry and plan.model.entry.upright
-    if not upright or upright[1] in start or upright[1] in plan.fixed:
+def _is_upside_down(problem: Problem, values: Values) -> Any:
+    upright = problem.model.entry.upright
+    if not upright or upright[1] in problem.start or upright[1] in problem.parameters.fixed:
         return False
     return evaluate(parse(upright[0]).right, values) < 0
 
 
 class StandardForm:
-    """Moves each row of `points`. `problem` has the squares loss, and `spans` are each point's rows of it."""
+    """Points on their way to the standard form. `problem` has the squares loss, and one curve or one for each."""
 
-    def __init__(self, problem: Problem, points: np.ndarray, start: Values, spans: Any = None) -> None:
-        self.problem, self.plan, self.points, self.start = problem, problem.plan, points.copy(), start
-        self.spans = whole_spans(problem, len(points)) if spans is None else spans
-        self.values = dict(zip(self.plan.inputs, self.points.T))
-        self.changed = np.zeros(len(points), bool)
-        self.losses = screen(problem, points, self.spans)[:, -1]
-        sizes = sweep_all(problem, points, self.spans, 1.0, 0)[:, Y_SIZE]
-        self.slack = 1e-8 * self.losses + 1e-20 * sizes
+    def __init__(self, problem: Problem, points: np.ndarray) -> None:
+        self.problem, self.parameters, self.points, self.start = (
+            problem,
+            problem.parameters,
+            points.copy(),
+            problem.start,
+        )
+        self.values = self.parameters.by_name(self.points)
+        self.losses = screen(problem, points)[1]
+        self.slack = 1e-8 * self.losses + 1e-20 * sweep_all(problem, points).y_size
 
     def standardise(self) -> np.ndarray:
-        """Which points have changed."""
-        plan, roles, values, start = self.plan, self.plan.roles, self.values, self.start
+        parameters, roles, values, start = self.parameters, self.parameters.roles, self.values, self.start
         for name in roles.scales:
             self._flip(name)
-        if plan.model.entry and plan.model.entry.upright:
-            self._attempt(_is_upside_down(plan, values, start), self._negated([plan.model.entry.upright[1]]))
+        if upright := self.problem.model.entry.upright:
+            self._attempt(_is_upside_down(self.problem, values), self._negated([upright[1]]))
         for _ in roles.twins:
             swaps = [
-                self._attempt(_is_out_of_order(plan, pair, values, start), self._swapped(*pair))
+                self._attempt(_is_out_of_order(parameters, pair, values, start), self._swapped(*pair))
                 for pair in roles.twins
             ]
             if not any(swaps):
                 break
         for name in roles.phases:
             self._turn(name)
-        return self.changed
+        return self.points
 
     def _attempt(self, wanted: Any, changes: Values, allows: Callable[..., Any] | None = None) -> bool:
         """Give the points marked in `wanted` the new values, where that leaves the fit as good."""
-        plan, chosen = self.plan, np.flatnonzero(wanted)
+        parameters, chosen = self.parameters, np.flatnonzero(wanted)
         if not len(chosen):
             return False
         points = self.points[chosen]
         for name, new in changes.items():
-            points[:, plan.places[name]] = new[chosen]
-        screened = screen(self.problem, points, self.spans[chosen])
-        (low, high), moved = self.problem.limits, screened[:, : plan.size]
+            points[:, parameters.places[name]] = new[chosen]
+        screened, losses = screen(self.problem.take(chosen), points)
+        (low, high), moved = self.problem.limits, screened[:, : parameters.size]
         with np.errstate(invalid="ignore"):
-            kept = np.abs(screened[:, -1] - self.losses[chosen]) <= self.slack[chosen]
+            kept = np.abs(losses - self.losses[chosen]) <= self.slack[chosen]
         kept &= ((low <= moved) & (moved <= high)).all(axis=1) & (
             allows(screened, chosen) if allows else True
         )
-        self.points[chosen[kept]], self.changed[chosen[kept]] = screened[kept, :-1], True
+        self.points[chosen[kept]] = screened[kept]
         return bool(kept.any())
 
     def _negated(self, names: list[str]) -> Values:
@@ -114,7 +118,7 @@ class StandardForm:
 
     def _flip(self, name: str) -> None:
         """Alone, or with a phase, a position or another scale that has the wrong sign."""
-        roles = self.plan.roles
+        roles = self.parameters.roles
         partners = [other for other in roles.nonlinear if other != name]
         for group in itertools.chain([()], zip(partners), itertools.combinations(partners[:6], 2)):
             wrong = _has_wrong_sign(name, self.values, self.start)
@@ -126,22 +130,22 @@ class StandardForm:
 
     def _turn(self, name: str) -> None:
         """Half a turn if that makes amplitudes positive, then whole turns towards zero."""
-        plan, phase, aim = self.plan, self.values[name], self.start.get(name, 0.0)
-        period = _period(plan, self.values, name)
-        negative = np.zeros((len(phase), plan.linear), bool)
-        for k, linear in enumerate(plan.free[: plan.linear]):
+        parameters, phase, aim = self.parameters, self.values[name], self.start.get(name, 0.0)
+        period = _period(parameters, self.values, name)
+        negative = np.zeros((len(phase), parameters.linear), bool)
+        for k, linear in enumerate(parameters.free[: parameters.linear]):
             negative[:, k] = self.start.get(linear, 1.0) < 0
 
         def gain(points: np.ndarray, chosen: np.ndarray) -> np.ndarray:
             old, new = (
-                ((p[:, : plan.linear] < 0) != negative[chosen]).sum(axis=1)
+                ((p[:, : parameters.linear] < 0) != negative[chosen]).sum(axis=1)
                 for p in (self.points[chosen], points)
             )
             return old - new
 
         for side in (1, -1):
             nearer = np.where(phase > aim, -side, side) * period / 2
-            wrong = ((self.points[:, : plan.linear] < 0) != negative).any(axis=1)
+            wrong = ((self.points[:, : parameters.linear] < 0) != negative).any(axis=1)
             self._attempt(wrong, {name: phase + nearer}, lambda points, chosen: gain(points, chosen) > 0)
         for step in (period, period / 2):  # the square of a sine repeats after half a turn
             turns = np.round((phase - aim) / step)

@@ -1,6 +1,10 @@
-"""Likely frequencies, from a periodogram of rows that need not be evenly spaced."""
+"""Likely frequencies, from a periodogram of rows that need not be evenly spaced, and their aliases."""
 
 import numpy as np
+
+from gradfit.formula.graph import evaluate
+from gradfit.solvers.batch import Batch
+from gradfit.solvers.problem import Problem
 
 
 def most_cycles(clock: np.ndarray, rows_in_all: int) -> float:
@@ -38,3 +42,34 @@ def strongest_cycles(clock: np.ndarray, signal: np.ndarray, most: float, count: 
     if len(peaks) > count:
         peaks = peaks[np.argpartition(-power[peaks], count)[:count]]
     return peaks[np.argsort(-power[peaks], kind="stable")] / 4 if len(peaks) else np.array([0.5])
+
+
+def _angles_at(problem: Problem, points: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """By wave, row of `x` and point."""
+    values = problem.parameters.by_name(points) | {problem.parameters.columns[0]: x}
+    return np.array(
+        [
+            np.broadcast_to(evaluate(angle, values), (len(x), len(points)))
+            for angle in problem.parameters.roles.angles
+        ]
+    )
+
+
+@np.errstate(all="ignore")
+def are_aliases(problem: Problem, points: np.ndarray, step: float) -> np.ndarray:
+    """On an even grid of that step, a wave that turns more than half a cycle a step equals a slower one."""
+    if not step:
+        return np.zeros(len(points), bool)
+    low, high = problem.x_ends
+    angles = _angles_at(problem, points, np.array([[low], [low + step], [high - step], [high]]))
+    first, last = np.abs(angles[:, 1] - angles[:, 0]), np.abs(angles[:, 3] - angles[:, 2])
+    return ((first > 1.0001 * np.pi) & (np.abs(first - last) < 1e-3 * first)).any(axis=0)
+
+
+@np.errstate(all="ignore")
+def may_be_aliased(batch: Batch, points: np.ndarray) -> np.ndarray:
+    """Which curves have a wave of over half a cycle a row."""
+    if not batch.parameters.roles.angles or batch.source.inputs > 1:
+        return np.zeros(len(points), bool)
+    angles = _angles_at(batch, points, batch.x_ends)
+    return (np.abs(angles[:, 1] - angles[:, 0]) > np.pi * (batch.rows_per_curve - 1)).any(axis=0)

@@ -1,18 +1,14 @@
 """The search itself: draw, screen, descend from the best, then redraw one component at a time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from gradfit import progress
 from gradfit.data.rows import Rows
-from gradfit.engine.state import HEADER, VALUES
-from gradfit.engine.sweep import LOSS
-from gradfit.formula.graph import evaluate
 from gradfit.search.draws import Sampler
-from gradfit.search.frequencies import grid_step
-from gradfit.solvers.batches import descend_all, screen
+from gradfit.search.frequencies import are_aliases, grid_step
+from gradfit.solvers.bulk import descend_all, screen
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import is_structured
 
@@ -23,41 +19,55 @@ _SHAKES = 5
 
 @dataclass(frozen=True)
 class Finalist:
+    """A minimum that the search reached."""
+
     loss: float
     point: np.ndarray
     origin: np.ndarray  # the candidate from which it set out
 
 
+def plain_value(low: float, high: float) -> float:
+    """Where SciPy would start: at 1, or inside the bounds."""
+    if high == np.inf:
+        return 1.0 if low == -np.inf else low + 1
+    return high - 1 if low == -np.inf else low / 2 + high / 2
+
+
+def plain_start(problem: Problem) -> np.ndarray:
+    limits = zip(problem.parameters.free, *problem.limits.tolist())
+    return problem.point([problem.start.get(name, plain_value(low, high)) for name, low, high in limits])
+
+
 class Search:
-    """`problem` has the squares loss on a few rows, sorted by their first column."""
+    """Rounds of draws and descents. `problem` has the squares loss on a few rows, sorted by their first column."""
 
     def __init__(self, problem: Problem, rows_in_all: int, cycle_limit: float = 2048) -> None:
         assert isinstance(problem.source, Rows)
-        self.problem, self.plan, self.rows = problem, problem.plan, problem.source
+        self.problem, self.parameters, self.rows = problem, problem.parameters, problem.source
         self.sampler = Sampler(problem, self.rows, rows_in_all, cycle_limit)
         self.finalists: list[Finalist] = []
         self.arrivals = 0  # descents from fresh draws that ended at the best point
         self.origins: list[np.ndarray] = []  # of all descents
-        self.is_rugged = self.plan.roles.has_jumps or len(self.plan.roles.angles) > 1  # many small basins
+        self.is_rugged = (
+            self.parameters.roles.has_jumps or len(self.parameters.roles.angles) > 1
+        )  # many small basins
         self.work = 0.0
         squares = self.rows.weights**2
         self.variation = float(squares @ (self.rows.y - np.average(self.rows.y, weights=squares)) ** 2)
         self.floor = 1e-24 * float(np.sum((self.rows.y * self.rows.weights) ** 2))
         self.step = (
-            grid_step(self.rows.columns[0]) if self.plan.roles.angles and self.rows.inputs == 1 else 0.0
+            grid_step(self.rows.columns[0]) if self.parameters.roles.angles and self.rows.inputs == 1 else 0.0
         )
 
-    def run(
-        self, held: Mapping[str, float], patience: int, known: np.ndarray | None = None
-    ) -> list[Finalist]:
-        """The best distinct minima. Draws begin at the `held` values; `known` is a point worth keeping.
+    def run(self, patience: int, known: np.ndarray | None = None) -> list[Finalist]:
+        """The best distinct minima. Draws begin at the values that the start holds; `known` is a point worth keeping.
 
         It goes on for up to `patience` idle cycles while the best curve fits badly or was seldom reached.
         """
-        plan = self.plan
-        base = self.problem.point([held.get(name, 0.0) for name in plan.free])
-        names = tuple(name for name in plan.free[plan.linear :] if name not in held)
-        parts = [tuple(name for name in part if name in names) for part in plan.roles.components]
+        parameters, held = self.parameters, self.problem.start
+        base = self.problem.point([held.get(name, 0.0) for name in parameters.free])
+        names = tuple(name for name in parameters.nonlinear if name not in held)
+        parts = [tuple(name for name in part if name in names) for part in parameters.roles.components]
         parts = [part for part in dict.fromkeys(parts) if 0 < len(part) < len(names)]
         if known is not None:
             self._try(known[None], 1)
@@ -67,7 +77,7 @@ class Search:
         idle = 0
         while True:
             before = self._best_loss()
-            size = min(len(names), 6) * (3 if plan.model.function or self.is_rugged else 1)
+            size = min(len(names), 6) * (3 if self.is_rugged or not self.problem.evaluator.is_compiled else 1)
             self._try(self.sampler.draw(base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
             improved = self._improved(before)
             for part in parts or [(name,) for name in names if len(names) > 1 and self.arrivals < 4]:
@@ -79,7 +89,7 @@ class Search:
                         4 + 2 * len(part),
                     )
                     improved |= self._improved(before)
-            improved |= self._shake(tuple(name for name in plan.roles.breaks if name in names))
+            improved |= self._shake(tuple(name for name in parameters.roles.breaks if name in names))
             idle = 0 if improved else idle + 1
             if self.work > WORK or idle >= patience or self._is_settled(idle):
                 return self.finalists
@@ -88,7 +98,7 @@ class Search:
     def _shake(self, breaks: tuple[str, ...]) -> bool:
         """Jumps have no gradient, and one parameter may move several of them, so they are jiggled together."""
         first = self._best_loss()
-        tries = _SHAKES if len(breaks) > 1 and self.plan.roles.has_jumps and self.finalists else 0
+        tries = _SHAKES if len(breaks) > 1 and self.parameters.roles.has_jumps and self.finalists else 0
         while tries and self.work < 3 * WORK:
             before = self._best_loss()
             self._try(self.sampler.shake(self.finalists[0].point, breaks, 600), 1)
@@ -102,7 +112,7 @@ class Search:
         return self._best_loss() < before * (1 - 1e-4) - self.floor
 
     def _residuals(self) -> np.ndarray:
-        return self.rows.y - self.plan.program.evaluate(self.rows.x, self.finalists[0].point)[0]
+        return self.rows.y - self.problem.evaluator.on_rows(self.rows, self.finalists[0].point)[0]
 
     def _attend(self) -> None:
         self.sampler.attend(self._residuals())
@@ -110,7 +120,7 @@ class Search:
     def _is_settled(self, idle: int) -> bool:
         if self._best_loss() <= self.floor:
             return True
-        if not self.finalists or is_structured(self._residuals() * self.rows.weights, self.plan.size):
+        if not self.finalists or is_structured(self._residuals() * self.rows.weights, self.parameters.size):
             return self.arrivals >= 30 and idle >= 1
         if self.is_rugged and not idle:
             return False
@@ -119,10 +129,10 @@ class Search:
         return self.arrivals >= 5 or idle >= (1 if self.arrivals >= 3 else 2)
 
     def _try(self, candidates: np.ndarray, descents: int, fresh: bool = False) -> None:
-        problem, size = self.problem, self.plan.size
-        screened = screen(problem, candidates)
-        order = screened[:, -1].argsort(kind="stable")[: np.isfinite(screened[:, -1]).sum()]
-        self.work += 300_000 + (self.rows.count + 50) * self.plan.cost * (
+        problem, size = self.problem, self.parameters.size
+        screened, squares = screen(problem, candidates)
+        order = squares.argsort(kind="stable")[: np.isfinite(squares).sum()]
+        self.work += 300_000 + (self.rows.count + 50) * problem.evaluator.cost * (
             0.4 * len(candidates) + 25 * descents
         )
         progress.tick()
@@ -130,7 +140,9 @@ class Search:
             return
         # The very best candidates are often alike, so the later descents reach further down the list.
         ranks = np.arange(descents) + (np.linspace(0, 1, descents) ** 4 * 0.4 * len(order)).astype(int)
-        origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))], :-1]
+        origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))]]
+        if fresh and not self.origins:
+            origins = np.vstack([origins, plain_start(problem)])
         ends = origins.copy()
         self.origins.append(origins)
         losses = self._descend(ends, loss_tolerance=1e-4, budget=40 + 2 * size)
@@ -143,29 +155,19 @@ class Search:
         before = self._best_loss()
         found = [Finalist(*entry) for entry in zip(losses.tolist(), ends, origins) if np.isfinite(entry[0])]
         self.finalists = _distinct(self.finalists + found, self.floor)
-        self.arrivals *= not self._improved(before)
-        self.arrivals += fresh * int((losses <= self._best_loss() * (1 + 5e-4) + self.floor).sum())
+        if self._improved(before):
+            self.arrivals = 0
+        if fresh:
+            self.arrivals += int((losses <= self._best_loss() * (1 + 5e-4) + self.floor).sum())
 
     def _descend(self, points: np.ndarray, **options: float) -> np.ndarray:
         """Move the points in place, and return their losses."""
-        results = descend_all(self.problem, points, projected=1, **options)
-        points[:, : self.plan.size] = results[:, VALUES : VALUES + self.plan.size]
-        return np.where(self._is_alias(points), np.inf, results[:, HEADER + LOSS])
+        ends = descend_all(self.problem, points, projected=1, **options)
+        points[:] = ends.point
+        return np.where(self._is_alias(points), np.inf, ends.merit)
 
     def _is_alias(self, points: np.ndarray) -> np.ndarray:
-        """On an even grid, a wave that turns more than half a cycle a step equals a slower one."""
-        alias = np.zeros(len(points), bool)
-        if self.step:
-            x = self.rows.columns[0]
-            values = {name: points[:, k] for k, name in enumerate(self.plan.inputs)}
-            values[self.plan.model.columns[0]] = np.array([x[0], x[0] + self.step, x[-1] - self.step, x[-1]])[
-                :, None
-            ]
-            for angle in self.plan.roles.angles:
-                turned = np.broadcast_to(evaluate(angle, values), (4, len(points)))
-                with np.errstate(all="ignore"):
-                    first, last = np.abs(turned[1] - turned[0]), np.abs(turned[3] - turned[2])
-                    alias |= (first > 1.0001 * np.pi) & (np.abs(first - last) < 1e-3 * first)
+        alias = are_aliases(self.problem, points, self.step)
         # Bounds or a start may leave nothing but aliases.
         return alias if self.finalists or not alias.all() else ~alias
 

@@ -19,9 +19,10 @@ _MOST_PATHS = 40
 
 @dataclass(frozen=True)
 class Site:
-    """`links` lead from the parameter up to the site: an operation, the place on the path, the other argument.
+    """A place where a parameter meets a scale.
 
-    The other argument is the part of it that is known by then, and None for a term that is left out.
+    `links` lead from the parameter up to the site: an operation, the place on the path, the other argument.
+    That is the part of it that is known by then, and None for a term that is left out.
     """
 
     kind: str  # position, balance, argument, angle, exponent or top
@@ -33,15 +34,13 @@ class Site:
     rank: int  # lower is more telling
 
 
-def drawing_order(
-    roles: Roles, unknown: tuple[str, ...], linear: tuple[str, ...]
-) -> list[tuple[str, list[Site]]]:
+def drawing_order(roles: Roles, unknown: tuple[str, ...]) -> list[tuple[str, list[Site]]]:
     """Each parameter with its best sites, given those before it. One with none is drawn blind."""
     graph = roles.graph
     climbs = {name: list(zip(range(_MOST_PATHS), _climb(roles, graph.name(name)))) for name in unknown}
     order, waiting = [], list(unknown)
     while waiting:
-        hidden = graph.bits([*waiting, *linear])
+        hidden = graph.bits([*waiting, *roles.linear])
         options = {
             name: [site for _, path in climbs[name] if (site := _site(roles, path, hidden))]
             for name in waiting
@@ -89,11 +88,11 @@ def _site(roles: Roles, path: Path, hidden: int) -> Site | None:
             other = _known_part(node.args[1 - at], hidden)
             if other is None and node.op not in ("add", "sub"):
                 return None
-            doubt = max(doubt, 2 * (other is not node.args[1 - at] and node.op not in ("add", "sub")))
+            doubt = max(doubt, 0 if other is node.args[1 - at] or node.op in ("add", "sub") else 2)
         if node.op in ("add", "sub"):
             doubt = max(doubt, 1 if node.uses & roles.by_row else 0)
         elif node.op not in _TRANSPARENT and (node.op, at) != ("pow", 0) and node.uses & roles.by_row:
-            doubt = max(doubt, 3 * (node.op != "where"))
+            doubt = max(doubt, 0 if node.op == "where" else 3)
         by_row |= bool(other and other.uses & roles.by_row and node.op not in ("add", "sub"))
         links.append((node.op, at, other))
 

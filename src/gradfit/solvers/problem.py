@@ -1,118 +1,163 @@
-"""A plan, rows, a loss and bounds: all that a descent needs, and the two loops that drive the default solver."""
+"""All that a descent needs, and the two loops that drive the default solver."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 
 from gradfit import progress
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.covariance import conclude
-from gradfit.engine.estimate import ROUNDING, Estimate
+from gradfit.engine.estimate import Estimate
 from gradfit.engine.loops import descend
-from gradfit.engine.losses import CAUCHY, HUBER, POISSON, RELATIVE
 from gradfit.engine.marquardt import FIRST, advance, begin
-from gradfit.engine.state import (
-    CONVERGED,
-    DIVERGED,
-    HEADER,
-    HISTORY_LENGTH,
-    RUNNING,
-    STATUS,
-    STOPPED,
-    Solver,
-    history_offset,
-)
-from gradfit.engine.sweep import CLIPPED, LOSS, SUMS, Y_SIZE, merge, summary_size, triangle_of
+from gradfit.engine.state import CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, STOPPED, Solver
+from gradfit.engine.sweep import Summary, merge
+from gradfit.models.constraints import Constraints
+from gradfit.models.evaluator import Evaluator
 from gradfit.models.program import point_at
-from gradfit.solvers.plan import Plan
+from gradfit.noise import SQUARES, Noise
+from gradfit.solvers.blocks import Block
 
 Watcher = Callable[[np.ndarray], Any]  # gets each new entry of the history; a true result stops the run
 SLICE = 30_000_000  # nanoseconds of compiled work between looks for Ctrl-C
+ROUNDING_ROWS = 512  # that are looked at to see whether y is coarsely rounded
+_SHORTEST_SERIES = 10
+_OPEN = np.array([[-np.inf], [np.inf]])
 
 
-class Problem:
-    """`bounds` holds the lower and the upper row, and `settings` the values that follow the free parameters."""
+class Problem(Block):
+    """A loss to minimise: this block and any `further` ones, with a start and bounds.
 
-    def __init__(
-        self,
-        plan: Plan,
-        source: Source,
-        loss: int,
-        bounds: np.ndarray | None,
-        settings: Sequence[float],
-        known: bool,
-    ) -> None:
-        self.plan, self.source, self.loss, self.bounds = plan, source, loss, bounds
-        self.settings, self.sigma_known = settings, known
-        self.penalty: Callable[[np.ndarray], np.ndarray] | None = (
-            None  # further rows of [Jacobian | residual]
-        )
+    `bounds` holds a lower and an upper row, and `settings` the values that follow the free parameters in a point.
+    """
 
-    def but(self, **changes: Any) -> "Problem":
+    further: tuple[Block, ...] = ()
+    budget = 0  # of sweeps for a main descent, if the caller sets one
+
+    def __init__(self, evaluator: Evaluator, source: Source, noise: Noise, constraints: Constraints) -> None:
+        self.evaluator, self.source, self.noise, self.constraints = evaluator, source, noise, constraints
+        self.model, self.parameters, self.start = evaluator.model, evaluator.parameters, constraints.start
+        natural = self.model.entry.ranges
+        self.ranges = constraints.with_ranges(natural) if natural else constraints.bounds
+        self.bounds = self.parameters.bounds(self.ranges)
+        self.settings: Any = self.parameters.settings(constraints.fixed, source)
+        self.least_scale: Any = 0.0
+        if not noise.is_quadratic:
+            self._suit_noise()
+
+    def _suit_noise(self) -> None:
+        self.noise = self.noise.suited_to(*self.source.extent[self.source.inputs].tolist())
+        if self.noise.is_robust:
+            rows = self.some_rows(ROUNDING_ROWS)
+            self.least_scale = float(self.noise.least_scales(rows.y[None], rows.weights[None])[0])
+
+    def but(self, **changes: Any) -> Self:
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__, **changes)
         return other
 
-    @property
-    def robust(self) -> bool:
-        return self.loss in (HUBER, CAUCHY)
-
-    @cached_property
-    def least_scale(self) -> float:
-        """Where y is rounded so coarsely that many rows are equal, a robust scale must not fall below the rounding."""
-        rows = self.some_rows(512)
-        levels = np.unique(rows.y)
-        if not 1 < len(levels) < 0.7 * rows.count:
-            return 0.0
-        return 0.5 * float(np.diff(levels).min() * np.median(rows.weights))
-
-    @property
-    def noise_power(self) -> float:
-        """The power of the prediction to which the loss takes the noise to be proportional."""
-        return {POISSON: 0.5, RELATIVE: 1.0}.get(self.loss, 0.0)
+    def as_written(self) -> "Problem":
+        """The same in the user's own parameters, where the solver has a basis of its own."""
+        evaluator = self.model.evaluator(self.parameters.fixed, as_written=True)
+        return (
+            self
+            if self.parameters.as_written
+            else Problem(evaluator, self.source, self.noise, self.constraints)
+        )
 
     @property
     def limits(self) -> np.ndarray:
         """The bounds, open ones too, in an array of the caller's own."""
-        return (
-            np.repeat([[-np.inf], [np.inf]], self.plan.size, 1) if self.bounds is None else self.bounds.copy()
-        )
+        return _OPEN.repeat(self.parameters.size, 1) if self.bounds is None else self.bounds.copy()
 
-    def pinned(self, places: Any, values: Any) -> "Problem":
+    def pinned(self, places: Any, values: Any) -> Self:
         bounds = self.limits
         bounds[:, places] = values
         return self.but(bounds=bounds)
 
+    @property
+    def can_be_sampled(self) -> bool:
+        return self.evaluator.rows_independent
+
     def some_rows(self, most: int) -> Rows:
-        """All rows if they are few, else a sample. A function always gets them all."""
+        """All rows if they are few or depend on each other, else a sample."""
         source = self.source
-        if isinstance(source, Rows) and (source.count <= most or self.plan.model.function):
+        if isinstance(source, Rows) and (source.count <= most or not self.can_be_sampled):
             return source
         return source.sample(most)
+
+    def gathered(self, most: int) -> Any:
+        """The same on rows in memory: a sample of at most so many for each curve, if it can be sampled."""
+        return self.but(source=self.some_rows(most))
+
+    def stand_in(self, most: int = 0, as_series: bool = True) -> Self:
+        """A problem of squares on rows in the order of x, weighted or cleaned so that it stands in for this one."""
+        part = self._in_order(most)
+        if self.noise.is_quadratic:
+            return part
+        rows = part.source
+        is_series = as_series and rows.inputs == 1 and rows.count >= _SHORTEST_SERIES
+        return part.but(
+            source=rows.with_targets(*self.noise.as_squares(rows.y, rows.weights, is_series)), noise=SQUARES
+        )
+
+    def _in_order(self, most: int) -> Any:
+        return self.but(source=self.some_rows(most).sorted() if self.can_be_sampled else self.source)
 
     def point(self, values: Any) -> np.ndarray:
         return np.array([*values, *self.settings], np.float64)
 
-    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
-        summary = self.plan.program.summarise(
-            self.source, point, width, (self.loss, scale, plain, self.source.level)
+    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> Summary:
+        return Summary(
+            merge([block.sweep(point, width, scale, plain) for block in (self, *self.further)], width)
         )
-        if self.penalty:
-            rows = self.penalty(point)
-            extra = np.zeros(summary_size(width))
-            extra[LOSS], extra[SUMS:] = (
-                rows[:, -1] @ rows[:, -1],
-                triangle_of(rows[:, [*range(width), -1]]).ravel(),
-            )
-            summary = merge([summary, extra], width)
-        return summary
 
-    def loss_at(self, point: np.ndarray, scale: float = 1.0) -> float:
-        loss = float(self.summarise(point, 0, scale)[LOSS])
+    def loss_at(self, point: np.ndarray, scale: float = 1.0) -> Any:
+        loss = float(self.summarise(point, 0, scale).loss)
         return loss if math.isfinite(loss) else math.inf
+
+    def negligible_fall(self, loss: float) -> float:
+        """A fall of the loss too small to be worth more epochs: a tenth of a standard error, or less."""
+        return min(1e-6, 0.01 / self.source.count) * abs(loss)
+
+    # What follows lets one policy lead this single curve, or the many curves of a `Batch`.
+
+    @property
+    def rows_per_curve(self) -> Any:
+        return self.source.count
+
+    @property
+    def x_ends(self) -> Any:
+        """The least and the greatest value of the first column."""
+        return self.source.extent[0].tolist()
+
+    def spans_for(self, points: np.ndarray) -> np.ndarray:
+        """The first row and the end of each point's rows."""
+        return np.tile(np.array([0, self.source.count], np.int64), (len(points), 1))
+
+    def take(self, chosen: np.ndarray) -> Self:
+        return self
+
+    def curve(self, index: int) -> "Problem":
+        return self
+
+    def amend(self, estimate: Estimate, where: Any, step: Callable[..., Estimate], *more: Any) -> Estimate:
+        """The result of `step(problem, estimate, *more)` for the curves marked."""
+        return step(self, estimate, *more) if where else estimate
+
+    def amend_each(
+        self, estimate: Estimate, where: Any, step: Callable[..., Estimate], *more: Any
+    ) -> Estimate:
+        """The same for a step that takes one curve at a time."""
+        return step(self, estimate, *more) if where else estimate
+
+    def shows(self, fault: Callable[["Problem", Estimate], bool], estimate: Estimate, where: Any) -> Any:
+        """Which of the curves marked have a fault that shows in their residuals."""
+        return bool(where) and fault(self, estimate)
+
+    # The solver.
 
     def solver(
         self,
@@ -122,70 +167,58 @@ class Problem:
         budget: int = 0,
         tolerance: float = 1e-10,
     ) -> Solver:
-        """An idle solver, set up for this problem. Put it back in `plan.idle_solvers` after use."""
-        plan = self.plan
+        """An idle solver, set up for this problem. Put it back in `evaluator.idle_solvers` after use."""
+        size = self.parameters.size
         try:
-            solver = plan.idle_solvers.pop()
+            solver = self.evaluator.idle_solvers.pop()
         except IndexError:
-            solver = plan.new_solver()
-        solver.projected, solver.initial_radius, solver.loss_tolerance, solver.tolerance = (
-            projected,
-            initial_radius,
-            loss_tolerance,
-            tolerance,
-        )
-        solver.budget, solver.sigma_known, solver.status = (
-            budget or 1000 + 20 * plan.size,
-            self.sigma_known,
-            -1,
-        )
-        solver.least_scale = self.least_scale if self.robust else 0.0
-        if self.bounds is not None or solver.bounded:
-            solver.arrays.lower[: plan.size], solver.arrays.upper[: plan.size] = self.limits
-            solver.bounded = self.bounds is not None
+            solver = self.evaluator.new_solver()
+        solver.projected, solver.initial_radius, solver.status = projected, initial_radius, -1
+        solver.loss_tolerance, solver.tolerance = loss_tolerance, tolerance
+        solver.budget, solver.noise_known = budget or self.budget or 1000 + 20 * size, self.noise.is_known
+        if solver.bounds is not self.bounds:
+            solver.arrays.lower[:size], solver.arrays.upper[:size] = self.limits
+            solver.bounds = self.bounds
         if isinstance(self.source, Rows):
-            point_at(solver.linked_job, self.source, (self.loss, 1.0, 0, 0.0))
+            point_at(solver.linked_job, self.source, (self.noise.code, 1.0, 0, 0.0))
         else:
-            solver.linked_job.loss = self.loss
+            solver.linked_job.loss = self.noise.code
         return solver
 
     @property
     def is_small(self) -> bool:
         """Whether the whole descent can run in the compiled loop."""
         source = self.source
-        return (
-            type(source) is Rows
-            and (source.count <= 256 or source.count <= source.chunk(self.plan.size))
-            and not (self.penalty or self.plan.model.function)
+        is_one_chunk = type(source) is Rows and (
+            source.count <= 256 or source.count <= source.chunk(self.parameters.size)
         )
+        return is_one_chunk and self.evaluator.is_compiled and not self.further
 
     def descend(
         self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **options: Any
     ) -> Estimate:
         """Levenberg–Marquardt from the point `start`. A robust loss keeps a positive `scale`."""
-        plan, solver = self.plan, self.solver(**options)
-        inputs = len(plan.inputs)
-        solver.arrays.point[:inputs] = start
+        evaluator, solver, inputs = self.evaluator, self.solver(**options), len(self.parameters.inputs)
+        solver.arrays.point[:inputs], solver.least_scale = start, self.least_scale
         if watcher is None and self.is_small:
             count = self.source.count
-            while (
-                descend(solver, 0, count, scale, 1 + SLICE // (plan.cost * (count + 5 * plan.size)))
-                == RUNNING
-            ):
+            sweeps = 1 + SLICE // (evaluator.cost * (count + 5 * inputs))
+            while descend(solver, 0, count, scale, sweeps) == RUNNING:
                 progress.tick()
         else:
             self._drive(solver, scale, watcher)
         estimate = Estimate.of(solver, inputs)
-        plan.idle_solvers.append(solver)
+        evaluator.idle_solvers.append(solver)
         return estimate
 
     def _drive(self, solver: Solver, scale: float, watcher: Watcher | None) -> None:
-        size, arrays, job = self.plan.size, solver.arrays, solver.linked_job
-        point, seen = arrays.point[: len(self.plan.inputs)], 0
-        entries = arrays.result[history_offset(size) :].reshape(-1, size + 2)
+        size, arrays, job = self.parameters.size, solver.arrays, solver.linked_job
+        point, seen = arrays.point[: len(self.parameters.inputs)], 0
+        entries = arrays.result[solver.history_offset :].reshape(-1, size + 2)
         begin(solver, scale)
         while solver.status == RUNNING:
-            arrays.trial[:] = self.summarise(point, size, job.scale, job.plain)
+            sweeps = [block.sweep(point, size, job.scale, job.plain) for block in (self, *self.further)]
+            arrays.trial[:] = merge(sweeps, size)
             advance(solver)
             progress.tick()
             while watcher and seen < solver.steps and (solver.phase != FIRST or solver.status):
@@ -197,41 +230,17 @@ class Problem:
                     self._keep(solver, point)
         conclude(solver)
 
-    def _keep(self, solver: Solver, point: np.ndarray) -> None:
-        solver.arrays.kept[:] = self.summarise(point, solver.size, solver.linked_job.scale, 1)
-        solver.arrays.best[: solver.size] = point[: solver.size]
+    def _keep(self, solver: Solver, point: np.ndarray) -> Summary:
+        summary = self.summarise(point, solver.size, solver.linked_job.scale, 1)
+        solver.arrays.kept[:], solver.arrays.best[: solver.size] = summary.numbers, point[: solver.size]
+        return summary
 
     def assess(self, point: np.ndarray, scale: float = 1.0) -> Estimate:
         """The sums and errors at a point, without moving from it."""
         solver = self.solver()
         solver.arrays.point[: len(point)], solver.linked_job.scale, solver.steps = point, scale, 0
-        self._keep(solver, point)
-        solver.status = CONVERGED if np.isfinite(solver.arrays.kept[LOSS]) else DIVERGED
+        solver.status = CONVERGED if np.isfinite(self._keep(solver, point).loss) else DIVERGED
         conclude(solver)
         estimate = Estimate.of(solver, len(point))
-        self.plan.idle_solvers.append(solver)
+        self.evaluator.idle_solvers.append(solver)
         return estimate
-
-    def negligible_fall(self, loss: float) -> float:
-        """A fall of the loss too small to be worth more epochs: a tenth of a standard error, or less."""
-        return min(1e-6, 0.01 / self.source.count) * abs(loss)
-
-    def merits(self, results: np.ndarray) -> np.ndarray:
-        """Lower is better, for rows of the engine's results. Robust losses differ in scale; clipped squares do not."""
-        losses = results[..., HEADER + LOSS]
-        return np.where(losses < np.inf, results[..., HEADER + CLIPPED], np.inf) if self.robust else losses
-
-    def are_better(self, new: np.ndarray, old: np.ndarray, margin: Any = 1e-7) -> np.ndarray:
-        """Whether each new result wins by more than rounding, or ties and has converged where the old has not."""
-        ours, theirs = self.merits(new), self.merits(old)
-        with np.errstate(all="ignore"):
-            rounding = 0.0 if self.robust else ROUNDING * new[..., HEADER + Y_SIZE]
-            slack, gain = margin * np.abs(ours) + np.sign(margin) * rounding, theirs - ours
-        ties = (gain > -np.abs(slack)) & (new[..., STATUS] == CONVERGED) & (old[..., STATUS] != CONVERGED)
-        return (gain > slack) | ties
-
-    def merit(self, estimate: Estimate) -> float:
-        return float(self.merits(estimate.numbers))
-
-    def is_better(self, new: Estimate, old: Estimate, margin: float = 1e-7) -> bool:
-        return bool(self.are_better(new.numbers, old.numbers, margin))

@@ -7,17 +7,18 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.models.parameters import Parameters
 from gradfit.models.program import Program
-from gradfit.solvers.plan import Plan
 from gradfit.solvers.problem import Problem
 
 WHOLE_ROWS = 32_768  # longer data is judged on a sample and on bins
 _SAMPLE_ROWS = 2_048
-_SERIAL_LIMIT, _BINNED_LIMIT = 3.3, 3.9
+# White noise passes each of these about once in two thousand fits, or less.
+_SERIAL_LIMIT, _BINNED_LIMIT, _SPIKE_LIMIT = 3.3, 3.9, 5.5
 
 
 def is_poor(problem: Problem, estimate: Estimate) -> bool:
-    return not estimate.converged or estimate.doubtful or has_structure(problem, estimate)
+    return estimate.is_unsound or has_structure(problem, estimate)
 
 
 def has_structure(problem: Problem, estimate: Estimate) -> bool:
@@ -27,14 +28,14 @@ def has_structure(problem: Problem, estimate: Estimate) -> bool:
 
 
 def _has_structure(problem: Problem, estimate: Estimate) -> bool:
-    source, program = problem.source, problem.plan.program
-    if is_exact(estimate) or not math.isfinite(estimate.loss) or source.count < estimate.rank + 4:
+    source, program = problem.source, problem.evaluator
+    if estimate.is_exact or not math.isfinite(estimate.loss) or source.count < estimate.rank + 4:
         return False
     if source.count > WHOLE_ROWS and isinstance(program, Program):
         if source.inputs == 1 and source.extent[0, 0] < source.extent[0, 1]:
-            scoring = (problem.loss, estimate.robust_scale, 0, 0.0)
+            scoring = (problem.noise.code, estimate.robust_scale, 0, 0.0)
             _, sums, squares = program.residual_bins(source, estimate.point, scoring)
-            if _binned_score(sums, squares) > _BINNED_LIMIT or _spike_score(sums, squares) > 5.5:
+            if _binned_score(sums, squares) > _BINNED_LIMIT or _spike_score(sums, squares) > _SPIKE_LIMIT:
                 return True
         source = source.sample(_SAMPLE_ROWS)
     source = source if isinstance(source, Rows) else source.sample(source.count)
@@ -70,34 +71,24 @@ def _lack_of_fit(x: np.ndarray, residuals: np.ndarray, fitted: int) -> float:
     return f_score(means / between / (noise / within), between, within) if noise > 1e-9 * means else 0.0
 
 
-def faint_amplitudes(plan: Plan, estimate: Estimate, limit: float) -> list[str]:
+def faint_amplitudes(parameters: Parameters, estimate: Estimate, limit: float) -> list[str]:
     """The amplitudes of those nonlinear terms that lie within `limit` errors of nothing, given their shapes."""
-    terms: dict[tuple[str, ...], list[int]] = {}
-    for k in range(plan.linear):
-        if shape := plan.roles.among(plan.slopes[k].uses):
-            terms.setdefault(shape, []).append(k)
-    # The linear parameters come first, so this corner of the root holds the nonlinear ones still.
-    root = estimate.root[: plan.linear, : plan.linear][estimate.dependent[: plan.linear] == 0]
+    linear = parameters.linear
+    # The linear parameters come first, so this corner of the factor holds the nonlinear ones still.
+    corner = estimate.covariance_factor[:linear, :linear][estimate.dependent[:linear] == 0]
     with np.errstate(all="ignore"):
-        errors = estimate.error_scale * np.hypot.reduce(root, axis=0, initial=0.0)
-        faint = np.abs(estimate.point[: plan.linear]) < limit * errors
-    return [
-        plan.free[k] for places in terms.values() if len(places) < 3 and faint[places].all() for k in places
-    ]
-
-
-def is_exact(estimate: Estimate) -> bool:
-    scaled = max(estimate.pearson, abs(estimate.loss))  # in the loss's units, as the rounding is
-    return scaled <= 1e4 * estimate.rounding or estimate.rss <= 1e-18 * estimate.variation
+        faint = np.abs(estimate.point[:linear]) < limit * estimate.error_scale * np.hypot.reduce(
+            corner, initial=0.0
+        )
+    terms = [places for places in parameters.roles.amplitudes if len(places) < 3 and faint[places].all()]
+    return [parameters.free[k] for places in terms for k in places]
 
 
 def standardised(problem: Problem, rows: Rows, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     """The predictions, and the residuals on a scale on which they should scatter alike."""
-    predicted = problem.plan.program.evaluate(rows.x, estimate.point)[0]
+    predicted, noise = problem.evaluator.on_rows(rows, estimate.point)[0], problem.noise
     with np.errstate(all="ignore"):
-        residuals = (rows.y - predicted) * rows.weights / np.abs(predicted) ** problem.noise_power
-    if problem.robust:
-        residuals = residuals.clip(-2.5 * estimate.robust_scale, 2.5 * estimate.robust_scale)
+        residuals = noise.tamed(noise.standardised((rows.y - predicted) * rows.weights, predicted), estimate)
     return predicted, np.where(np.isfinite(residuals), residuals, 0.0)
 
 
@@ -133,9 +124,9 @@ def _serial_score(residuals: np.ndarray, fitted: int) -> float:
     return max(one, two)
 
 
-def _low_ratio(ratio: float, mean: float, spread: float, freedom: float) -> float:
+def _low_ratio(ratio: float, mean: float, variance: float, freedom: float) -> float:
     """How far below its mean a ratio of quadratic forms lies, by a beta law with the same two moments."""
-    size = max(mean * (1 - mean) / (2 * spread / (freedom + 2)) - 1, 1.0)
+    size = max(mean * (1 - mean) / (2 * variance / (freedom + 2)) - 1, 1.0)
     return f_score(
         (1 - ratio) / max(ratio, 1e-300) * mean / (1 - mean), 2 * size * (1 - mean), 2 * size * mean
     )

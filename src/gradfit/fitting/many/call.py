@@ -1,25 +1,24 @@
 """`fit_many`: one model on every curve of an array, or on every group of a table."""
 
-import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gradfit import progress
-from gradfit.data.binding import Binding, Names
-from gradfit.data.inputs import bind_text, gather
+from gradfit.data.binding import Names
+from gradfit.data.inputs import gather
 from gradfit.data.pairing import paired
 from gradfit.errors import InputError
-from gradfit.fitting.choosing import CHOOSERS
-from gradfit.fitting.many.groups import TableSlab
-from gradfit.fitting.many.slabs import ArraySlabs
-from gradfit.fitting.many.solving import Settings
-from gradfit.fitting.request import Options
-from gradfit.formula.naming import split_sides
-from gradfit.models.function import bind_function
+from gradfit.fitting.choosing import chooser_of
+from gradfit.fitting.many.curve_sets import CurveSet
+from gradfit.fitting.many.groups import Groups
+from gradfit.fitting.many.slabs import ArrayCurves
+from gradfit.fitting.request import Request
+from gradfit.models.constraints import Constraints
 from gradfit.results.fits import Fits
-from gradfit.tables.table import Table, listing
+from gradfit.tables.table import listing
 
 
 def fit_many(
@@ -47,52 +46,43 @@ def fit_many(
     shared: parameters that all curves have in common, fitted jointly.
     start: a value for all curves, or an array with one for each. The other options are those of `fit`.
     """
-    if isinstance(model, str) and split_sides(model)[1].lower() in CHOOSERS:
+    if chooser_of(model):
         raise InputError("Many curves need one model. Choose it by fitting a single curve, then name it.")
-    try:
-        starts = {name: np.asarray(value, np.float64) for name, value in (start or {}).items()}
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError("start must give a number, or an array of numbers, for each name.") from error
-    options = Options(None, bounds, fixed, loss, method, sigma is not None)
-    for name, values in starts.items():
-        for value in (values.min(initial=math.inf), values.max(initial=-math.inf)):
-            Options({name: value}, bounds, None, loss, method, False)
-    options.names += tuple(starts)
-    shared = _as_names(shared)
-    options.names += shared
-    if shared and (options.method or callback):
+    constraints, by, shared = (
+        Constraints(start, bounds, fixed, partial(np.asarray, dtype=float)),
+        _as_names(by),
+        _as_names(shared),
+    )
+    constraints.names += shared
+    are_arrays = data is None and not by and y is not None
+    data, x, y, sigma, weights, where = paired(
+        data, x, y, sigma, weights, where, axes=(-1, -2) if are_arrays else (0,)
+    )
+    request = Request(constraints, sigma, weights, where, loss, method, callback)
+    if shared and (request.method or callback):
         raise InputError(
             "Shared parameters are fitted by the default method, with no callback. Leave those out."
         )
-    starts = {name: values for name, values in starts.items() if name not in options.fixed}
-
-    def bind(table: Table, x_names: Names, y_names: Names) -> tuple[Table, Binding]:
-        if callable(model):
-            return bind_function(model, table, x_names, y_names, options)
-        return table, bind_text(
-            model, table, x_names, y_names, options.names, (sigma, weights, *_as_names(by))
-        )
-
+    shared = tuple(name for name in shared if name not in constraints.fixed)
     with progress.Task("Fitting"):
-        settings = Settings(options, tuple(name for name in shared if name not in options.fixed), callback)
-        slabs: ArraySlabs | TableSlab
-        are_arrays = data is None and by is None and y is not None
-        data, x, y, sigma, weights, where = paired(
-            data, x, y, sigma, weights, where, axes=(-1, -2) if are_arrays else (0,)
-        )
+        curves: CurveSet
         if are_arrays:
-            slabs = ArraySlabs(x, y, sigma, weights, where, bind, settings)
+            curves = ArrayCurves(request, model, shared, x, y)
         else:
-            table, x_names, y_names = gather(x, y, data, model, where, sigma, weights, *_as_names(by))
-            slabs = TableSlab(*bind(table, x_names, y_names), _as_names(by), sigma, weights, where, settings)
+            curves = Groups(
+                request, model, shared, *gather(x, y, data, model, where, sigma, weights, *by), by
+            )
         try:
-            starts = {name: np.broadcast_to(values, slabs.shape).ravel() for name, values in starts.items()}
+            starts = {
+                name: np.broadcast_to(values, curves.shape).ravel()
+                for name, values in constraints.start.items()
+            }
         except ValueError as error:
-            shapes = listing([f"{name} {values.shape}" for name, values in starts.items()])
+            shapes = listing([f"{name} {values.shape}" for name, values in constraints.start.items()])
             raise InputError(
-                f"A start must be one number or have the curves' shape {slabs.shape}, not: {shapes}."
+                f"A start must be one number or have the curves' shape {curves.shape}, not: {shapes}."
             ) from error
-        return Fits(slabs, slabs.solve(starts), starts)
+        return Fits(curves.fit(starts))
 
 
 def _as_names(given: Any) -> Names:

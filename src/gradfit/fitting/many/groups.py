@@ -4,62 +4,73 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.data.binding import Binding, Names
+from gradfit.data.binding import Names
+from gradfit.data.clock import SHIFT
 from gradfit.data.curves import Curves, number_groups
+from gradfit.data.inputs import WithArrays
 from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
 from gradfit.errors import InputError
-from gradfit.fitting.many.solving import Settings, Solved
-from gradfit.search.borrowing import Starts
+from gradfit.fitting.many.curve_sets import CurveSet
+from gradfit.fitting.many.solving import Job, Starts
+from gradfit.fitting.request import Request
+from gradfit.inference.outcomes import Outcomes
+from gradfit.inference.solution import Origin
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.table import Table
 
 
-class TableSlab:
-    """The groups of a long table, or its several y columns. `keys` holds each curve's labels by column."""
+class Groups(CurveSet):
+    """The groups of a long table, or its several y columns."""
 
     def __init__(
-        self,
-        table: Table,
-        binding: Binding,
-        by: Names,
-        sigma: Any,
-        weights: Any,
-        where: Any,
-        settings: Settings,
+        self, request: Request, given: Any, shared: Names, table: Table, x: Names, y: Names, by: Names
     ) -> None:
-        self.settings, self.paths, self.units = settings, table.paths, table.units
-        self.selection = settings.selection(binding, table.names, sigma, weights, where)
-        by = tuple(map(Columns(table.names).require, by))
-        if not by and len(binding.targets) == 1:
+        super().__init__()
+        table, model, selection = request.bind(given, table, x, y, by)
+        self.job = Job(request, model, selection, shared)
+        by, targets = tuple(map(Columns(table.names).require, by)), selection.binding.targets
+        if not by and len(targets) == 1:
             raise InputError(
                 "Say which column tells the curves apart with by= (--by), or name several y columns."
             )
-        held = _in_memory(table, self.selection.needed, by)
-        rows, labels = self.selection.rows(held), [held.labels(name) for name in by]
-        self.remarks = list(table.remarks)
-        groups: np.ndarray | int = rows.read // len(binding.targets)
+        held, remarks = _in_memory(table, selection.needed, by), []
+        groups: Any = len(held.numbers(selection.needed[0]))
         if by:
+            labels = [held.labels(name) for name in by]
             if len(labels[0]) != groups:
                 raise InputError(
                     f"{by[0]} has {len(labels[0]):,} values and y has {groups:,}. Give one for every row."
                 )
             groups, firsts = number_groups(labels)
-            groups = np.tile(groups, len(binding.targets))
             self.keys = {name: column[firsts] for name, column in zip(by, labels)}
+            held, groups = self._with_shifts(held, groups, len(firsts)), np.tile(groups, len(targets))
             if unlabelled := int((groups < 0).sum()):
-                self.remarks.append(f"Dropped {unlabelled:,} rows that have no {' or '.join(by)}.")
+                remarks.append(f"Dropped {unlabelled:,} rows that have no {' or '.join(by)}.")
         else:
-            self.keys = {
-                "column": np.array([", ".join(target.values()) for target in binding.targets], object)
-            }
+            self.keys = {"column": np.array([", ".join(target.values()) for target in targets], object)}
         self.shape = (len(next(iter(self.keys.values()))),)
         if not self.shape[0]:
             raise InputError("The table has no rows that belong to a curve. Check the data and by.")
-        self.curves = Curves.of(rows, groups, self.shape[0], bool(binding.model.function))
+        self.curves = Curves.of(selection.rows(held), groups, self.shape[0], not model.rows_independent)
+        origin = Origin.of(table, selection)
+        self.origin = origin._replace(remarks=(*origin.remarks, *remarks))
 
-    def solve(self, starts: Starts) -> Solved:
-        return self.settings.solve(self.selection, self.curves, starts)[0]
+    def _with_shifts(self, table: Table, groups: np.ndarray, count: int) -> Table:
+        shifts = {}
+        for name in self.job.selection.binding.columns:
+            if (times := table.numbers(name)).dtype.kind != "f":
+                firsts, lasts = np.full(
+                    (2, count + 1), "NaT", times.dtype
+                )  # the last is for rows of no group
+                np.fmin.at(firsts, groups, times)
+                np.fmax.at(lasts, groups, times)
+                if (shift := self.set_clock(name, firsts[:-1], lasts[:-1])) is not None:
+                    shifts[SHIFT + name] = shift[groups]
+        return WithArrays(table, shifts) if shifts else table
+
+    def solve(self, starts: Starts) -> Outcomes:
+        return self.job.solve(self.curves, starts)
 
     def rows_of(self, index: int) -> Rows:
         return self.curves.one(index)

@@ -8,163 +8,194 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.engine import state
+from gradfit.data.binding import Names
+from gradfit.data.rows import Rows, Source
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.state import CONVERGED, HEADER, STATUS, VALUES, Solver
-from gradfit.engine.sweep import LOSS, SUMS, summary_size, triangle_of
-from gradfit.fitting.policy import Automatic
-from gradfit.search.borrowing import Batch, Starts
-from gradfit.search.breaks import scan_breaks
-from gradfit.solvers.batches import descend_all, sweep_all
-from gradfit.solvers.plan import Plan, plan_for
+from gradfit.engine.state import CONVERGED
+from gradfit.engine.sweep import Summary, summary_size
+from gradfit.fitting import policy
+from gradfit.inference.outcomes import Outcomes
+from gradfit.inference.solution import Origin, Solution
+from gradfit.models.evaluator import Evaluator
+from gradfit.models.parameters import Parameters
+from gradfit.models.program import Scoring
+from gradfit.search.breaks import scan_breaks, set_jump_errors
+from gradfit.solvers.batch import Batch, is_weak
+from gradfit.solvers.bulk import descend_all, sweep_all
 from gradfit.solvers.problem import Problem
 
-_PILOTS = 200
+_PILOTS, _POOLED_ROWS = 200, 2_000
 _RIDGE = 1e-11  # holds a parameter that its curve cannot determine
 
 
-class Joint(Problem):
-    """The problem in the shared parameters alone. `whole` has every parameter free, on all curves' rows."""
-
-    def __init__(self, whole: Problem, spans: np.ndarray, shared: tuple[str, ...], starts: Starts) -> None:
-        names, fixed = whole.plan.model.parameters, whole.plan.fixed
-        self.whole, self.spans, self.starts = whole, spans, starts
-        outer = Plan(whole.plan.model, tuple(name for name in names if name not in shared), False)
-        outer.linear, outer.inputs = 0, outer.free  # with the rest refitted, nothing stays linear
-        inner = plan_for(
-            whole.plan.model, tuple(name for name in names if name in shared or name in fixed), False
+def solve_jointly(
+    whole: Batch, shared: Names, origin: Origin, places: np.ndarray, outcomes: Outcomes
+) -> None:
+    """`whole` has every parameter free, and `places` are its curves' among the outcomes."""
+    whole = whole.gathered(0)
+    profiled = Profiled(whole, shared)
+    tried = [
+        (profiled.fit_apart(values), values, profiled.points)
+        for values in _first_values(whole, profiled.common)
+    ]
+    merits, values, profiled.points = min(
+        tried, key=lambda entry: (np.isinf(entry[0]).sum(), entry[0][entry[0] < np.inf].sum())
+    )
+    if not (is_defined := merits < np.inf).all():  # no curve stops the rest
+        if is_defined.any():
+            solve_jointly(whole.take(is_defined), shared, origin, places[is_defined], outcomes)
+        return
+    problem = Problem(profiled, whole.source, whole.noise, whole.constraints).but(start={}, budget=200)
+    estimate = problem.descend(problem.point(values))
+    # With better shared values, a curve may have a better minimum of its own.
+    for _ in range(0 if profiled.inner.parameters.is_linear else 2):
+        before = profiled.points
+        profiled.fit_apart(estimate.point[: len(values)], keep=True)
+        again = problem.descend(estimate.point)
+        if not again.is_better(estimate):
+            profiled.points = before
+            break
+        estimate = again
+    if problem.parameters.roles.breaks:
+        estimate = scan_breaks(problem, estimate)
+    if estimate.merit < np.inf:
+        by_curve = profiled.by_curve(estimate)
+        outcomes.record(places, whole, by_curve)
+        outcomes.joint = Solution(problem.but(start=whole.start), estimate, origin)
+        outcomes.whole = Estimate.blank(
+            np.zeros((outcomes.values.shape[1], by_curve.point.shape[1])), by_curve.size
         )
-        self.common, self.own = ([whole.plan.places[name] for name in plan.free] for plan in (outer, inner))
-        self.to_inner = [whole.plan.places[name] for name in inner.inputs]
-        self.inner = whole.but(plan=inner, bounds=None if whole.bounds is None else whole.bounds[:, self.own])
-        super().__init__(outer, whole.source, whole.loss, whole.limits[:, self.common], (), whole.sigma_known)
-        self.points = np.tile(whole.point(np.zeros(whole.plan.size)), (len(spans), 1))
-        self.lowest, self.last_scale = np.inf, 0.0
+        outcomes.whole.put(places, by_curve)
 
-    @property
-    def is_small(self) -> bool:
-        return False
 
-    def solver(self, *args: Any, **options: Any) -> Solver:
-        solver = super().solver(*args, **options)
-        solver.elsewhere = len(self.spans) * self.inner.plan.size
-        return solver
+def _first_values(whole: Batch, common: list[int]) -> list[np.ndarray]:
+    """The start if there is one, else the median over curves fitted apart, and one fit to all rows."""
+    typical = {name: float(np.median(values)) for name, values in whole.start.items()}
+    names = [whole.parameters.free[place] for place in common]
+    if all(name in typical for name in names):
+        return [np.array([typical[name] for name in names])]
+    pooled = whole.alone.but(source=whole.source, start=typical).gathered(_POOLED_ROWS)
+    found = [policy.solve(pooled, patience=2).point[common]]
+    long_enough = np.flatnonzero(whole.rows_per_curve > whole.parameters.size)
+    if len(long_enough):
+        apart = policy.solve(whole.take(long_enough[:: len(long_enough) // _PILOTS + 1]))
+        sound = apart.point[~is_weak(apart)]
+        found.insert(0, np.median((sound if len(sound) else apart.point)[:, common], axis=0))
+    return found
 
-    def solve(self) -> Estimate:
-        tried = [(self._fit_apart(values), values, self.points.copy()) for values in self._first_values()]
-        _, values, self.points = min(tried, key=lambda entry: entry[0])
-        estimate = self._descend_from(values)
-        # With better shared values, a curve may have a better minimum of its own.
-        for _ in range(2 if self.inner.plan.linear < self.inner.plan.size else 0):
-            before = self.points.copy()
-            self._fit_apart(estimate.point, keep=True)
-            again = self._descend_from(estimate.point)
-            if not self.is_better(again, estimate):
-                self.points = before
-                break
-            estimate = again
-        return scan_breaks(self, estimate) if self.plan.roles.breaks else estimate
 
-    def _descend_from(self, values: np.ndarray) -> Estimate:
-        self.lowest = np.inf
-        return self.descend(values, budget=200)
+class Profiled(Evaluator):
+    """The model in the shared parameters alone. `points` holds each curve's best whole point so far."""
 
-    def _first_values(self) -> list[np.ndarray]:
-        """The start if there is one, else the median over curves fitted apart, and one fit to all rows."""
-        whole, names = self.whole, self.plan.free
-        if all(name in self.starts for name in names):
-            return [np.array([np.median(self.starts[name]) for name in names])]
-        typical = {name: float(np.median(values)) for name, values in self.starts.items()}
-        pooled = Automatic(whole.but(source=whole.source.sample(2_000)), typical, patience=2).solve()
-        found = [pooled.point[self.common]]
-        long_enough = np.flatnonzero(self.spans[:, 1] - self.spans[:, 0] > whole.plan.size)
-        if len(chosen := long_enough[:: len(long_enough) // _PILOTS + 1]):
-            apart = Batch(
-                whole, self.spans[chosen], {name: values[chosen] for name, values in self.starts.items()}
-            )
-            apart.solve()
-            sound = apart.points[~apart.suspect()]
-            found.insert(0, np.median((sound if len(sound) else apart.points)[:, self.common], axis=0))
-        return found
+    def __init__(self, whole: Batch, shared: Names) -> None:
+        every, model, constraints = whole.parameters, whole.model, whole.constraints
+        names = tuple(name for name in every.names if name in shared or name in every.fixed)
+        super().__init__(model, Parameters(names, every.fixed, (), every.expression, every.columns))
+        held = constraints.with_fixed(dict.fromkeys(shared, 0.0))
+        inner = Problem(model.evaluator(names, as_written=True), whole.source, whole.noise, held)
+        self.whole, self.shared = whole, shared
+        self.inner = Batch(inner, whole.spans, {name: whole.start[name] for name in held.start})
+        self.common, self.own, self.to_inner = (
+            [every.places[name] for name in part]
+            for part in (self.parameters.free, inner.parameters.free, inner.parameters.inputs)
+        )
+        self.rows_independent, self.inner_size = False, len(whole) * len(self.own)
+        self.points, self.lowest, self.last_scale = whole.point(np.zeros(every.size)), np.inf, 0.0
 
-    def _fit_apart(self, values: np.ndarray, keep: bool = False) -> float:
-        """Find each curve's own parameters for those shared values, by search if need be."""
-        self.points[:, self.common] = values
-        plan, points = self.inner.plan, self.points[:, self.to_inner]
-        starts = {name: given for name, given in self.starts.items() if name in plan.free}
-        batch = Batch(self.inner.but(settings=points[0, plan.size :]), self.spans, starts)
-        batch.solve()
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Profiled, (self.whole, self.shared), {"points": self.points}
+
+    def _with_shared(self, point: np.ndarray) -> np.ndarray:
+        points = self.points.copy()
+        points[:, self.common] = point[: len(self.common)]
+        return points
+
+    def fit_apart(self, values: np.ndarray, keep: bool = False) -> np.ndarray:
+        """Find each curve's own parameters for those shared values, by search if need be. Returns their merits."""
+        self.points, self.lowest = self._with_shared(values), np.inf
+        points = self.points[:, self.to_inner]
+        inner = self.inner.but(settings=points[:, len(self.own) :])
+        estimate = policy.solve(inner)
         if keep:
-            batch.descend(np.arange(len(points)), points, -1e-7)
-        self.points[:, self.own] = batch.points[:, : plan.size]
-        return float(np.nan_to_num(self.merits(batch.results), nan=np.inf).sum())
+            followed = inner.descend(points)
+            estimate.unless(followed.is_better(estimate, -1e-7), followed)
+        self.points[:, self.own] = estimate.point[:, : len(self.own)]
+        return estimate.merit
 
-    def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> np.ndarray:
-        points, size = self.points.copy(), self.inner.plan.size
-        points[:, self.common] = point[: self.plan.size]
-        self.results = descend_all(
-            self.inner, points[:, self.to_inner], self.spans, scale * self.robust, projected=1, budget=200
+    def on_rows(self, rows: Rows, point: np.ndarray, width: int = 0) -> np.ndarray:
+        curves = map(self.whole.curve, range(len(self.whole)))
+        return np.hstack(
+            [
+                curve.evaluator.on_rows(curve.some_rows(curve.source.count), own)
+                for curve, own in zip(curves, self._with_shared(point))
+            ]
         )
-        points[:, self.own] = self.results[:, VALUES : VALUES + size]
-        self.summaries = sweep_all(self.whole, points, self.spans, scale, plain)
-        self.reached, summary = points, np.full(summary_size(self.plan.size), np.nan)
-        if not np.isfinite(self.summaries).all():
-            return summary
+
+    def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
+        (_, scale, plain, _), own, points = scoring, len(self.own), self._with_shared(point)
+        self.ends = descend_all(self.inner, points[:, self.to_inner], scale, projected=1, budget=200)
+        points[:, self.own] = self.ends.point[:, :own]
+        self.reached, self.sweeps = points, sweep_all(self.whole, points, scale, plain)
+        if not self.sweeps.is_finite:
+            return np.full(summary_size(width), np.nan)
         self.triangles = self._own_first(points)
-        summary[:SUMS] = self.summaries[:, :SUMS].sum(axis=0)
-        summary[SUMS:] = triangle_of(self.triangles[:, size:, size:].reshape(-1, self.plan.size + 1)).ravel()
-        if summary[LOSS] < self.lowest or scale != self.last_scale:
-            self.points, self.lowest, self.last_scale = points, summary[LOSS], scale
-        return summary
+        corners = self.triangles[:, own:, own:].reshape(-1, len(self.common) + 1)
+        summary = Summary.of(0.0, corners[:, [*range(width), -1]])
+        summary.sums[:], loss = self.sweeps.sums.sum(axis=0), self.sweeps.loss.sum()
+        if loss < self.lowest or scale != self.last_scale:
+            self.points, self.lowest, self.last_scale = points, loss, scale
+        return summary.numbers
 
     @np.errstate(all="ignore")
     def _own_first(self, points: np.ndarray) -> np.ndarray:
         """Each curve's triangle with its own parameters first, so that the corner left is the shared ones'."""
-        side, size = self.whole.plan.size + 1, len(self.own)
-        triangles = self.summaries[:, SUMS:].reshape(-1, side, side)[
-            :, :, [*self.own, *self.common, side - 1]
-        ]
-        self.norms = np.hypot.reduce(triangles[:, :, :size], axis=1) + 1e-140
-        low, high = self.inner.limits
-        triangles[:, :, :size] *= ((low < points[:, self.own]) & (points[:, self.own] < high))[:, None, :]
-        ridge = np.eye(size, side) * (_RIDGE * self.norms[:, :, None])
-        return np.asarray(np.linalg.qr(np.concatenate([triangles, ridge], axis=1), mode="r"))
+        own, (low, high) = len(self.own), self.inner.limits
+        triangles = self.sweeps.triangle[:, :, [*self.own, *self.common, -1]]
+        self.norms = np.hypot.reduce(triangles[:, :, :own], axis=1) + 1e-140
+        is_inside = (low < points[:, self.own]) & (points[:, self.own] < high)
+        free = np.where(
+            np.append(is_inside, np.ones((len(points), len(self.common) + 1), bool), 1)[:, None],
+            triangles,
+            0.0,
+        )
+        ridge = np.eye(own, triangles.shape[2]) * (_RIDGE * self.norms[:, :, None])
+        return np.asarray(np.linalg.qr(np.concatenate([free, ridge], axis=1), mode="r"))
 
     @np.errstate(all="ignore")
-    def results_by_curve(self, estimate: Estimate) -> np.ndarray:
-        """A whole result for each curve, whose root of the covariance carries the shared parameters' too."""
-        self.summarise(estimate.point, self.plan.size, estimate.robust_scale, 1)
-        count, size, own = len(self.spans), self.whole.plan.size, len(self.own)
-        results = np.zeros((count, state.history_offset(size)))
-        results[:, :HEADER], results[:, HEADER:VALUES] = estimate.numbers[:HEADER], self.summaries[:, :SUMS]
-        results[:, STATUS] = np.where(estimate.status == CONVERGED, self.results[:, STATUS], estimate.status)
-        results[:, VALUES : VALUES + size] = self.reached[:, :size]
-        if not np.isfinite(self.summaries).all():
-            results[:, STATUS] = state.DIVERGED
-            return results
+    def by_curve(self, joint: Estimate) -> Estimate:
+        """A whole estimate for each curve, whose covariance carries the doubt about the shared parameters too."""
+        self.summarise(self.whole.source, joint.point, joint.size, (0, joint.robust_scale, 1, 0.0))
+        self.points, size, own = self.reached, self.whole.parameters.size, len(self.own)
+        curves = Estimate.blank(self.points, size)
+        curves.sums[:], curves.merit = self.sweeps.sums, self.ends.merit
+        curves.status = self.ends.status if joint.status == CONVERGED else joint.status
+        curves.error_scale, curves.robust_scale = joint.error_scale, joint.robust_scale
+        curves.pearson = (self.triangles[:, :, -1] ** 2).sum(axis=1)
+
         inverse = (
             np.linalg.inv(self.triangles[:, :own, :own] / self.norms[:, None, :]) / self.norms[:, :, None]
         )
-        root, dependent = np.zeros((count, size, size)), np.zeros((count, size), bool)
-        root[:, :own, self.own] = inverse.transpose(0, 2, 1)
-        root[:, own:, self.own] = -(inverse @ self.triangles[:, :own, own:-1] @ estimate.root.T).transpose(
-            0, 2, 1
+        carried = -inverse @ self.triangles[:, :own, own:-1] @ joint.covariance_factor.T
+        factor, every = np.zeros((len(inverse), size, size)), range(len(inverse))
+        factor[np.ix_(every, self.own, self.own)] = inverse.mT
+        factor[np.ix_(every, self.common, self.own)] = carried.mT
+        factor[np.ix_(every, self.common, self.common)] = joint.covariance_factor
+        curves.dependent[:, self.own] = (
+            np.abs(self.triangles[:, range(own), range(own)]) < 100 * _RIDGE * self.norms
         )
-        root[:, own:, self.common] = estimate.root
-        dependent[:, :own] = np.abs(self.triangles[:, range(own), range(own)]) < 100 * _RIDGE * self.norms
-        dependent[:, own:] = estimate.dependent != 0
-        effects = (
-            np.abs(root)
-            * np.hypot.reduce(self.summaries[:, SUMS:].reshape(count, size + 1, -1), axis=1)[:, None, :size]
+        curves.dependent[:, self.common] = joint.dependent
+        # A flat direction holds only the parameters that really take part in it.
+        effects = np.abs(factor) * np.hypot.reduce(self.sweeps.triangle, axis=1)[:, None, :size]
+        takes_part = (effects > 1e-7 * effects.max(axis=2, keepdims=True)) | np.eye(size, dtype=bool)
+        curves.covariance_factor[:] = np.where((curves.dependent[:, :, None] == 0) | takes_part, factor, 0.0)
+        curves.errors[:], curves.rank = (
+            curves.error_of(np.eye(size)),
+            size - np.count_nonzero(curves.dependent, axis=1),
         )
-        root *= (
-            ~dependent[:, :, None]
-            | (effects > 1e-7 * effects.max(axis=2, keepdims=True))
-            | np.eye(size, dtype=bool)[np.argsort([*self.own, *self.common])].T
-        )
-        errors = estimate.error_scale * np.hypot.reduce(root * ~dependent[:, :, None], axis=1)
-        errors[(root * dependent[:, :, None]).any(axis=1)] = np.inf
-        results[:, VALUES + size :] = np.hstack([errors, dependent, root.reshape(count, -1)])
-        results[:, state.RANK] = size - dependent.sum(axis=1)
-        results[:, state.PEARSON] = (self.triangles[:, :, -1] ** 2).sum(axis=1)
-        return results
+        for index in every if self.inner.parameters.roles.thresholds else ():
+            one = curves.take(index)
+            set_jump_errors(
+                self.whole.curve(index).pinned(self.common, one.point[self.common]), one, is_counted=True
+            )
+        curves.ill_determined = curves.rank < size
+        return curves

@@ -1,19 +1,21 @@
 """The curves of an array, taken a slab at a time."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gradfit import progress
+from gradfit.data.binding import Names
+from gradfit.data.clock import SHIFT
 from gradfit.data.cluster import is_dask
 from gradfit.data.curves import Curves
 from gradfit.data.rows import COPY_CELLS, Rows
-from gradfit.data.selection import Selection
 from gradfit.errors import InputError
-from gradfit.fitting.many.solving import Settings, Solved
-from gradfit.search.borrowing import Starts
+from gradfit.fitting.many.curve_sets import CurveSet
+from gradfit.fitting.many.solving import Job, Starts
+from gradfit.fitting.request import Request
+from gradfit.inference.outcomes import Outcomes
 from gradfit.tables.arrays import as_array
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.quantities import unit_of
@@ -22,57 +24,43 @@ from gradfit.tables.table import Table, as_numbers
 SLAB_CELLS = 8_000_000
 
 
-class ArraySlabs:
-    """y has the curves along its last axis. x, sigma, weights and a mask are alike, or the same for all curves."""
+class ArrayCurves(CurveSet):
+    """Curves along the last axis of y. x, sigma, weights and a mask are alike, or the same for all curves."""
 
-    keys: dict[str, np.ndarray] | None = None
-    remarks: tuple[str, ...] = ()
-    paths = ()
-
-    def __init__(
-        self,
-        x: Any,
-        y: Any,
-        sigma: Any,
-        weights: Any,
-        where: Any,
-        bind: Callable[..., Any],
-        settings: Settings,
-    ) -> None:
+    def __init__(self, request: Request, given: Any, shared: Names, x: Any, y: Any) -> None:
+        super().__init__()
         if x is None:
             raise InputError("Give x, the values along the last axis of y.")
-        self.settings, condition = settings, where if isinstance(where, str) else None
         self.y = _as_array(y, "y")
         if self.y.ndim < 1 or not self.y.size:
             raise InputError("y holds no curves. Give an array whose last axis runs along x.")
         self.shape, self.length = self.y.shape[:-1], self.y.shape[-1]
         inputs = x if isinstance(x, dict) else {"x": x}
-        self.units = {
-            name: unit for name, a in {**inputs, "y": y}.items() if (unit := unit_of(a)) is not None
-        }
-        given = {**inputs, " sigma": sigma, " weights": weights, " where": None if condition else where}
-        self.beside = {
-            name: self._fitting(value, name.strip())
-            for name, value in given.items()
-            if value is not None and not isinstance(value, str)
-        }
+        self.beside = {name: self._fitting(value, name) for name, value in inputs.items()}
+        for option, label in (("uncertainty", request.noise.weighting), ("where", "where")):
+            if not isinstance(value := getattr(request, option), str | None):  # an array becomes a column
+                self.beside[f" {label}"], request = (
+                    self._fitting(value, label),
+                    request.but(**{option: f" {label}"}),
+                )
         if self.y.size <= COPY_CELLS and not is_dask(self.y):
             self.y, self.beside = self.y.copy(), {name: array.copy() for name, array in self.beside.items()}
         sample = _table(self._parts((0,) * len(self.shape)))
-        table, binding = bind(sample, tuple(inputs), ("y",))
+        table, model, selection = request.bind(given, sample, tuple(inputs), ("y",))
         if table is not sample:
             raise InputError(
                 "The function captures an array as long as the data. Pass it in x, as a dict of columns."
             )
-        sigma, weights = (name if name in self.beside else given[name] for name in (" sigma", " weights"))
-        self.selection = settings.selection(
-            binding,
-            sample.names,
-            sigma,
-            weights,
-            condition or (" where" if " where" in self.beside else None),
-        )
-        self.selection.rows(sample)  # sets the origin of any dates
+        self.job = Job(request, model, selection, shared)
+        for name in selection.binding.columns:
+            if sample.numbers(name).dtype.kind != "f":
+                times = np.asanyarray(self.beside[name])
+                times = as_numbers(times.reshape(-1), name).reshape(times.shape)
+                ends = (np.broadcast_to(end.reduce(times, axis=-1), self.shape) for end in (np.fmin, np.fmax))
+                if (shift := self.set_clock(name, *ends)) is not None:
+                    self.beside[SHIFT + name] = shift[..., None]
+        units = {name: unit for name, a in {**inputs, "y": y}.items() if (unit := unit_of(a)) is not None}
+        self.origin = self.job.origin._replace(units=units)
 
     def _fitting(self, value: Any, name: str) -> Any:
         array = _as_array(value, name)
@@ -95,53 +83,44 @@ class ArraySlabs:
         return {**whole, "y": self.y[index]}
 
     def rows_of(self, index: int) -> Rows:
-        return _curves(self.selection, self._parts(np.unravel_index(index, self.shape))).one(0)
+        return _curves(self.job, self._parts(np.unravel_index(index, self.shape))).one(0)
 
-    def solve(self, starts: Starts) -> Solved:
-        if is_dask(self.y) and not self.settings.shared:
+    def solve(self, starts: Starts) -> Outcomes:
+        if is_dask(self.y) and not self.job.shared:
             return self._solve_on_cluster(starts)
-        count = math.prod(self.shape)
-        size = count if self.settings.shared else max(1, SLAB_CELLS // self.length)
-        solved, known = [], None
+        count, solved = math.prod(self.shape), []
+        size = count if self.job.shared else max(1, SLAB_CELLS // self.length)
         for first in range(0, count, size):
             last = min(first + size, count)
             index = ... if size >= count else np.unravel_index(np.arange(first, last), self.shape)
-            own = {name: values[first:last] for name, values in starts.items()}
-            part, known = self.settings.solve(
-                self.selection, _curves(self.selection, self._parts(index)), own, known
+            solved.append(
+                _solve(
+                    self.job,
+                    self._parts(index),
+                    {name: values[first:last] for name, values in starts.items()},
+                )
             )
-            solved.append(part)
             progress.tick(last, count)
-        return Solved.joined(solved)
+        return Outcomes.joined(solved)
 
-    def _solve_on_cluster(self, starts: Starts) -> Solved:
+    def _solve_on_cluster(self, starts: Starts) -> Outcomes:
         import dask
         from dask.array.core import slices_from_chunks
 
         numbers = np.arange(math.prod(self.shape)).reshape(self.shape)
         blocks = [block for block in slices_from_chunks(self.y.chunks[:-1]) if numbers[block].size]
-        task = dask.delayed(_SlabTask(self.settings, self.selection), traverse=False)
-        owners = [numbers[block].ravel() for block in blocks]
-        solved = Solved.joined(
-            list(
-                dask.compute(
-                    *[
-                        task(self._parts(block), {name: values[own] for name, values in starts.items()})
-                        for block, own in zip(blocks, owners)
-                    ]
-                )
+        job, owners = dask.delayed(self.job, traverse=False), [numbers[block].ravel() for block in blocks]
+        tasks = [
+            dask.delayed(_solve)(
+                job, self._parts(block), {name: values[own] for name, values in starts.items()}
             )
-        )
-        order = np.concatenate(owners).argsort()
-        return Solved(solved.values[:, order], solved.errors[:, order], solved.heads[:, order])
+            for block, own in zip(blocks, owners)
+        ]
+        return Outcomes.joined(list(dask.compute(*tasks)), np.concatenate(owners).argsort())
 
 
-class _SlabTask:
-    def __init__(self, settings: Settings, selection: Selection) -> None:
-        self.settings, self.selection = settings, selection
-
-    def __call__(self, parts: dict[str, Any], starts: Starts) -> Solved:
-        return self.settings.solve(self.selection, _curves(self.selection, parts), starts)[0]
+def _solve(job: Job, parts: dict[str, Any], starts: Starts) -> Outcomes:
+    return job.solve(_curves(job, parts), starts)
 
 
 def _table(parts: dict[str, Any]) -> Table:
@@ -155,10 +134,10 @@ def _table(parts: dict[str, Any]) -> Table:
     )
 
 
-def _curves(selection: Selection, parts: dict[str, Any]) -> Curves:
+def _curves(job: Job, parts: dict[str, Any]) -> Curves:
     *leading, length = parts["y"].shape
     return Curves.of(
-        selection.rows(_table(parts)), length, math.prod(leading), bool(selection.binding.model.function)
+        job.selection.rows(_table(parts)), length, math.prod(leading), not job.model.rows_independent
     )
 
 

@@ -1,96 +1,83 @@
-"""The options of `fit_many`, applied to a slab of curves."""
-
-import copy
-from dataclasses import dataclass
-from typing import Any
+"""A request applied to many curves at once."""
 
 import numpy as np
 
 from gradfit import progress
-from gradfit.data.binding import Binding, Names
+from gradfit.data.binding import Names
 from gradfit.data.curves import Curves
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
-from gradfit.engine.losses import POISSON
-from gradfit.engine.state import STATUS, VALUES
+from gradfit.engine.estimate import Estimate
+from gradfit.engine.state import BAD_DATA, TOO_FEW_ROWS
 from gradfit.errors import InputError
-from gradfit.fitting.many.outcome import BAD_DATA, TOO_FEW_ROWS, Outcome, solve_curves, user_values
-from gradfit.fitting.request import Options
-from gradfit.fitting.running import solve
-from gradfit.inference.solution import Solution
-from gradfit.search.borrowing import Starts
-from gradfit.solvers.problem import Problem
+from gradfit.fitting import policy
+from gradfit.fitting.many.shared import solve_jointly
+from gradfit.fitting.request import Request
+from gradfit.fitting.running import run
+from gradfit.inference.outcomes import Outcomes
+from gradfit.inference.solution import Origin, Solution
+from gradfit.models.model import Model
+from gradfit.solvers.batch import Batch
 
-_ANY_ROWS = Rows(np.array([[0.0, 1.0], [0.0, 0.0]]), 1)
-
-
-@dataclass(frozen=True)
-class Solved:
-    """A column for each curve. `values` and `errors` have a row for each of the user's parameters."""
-
-    values: np.ndarray
-    errors: np.ndarray
-    heads: np.ndarray  # the engine's header and sums
-    outcome: Outcome | None = None  # kept for a joint fit, whose curves cannot be fitted again alone
-
-    @classmethod
-    def joined(cls, parts: list["Solved"]) -> "Solved":
-        if len(parts) == 1:
-            return parts[0]
-        values, errors, heads = zip(*[(part.values, part.errors, part.heads) for part in parts])
-        return cls(np.hstack(values), np.hstack(errors), np.hstack(heads))
+Starts = dict[str, np.ndarray]  # a value for each curve
 
 
-@dataclass(frozen=True)
-class Settings:
-    options: Options
-    shared: Names
-    callback: Any
+class Job:
+    """What is to be done with each slab of curves. It travels to the workers of a cluster."""
 
-    def selection(self, binding: Binding, names: Names, sigma: Any, weights: Any, where: Any) -> Selection:
-        selection = Selection(binding, names, sigma, weights, where, self.options.loss == POISSON)
-        selection.lenient = True
-        return selection
+    def __init__(self, request: Request, model: Model, selection: Selection, shared: Names) -> None:
+        self.request, self.model, self.selection, self.shared = request, model, selection, shared
+        self.origin, selection.lenient = Origin(selection, selection.clocks), True
 
-    def problem(self, selection: Selection, rows: Rows = _ANY_ROWS) -> Problem:
-        centred = not (self.shared or self.options.bounds)
-        return self.options.problem(selection.binding.model, _ANY_ROWS, centred).but(source=rows)
+    def solve(self, curves: Curves, starts: Starts) -> Outcomes:
+        lengths, request = curves.spans[:, 1] - curves.spans[:, 0], self.request
+        own = len(self.model.parameters) - len(request.constraints.fixed) - len(self.shared)
+        outcomes = Outcomes.blank(len(lengths), len(self.model.parameters))
+        outcomes.heads.status = np.where(curves.spoiled | (lengths >= max(own, 1)), BAD_DATA, TOO_FEW_ROWS)
+        usable = np.flatnonzero(~curves.spoiled & (lengths >= max(own, 1)))
+        if request.method or request.callback:
+            self._one_by_one(curves, starts, usable, outcomes)
+        elif len(usable):
+            problem = request.problem(self.model, curves.rows, as_written=bool(self.shared))
+            batch = Batch(
+                problem, curves.spans[usable], {name: values[usable] for name, values in starts.items()}
+            )
+            if self.shared:
+                solve_jointly(batch, self.shared, self.origin, usable, outcomes)
+            else:
+                self._apart(batch, usable, outcomes)
+        return outcomes
 
-    def solve(
-        self, selection: Selection, curves: Curves, starts: Starts, known: Any = None
-    ) -> tuple[Solved, Any]:
-        """Also returns solutions that the next slab can try."""
-        if self.options.method or self.callback:
-            return self._one_by_one(selection, curves, starts), None
-        problem = self.problem(selection, curves.rows)
-        outcome = solve_curves(problem, curves, starts, self.shared, known)
-        heads = outcome.results[:, :VALUES].T
-        return Solved(*user_values(problem, outcome), heads, outcome if self.shared else None), outcome.known
+    def _apart(self, batch: Batch, places: np.ndarray, outcomes: Outcomes) -> None:
+        estimate = policy.solve(batch)
+        outcomes.record(places, batch, estimate)
+        constraints = self.request.constraints
+        if (
+            constraints.bounds
+            and (broken := constraints.are_broken_by(batch.parameters.named(estimate.point))).any()
+        ):
+            # The solver cannot keep bounds in a basis of its own.
+            self._apart(
+                Batch(batch.alone.as_written(), batch.spans, batch.start).take(broken),
+                places[broken],
+                outcomes,
+            )
 
-    def fit_one(self, selection: Selection, rows: Rows, start: dict[str, float], **more: Any) -> Solution:
-        options = copy.copy(self.options)
-        options.start = start
-        return solve(selection, rows, options, **more)
+    def run_one(self, rows: Rows, origin: Origin, start: dict[str, float]) -> Solution:
+        return run(
+            self.request.but(constraints=self.request.constraints.with_start(start)), self.model, rows, origin
+        )
 
-    def _one_by_one(self, selection: Selection, curves: Curves, starts: Starts) -> Solved:
-        count, names = len(curves.spans), selection.binding.model.parameters
-        values, errors = np.full((2, len(names), count), np.nan)
-        solved = Solved(values, errors, np.full((VALUES, count), np.nan))
-        for index in range(count):
-            rows, start = curves.one(index), {name: float(values[index]) for name, values in starts.items()}
-            enough = rows.count >= max(len(names) - len(self.options.fixed), 1)
-            solved.heads[STATUS, index] = BAD_DATA if enough or curves.spoiled[index] else TOO_FEW_ROWS
-            progress.tick(index, count)
-            if not enough or curves.spoiled[index]:
-                continue
+    def _one_by_one(self, curves: Curves, starts: Starts, usable: np.ndarray, outcomes: Outcomes) -> None:
+        for index in usable:
+            progress.tick(index, len(curves.spans))
+            start = {name: float(values[index]) for name, values in starts.items()}
             try:
-                found = self.fit_one(selection, rows, start, callback=self.callback)
+                solution = self.run_one(curves.one(index), self.origin, start)
             except InputError:
                 continue
-            solved.values[:, index], solved.errors[:, index] = (
-                list(found.params().values()),
-                list(found.errors().values()),
+            assessed = Estimate(
+                solution.assessed.numbers.copy(), solution.estimate.point, solution.parameters.size
             )
-            solved.heads[:, index] = found.assessed.numbers[:VALUES]
-            solved.heads[STATUS, index] = found.estimate.status
-        return solved
+            assessed.status = solution.estimate.status
+            outcomes.put(index, solution.params(), solution.errors(), assessed)

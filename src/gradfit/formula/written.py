@@ -13,8 +13,8 @@ import sympy
 from sympy.core.parameters import distribute
 from sympy.printing.str import StrPrinter
 
-from gradfit.calculus.function import Function, as_fraction
 from gradfit.errors import InputError
+from gradfit.formula.function import Function, as_fraction
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import parse

@@ -1,0 +1,97 @@
+"""What the curves of an array and the groups of a table have in common."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.clock import Clock
+from gradfit.data.rows import Rows
+from gradfit.errors import InputError
+from gradfit.fitting import policy
+from gradfit.fitting.many.solving import Job, Starts
+from gradfit.inference.collection import Collection
+from gradfit.inference.outcomes import Outcomes
+from gradfit.inference.solution import JointCurve, Origin, Solution
+
+
+class CurveSet:
+    """Curves to be fitted by one job. `keys` holds their labels by column, if they have any."""
+
+    job: Job
+    shape: tuple[int, ...]
+    origin: Origin
+    keys: dict[str, np.ndarray] | None = None
+
+    def __init__(self) -> None:
+        self.date_origins: dict[str, np.ndarray] = {}  # by column, where the curves have their own
+
+    def solve(self, starts: Starts) -> Outcomes:
+        raise NotImplementedError
+
+    def rows_of(self, index: int) -> Rows:
+        raise NotImplementedError
+
+    def set_clock(self, name: str, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray | None:
+        """One unit for a column of times, and for each curve the origin that it would have alone.
+
+        Curves that share parameters and overlap in time keep one calendar. Returns each curve's shift, if any.
+        """
+        known = ~np.isnat(firsts)
+        if not known.any():
+            return None
+        first, longest = firsts[known].min(), (lasts - firsts)[known].max()
+        self.job.selection.clocks[name] = clock = Clock.spanning(first, first + longest)
+        if not clock.origin or (self.job.shared and firsts[known].max() <= lasts[known].min()):
+            return None
+        origins = clock.origins(np.where(known, firsts, first))
+        if origins.min() == origins.max():
+            return None
+        self.date_origins[name] = origins.ravel().astype("datetime64[us]")
+        return origins - origins.min()
+
+    def fit(self, starts: Starts) -> Collection:
+        self.starts, self.outcomes, job = starts, self.solve(starts), self.job
+        return Collection(
+            job.model, job.request.constraints, job.request.noise, job.shared, self.shape, self.keys,
+            self.origin, self.date_origins, self.outcomes, self.solution_of,
+        )  # fmt: skip
+
+    def solution_of(self, index: int) -> Solution | None:
+        """One curve in full, which the batch holds only in numbers."""
+        job, outcomes, rows = self.job, self.outcomes, self.rows_of(index)
+        head, clocks = outcomes.heads.take(index), self.origin.clocks
+        if not outcomes.has_fit[index]:
+            return None
+        own = {
+            name: dataclasses.replace(clocks[name], origin=str(clocks[name].origins(dates[index])))
+            for name, dates in self.date_origins.items()
+        }
+        origin, start = (
+            self.origin._replace(clocks=clocks | own),
+            {name: float(values[index]) for name, values in self.starts.items()},
+        )
+        if job.request.method:
+            return job.run_one(rows, origin, start)
+        problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
+        if outcomes.joint and outcomes.whole:
+            solution: Any = JointCurve(problem, outcomes.whole.take([index]).take(0), origin, outcomes.joint)
+            loss = problem.loss_at(solution.estimate.point, head.robust_scale)
+        else:
+            end = {name: float(value) for name, value in zip(job.model.parameters, outcomes.values[:, index])}
+            if any(end[name] in ends for name, ends in problem.ranges.items()):
+                problem = problem.as_written().but(start=start)
+            estimate = policy.solve(
+                problem.but(start={name: end[name] for name in problem.parameters.free}), patience=0
+            )
+            estimate.start_replaced, estimate.is_ambiguous, loss = (
+                head.start_replaced,
+                head.is_ambiguous,
+                estimate.loss,
+            )
+            solution = Solution(problem, estimate, origin)
+        if not (head.is_unsound or abs(loss - head.loss) <= 1e-5 * abs(loss) + 1e4 * head.rounding):
+            raise InputError(
+                "The arrays have changed since the fit. Fit again, or pass a copy of any that you reuse."
+            )
+        return solution

@@ -1,0 +1,100 @@
+"""What the user says about parameters by name: starts, bounds and fixed values."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gradfit.errors import InputError
+
+Ranges = Mapping[str, tuple[float, float]]
+
+
+class Constraints:
+    """Starts, bounds and fixed values, checked against each other.
+
+    Equal bounds count as a fixed value, and a fixed parameter needs no start and no bounds. For many curves,
+    `as_start` makes each start an array.
+    """
+
+    def __init__(
+        self, start: Any = None, bounds: Any = None, fixed: Any = None, as_start: Callable[[Any], Any] = float
+    ) -> None:
+        self.start = {} if start is None else named_numbers(start, "start", as_start)
+        self.fixed = {} if fixed is None else named_numbers(fixed, "fixed")
+        self.bounds = {} if bounds is None else _bounds(bounds)
+        self.names = (*self.start, *self.fixed, *self.bounds)
+        if self.fixed or self.bounds:
+            self._reconcile()
+
+    def _reconcile(self) -> None:
+        for name, (low, high) in self.bounds.items():
+            for kind, values in (("start", self.start), ("fixed value", self.fixed)):
+                if name in values and not _is_within(values[name], low, high):
+                    value = np.min(values[name]) if np.min(values[name]) < low else np.max(values[name])
+                    raise InputError(
+                        f"The {kind} of {name}, {value:g}, is outside its bounds ({low:g}, {high:g}). Change one."
+                    )
+            if low == high:
+                self.fixed[name] = low
+        self.start = {name: value for name, value in self.start.items() if name not in self.fixed}
+        self.bounds = {name: pair for name, pair in self.bounds.items() if name not in self.fixed}
+
+    def with_start(self, start: dict[str, float]) -> "Constraints":
+        return Constraints(start, self.bounds, self.fixed)
+
+    def with_fixed(self, values: dict[str, float]) -> "Constraints":
+        bounds = {name: pair for name, pair in self.bounds.items() if name not in values}
+        return Constraints(self.start, bounds, self.fixed | values, np.asarray)
+
+    def fixed_among(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in names if name in self.fixed) if self.fixed else ()
+
+    def with_ranges(self, natural: Ranges) -> Ranges:
+        """The bounds, and a named model's own ranges where neither a bound nor a start says otherwise."""
+        start = self.start
+        kept = {
+            name: span
+            for name, span in natural.items()
+            if name not in start or _is_within(start[name], *span)
+        }
+        return kept | self.bounds
+
+    def are_broken_by(self, values: Mapping[str, Any]) -> Any:
+        broken = [(values[name] < low) | (values[name] > high) for name, (low, high) in self.bounds.items()]
+        return np.any(broken, axis=0)
+
+
+def _is_within(value: Any, low: float, high: float) -> Any:
+    return low <= value <= high if type(value) is float else ((low <= value) & (value <= high)).all()
+
+
+def named_numbers(given: Any, what: str, convert: Callable[[Any], Any] = float) -> dict[str, Any]:
+    try:
+        values = {name: convert(value) for name, value in given.items()}
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must give a number for each name, as in {what}={{'a': 1.5}}.") from error
+    if convert is not float or not math.isfinite(sum(values.values())):
+        for name, value in values.items():
+            for wrong in np.ravel(value)[~np.isfinite(np.ravel(value))]:
+                raise InputError(f"{what} gives {name} the value {wrong}. Give a finite number.")
+    return values
+
+
+def _bounds(given: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+    try:
+        bounds = {
+            name: (-math.inf if low is None else float(low), math.inf if high is None else float(high))
+            for name, (low, high) in given.items()
+        }
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            "bounds must give (low, high) for each name, as in bounds={'a': (0, None)}."
+        ) from error
+    for name, (low, high) in bounds.items():
+        if not low <= high or low == math.inf or high == -math.inf:
+            raise InputError(
+                f"The bounds of {name}, ({low:g}, {high:g}), leave no value. Put the lower one first."
+            )
+    return bounds

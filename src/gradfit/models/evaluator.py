@@ -1,0 +1,105 @@
+"""What a solver needs of a model: its value and Jacobian on rows."""
+
+import functools
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.rows import Columns, Rows, Source
+from gradfit.engine.interpreter import Job
+from gradfit.engine.state import Solver
+from gradfit.engine.sweep import merge, summary_size, sweep
+from gradfit.engine.tape import build_tape
+from gradfit.formula.graph import Graph
+from gradfit.jit.kernels import address
+from gradfit.models.parameters import Parameters
+from gradfit.models.program import Program, Scoring
+
+_SHORT_ROWS = 16_384  # swept in one piece
+_WIDEST_KEPT = 200  # a solver of more parameters is too large to keep, and cheap to make beside its work
+
+
+class Workspace:
+    """Room for the curve and its changes beside y and the weights, kept from one sweep to the next."""
+
+    def __init__(self, source: Rows, width: int) -> None:
+        matrix = np.empty((width + 1 + len(source.columns) - source.inputs, source.count))
+        matrix[width + 1 :] = source.columns[source.inputs :]
+        self.source, self.table, self.rows = source, matrix[: width + 1], Rows(matrix, width + 1)
+        self.steps, self.relay = np.ones(width + 1), _relay(width)  # each change is for that step
+        self.summary = np.empty(summary_size(width))
+        self.places = address(self.steps), 0, source.count, width, address(self.summary)
+        self.memory: Any = None  # the evaluator's own
+
+
+class Evaluator:
+    """A model with its parameters laid out for the solver. A new kind needs only `evaluate`."""
+
+    is_compiled = False  # whether the engine's own loops can run it
+    precision = 2.0**-52  # of the derivatives
+    inner_size = 0  # parameters that each sweep fits itself, and that so use up rows
+
+    def __init__(self, model: Any, parameters: Parameters) -> None:
+        self.model, self.parameters, self.rows_independent = model, parameters, model.rows_independent
+        self.cost = 2 + 20 * parameters.size + parameters.size**2 // 25  # rough nanoseconds a row of a sweep
+        self.idle_solvers: Any = deque(maxlen=0 if parameters.size > _WIDEST_KEPT else None)
+        self.cache: dict[Any, Any] = {}  # for what others derive from it
+        self._workspaces: dict[int, Workspace] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.model.evaluator, (self.parameters.fixed, self.parameters.as_written)
+
+    def evaluate(self, columns: Columns, point: np.ndarray, width: int = 0) -> np.ndarray:
+        """The value, then its derivatives by the first `width` places of the point, each a row."""
+        raise NotImplementedError
+
+    def on_rows(self, rows: Rows, point: np.ndarray, width: int = 0) -> np.ndarray:
+        """The same on the rows that are fitted."""
+        return self.evaluate(rows.x, point, width)
+
+    def quick_curve(self, point: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
+        """The curve as a function of one short column, if that needs no further care."""
+        return None
+
+    def fill(self, workspace: Workspace, point: np.ndarray) -> None:
+        workspace.table[:] = self.on_rows(workspace.source, point, len(workspace.table) - 1)
+
+    @np.errstate(all="ignore")
+    def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
+        """A sweep: the engine applies the loss to the table of `fill`, and folds it into a triangle."""
+        assert isinstance(source, Rows)
+        space = self._workspaces.pop(width, None)
+        if space is None or space.source is not source:
+            space = Workspace(source, width)
+        self.fill(space, point)
+        if source.count <= _SHORT_ROWS:
+            space.relay.run_at(sweep, space.rows, scoring, *space.places)
+            summary = space.summary.copy()
+        else:
+            summary = merge(
+                space.rows.map(functools.partial(space.relay.sweep, space.steps, width, scoring)), width
+            )
+        self._workspaces[width] = space
+        return summary
+
+    def new_job(self) -> Job:
+        return Job(inputs=len(self.parameters.inputs))
+
+    def new_solver(self) -> Solver:
+        parameters = self.parameters
+        scales = () if parameters.is_linear else parameters.roles.scales
+        is_scale = np.array([name in scales for name in parameters.free] + [0], np.int64)
+        solver = Solver.of(self.new_job(), parameters.size, parameters.linear, is_scale)
+        solver.precision, solver.inner_size = self.precision, self.inner_size
+        return solver
+
+
+@functools.lru_cache(maxsize=64)
+def _relay(width: int) -> Program:
+    """A tape that reads the value and its changes from columns, and divides the changes by their steps."""
+    graph = Graph()
+    columns, steps = [f"change {k}" for k in range(width)], [f"step {k}" for k in range(width)]
+    jacobian = [graph.name(column) / graph.name(step) for column, step in zip(columns, steps)]
+    return Program(build_tape([graph.name("value"), *jacobian], steps, ["value", *columns]))

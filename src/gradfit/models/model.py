@@ -1,0 +1,78 @@
+"""What every kind of model answers. The defaults suit a kind that is written as text around a formula."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+from gradfit.data.binding import Binding, Names
+from gradfit.data.inputs import bind_text
+from gradfit.formula.catalogue import Entry
+from gradfit.formula.parser import Formula, parse
+from gradfit.formula.printing import replace_names
+from gradfit.models.constraints import Constraints
+from gradfit.models.evaluator import Evaluator
+from gradfit.tables.table import Table
+
+_UNNAMED = Entry("", "")
+
+
+class Model:
+    """A curve with named parameters. `columns` are its own names for its inputs; `entry` is a named model's."""
+
+    rows_independent = True  # whether a row's value follows from that row alone
+
+    def __init__(self, text: str, columns: Names, parameters: Names, entry: Entry | None = None) -> None:
+        self.text, self.columns, self.parameters, self.entry = text, columns, parameters, entry or _UNNAMED
+        self._evaluators: dict[tuple[Names, bool], Evaluator] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.text, self.columns, self.parameters, self.entry)
+
+    @staticmethod
+    def accepts(given: Any) -> bool:
+        """Whether what the user gave as the model is of this kind."""
+        raise NotImplementedError
+
+    @staticmethod
+    def formula_in(text: str) -> str:
+        """The part of the model's text that holds its names."""
+        return text
+
+    @classmethod
+    def bind(
+        cls, given: Any, table: Table, x: Names, y: Names, constraints: Constraints, aside: Iterable[Any] = ()
+    ) -> tuple[Table, "Model", Binding]:
+        """Sort the names into columns and parameters. `aside` names columns with another job, such as sigma."""
+        binding = bind_text(cls.formula_in(given), table, x, y, constraints.names, aside)
+        return table, cls.of(given, binding), binding
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def of(cls, given: str, binding: Binding) -> "Model":
+        """One model for each text and binding, so that its evaluators are made once."""
+        text = given.replace(cls.formula_in(given), binding.formula, 1)
+        return cls(text, binding.symbols, binding.parameters, binding.entry)
+
+    @cached_property
+    def formula(self) -> Formula:
+        """One graph for the model's life, whatever the parser's cache drops."""
+        return parse(self.formula_in(self.text))
+
+    def evaluator(self, fixed: Names = (), as_written: bool = False) -> Evaluator:
+        """`as_written` keeps the user's own parameters as the solver's basis."""
+        key = fixed, as_written
+        return self._evaluators.get(key) or self._evaluators.setdefault(key, self.new_evaluator(*key))
+
+    def new_evaluator(self, fixed: Names, as_written: bool) -> Evaluator:
+        raise NotImplementedError
+
+    def written(self, replacements: Mapping[str, str]) -> str:
+        """The right side, with other text for some names."""
+        return self.text.replace(self.formula.text, replace_names(self.formula, replacements), 1)
+
+    def derivatives(self, replacements: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
+        """The derivatives by those parameters as formulas, if they have any."""
+        return {}
+
+    def to_json(self) -> dict[str, Any]:
+        return {"formula": self.text, "name": self.entry.about or None, "derived": self.entry.derived}

@@ -1,0 +1,122 @@
+"""A model's parameters as the solver holds them: their order, and their basis."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.binding import Names
+from gradfit.data.rows import Source
+from gradfit.engine.estimate import Estimate
+from gradfit.formula.graph import Graph, Node
+from gradfit.formula.roles import Roles
+
+
+class Parameters:
+    """The layout of a point: the `linear` parameters, the other free ones, then settings such as fixed values.
+
+    `inputs` names all of those places. `expression`, in the `columns`, is what the search reads hints from.
+    """
+
+    as_written = True  # whether a point holds the user's own parameters
+
+    def __init__(
+        self,
+        names: Names,
+        fixed: Names = (),
+        linear: Sequence[str] = (),
+        expression: Node | None = None,
+        columns: Names = (),
+    ) -> None:
+        self.names, self.fixed, self.columns, self.expression = (
+            names,
+            fixed,
+            columns,
+            expression or Graph().zero,
+        )
+        placed = {*linear, *fixed}
+        self.nonlinear = tuple(name for name in names if name not in placed)
+        self.free = (*linear, *self.nonlinear)
+        self.size, self.linear, self.is_linear = len(self.free), len(linear), not self.nonlinear
+        self.inputs = self.free + fixed
+        self.places = {name: k for k, name in enumerate(self.inputs)}
+        self.order = [self.places[name] for name in names]
+
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.expression, self.columns, self.free[: self.linear], self.nonlinear)
+
+    def settings(self, fixed: Mapping[str, float], source: Source) -> list[float]:
+        """What follows the free parameters in a point."""
+        return [fixed[name] for name in self.fixed]
+
+    def settings_by_curve(self, settings: Any, x: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        return np.tile(np.array(settings, float), (len(spans), 1))
+
+    def bounds(self, ranges: Mapping[str, tuple[float, float]]) -> np.ndarray | None:
+        """A row of lower bounds and one of upper, if the solver is to keep any."""
+        return _limits(self.free, tuple(ranges.items())) if ranges and self.as_written else None
+
+    def limits(self, ranges: Mapping[str, tuple[float, float]]) -> np.ndarray:
+        """The same for the user's parameters, open bounds too."""
+        return _limits(self.free, tuple(ranges.items()))
+
+    def by_name(self, point: np.ndarray) -> dict[str, Any]:
+        """What the expression's names stand for, at a point or at a row of each of many."""
+        return dict(zip(self.inputs, point.tolist() if point.ndim == 1 else point.T))
+
+    def to_user(self, point: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Rows of free values or of their changes, from the solver's basis at that point to the user's."""
+        return rows
+
+    def from_user(self, point: np.ndarray) -> np.ndarray:
+        """The point for one that holds the user's values."""
+        return point
+
+    def gradient(self, point: np.ndarray, by_user: np.ndarray) -> np.ndarray:
+        """A gradient in the solver's basis, from one by the user's free parameters."""
+        return by_user
+
+    def named(self, point: np.ndarray, exact: np.ndarray | None = None) -> dict[str, Any]:
+        """The user's parameters at a point, in the user's order. `exact` are their values, if already known."""
+        values = point.tolist() if point.ndim == 1 else point.T
+        return {name: values[k] for name, k in zip(self.names, self.order)}
+
+    def errors(self, estimate: Estimate) -> dict[str, Any]:
+        return self._in_order(estimate.errors)
+
+    def _in_order(self, free: np.ndarray) -> dict[str, Any]:
+        values, zero = (free.tolist(), 0.0) if free.ndim == 1 else (free.T, np.zeros(len(free)))
+        return {name: values[k] if k < self.size else zero for name, k in zip(self.names, self.order)}
+
+    def user_factor(self, estimate: Estimate) -> np.ndarray:
+        """A factor of the covariance of the user's parameters in their order, without the flat directions."""
+        factor = estimate.covariance_factor
+        factor = self.to_user(
+            estimate.point, factor if estimate.rank == self.size else factor[estimate.dependent == 0]
+        )
+        return (np.pad(factor, ((0, 0), (0, len(self.fixed)))) if self.fixed else factor).take(
+            self.order, axis=1
+        )
+
+    def rounding_share(self, estimate: Estimate) -> float:
+        """The largest share of one of the user's values that the rounding of y could move, at full rank."""
+        reach = 2e-16 * estimate.y_size**0.5 * np.abs(estimate.covariance_factor).max(axis=0)
+        return max(r / (abs(v) + 1e-300) for r, v in zip(reach.tolist(), estimate.point.tolist()))
+
+    def exact_basis(self, x: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """The Jacobian in double-double, where float64 would round it."""
+        return None
+
+    def exact_values(self, high: np.ndarray, low: np.ndarray, point: np.ndarray) -> np.ndarray | None:
+        """The user's values for free ones in double-double, where the basis would cost them digits."""
+        return None
+
+
+@lru_cache(maxsize=256)
+def _limits(free: Names, ranges: tuple[tuple[str, tuple[float, float]], ...]) -> np.ndarray:
+    spans = dict(ranges)
+    limits = np.array([spans.get(name, (-np.inf, np.inf)) for name in free]).reshape(-1, 2).T
+    limits.flags.writeable = False
+    return limits

@@ -1,0 +1,141 @@
+"""What every kind of noise answers. The defaults are those of normal noise."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gradfit.errors import InputError, Note
+from gradfit.jit.lanes import Lanes
+
+Terms = tuple[Lanes, Lanes, Lanes, Lanes]
+Totals = Any  # an `Estimate`: its sums over the rows, and its scales
+Sample = Callable[[], tuple[np.ndarray, np.ndarray]]  # some rows' predictions and standardised residuals
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How y scatters about the curve, and so which loss a fit minimises.
+
+    `weighting` is "sigma" where each row's standard deviation is stated, "weights" where only their ratios
+    are, and otherwise empty. Throughout, `weights` are the roots of the rows' weights.
+    """
+
+    weighting: str = ""
+
+    name: ClassVar[str]  # as `loss=` spells it
+    minimised: ClassVar[str]  # the loss in words
+    row_loss: ClassVar[str] = "ρ(f - y)"  # for `explain`, with half of its derivative by f
+    row_psi: ClassVar[str] = "ψ(f - y)"
+    legend: ClassVar[str] = ""
+    residual_name: ClassVar[str] = ""  # for a plot, if the loss rescales them
+
+    is_quadratic: ClassVar[bool] = False
+    is_robust: ClassVar[bool] = False  # the engine then estimates a scale along with the curve
+    is_absolute: ClassVar[bool] = False  # the prediction alone sets the size of the noise
+    power: ClassVar[float] = 0.0  # the noise is in proportion to the prediction raised to this
+    allows_negative: ClassVar[bool] = True
+    code: ClassVar[int]  # its place in the engine's switch
+
+    @staticmethod
+    def row_terms(y: Lanes, f: Lanes, w: Lanes, scale: float) -> Terms:
+        """The least-squares row that matches the loss near the prediction f. The engine compiles this.
+
+        Returns the factor for the Jacobian's row, the working residual, the row's loss and half its
+        curvature. Factor times residual is half the loss's slope downwards.
+        """
+        raise NotImplementedError
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the size of the noise is given, rather than estimated from the residuals."""
+        return self.is_absolute or self.weighting == "sigma"
+
+    def suited_to(self, least: float, greatest: float) -> "Noise":
+        """The variant for data whose y has that range."""
+        return self
+
+    def easier(self) -> "Noise | None":
+        """A loss with fewer minima, from whose minimum to set out."""
+        return None
+
+    def as_squares(self, y: np.ndarray, weights: np.ndarray, is_series: bool) -> tuple[Any, Any]:
+        """y and weights on which squares stand in for this loss. In a series, neighbours are alike."""
+        return y, weights
+
+    def least_scales(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A floor under a robust scale, for each curve. The curves are rows, filled up with NaN."""
+        return np.zeros(len(y))
+
+    @np.errstate(all="ignore")
+    def standardised(self, residuals: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Weighted residuals, on a scale on which they should scatter alike."""
+        return residuals / np.abs(predicted) ** self.power if self.power else residuals
+
+    def tamed(self, standardised: np.ndarray, totals: Totals) -> np.ndarray:
+        """Without the outliers that this noise expects."""
+        return standardised
+
+    def chi2(self, totals: Totals) -> float:
+        return totals.pearson if self.power else totals.rss
+
+    def profile_factor(self, totals: Totals) -> float:
+        """The loss's rise at one standard error from the minimum, in units of the noise's variance."""
+        return 1.0
+
+    def likelihood_constant(self, y: np.ndarray, weights: np.ndarray) -> float:
+        """The part of -2 log-likelihood that depends on these rows alone."""
+        return -2 * float(np.log(weights).sum())
+
+    def deviance(self, totals: Totals) -> float:
+        """The rest of -2 log-likelihood."""
+        rows = totals.rows
+        if self.is_known:
+            return totals.merit + rows * math.log(2 * math.pi)
+        return rows * math.log(2 * math.pi * math.e * max(totals.merit, totals.rounding, 1e-300) / rows)
+
+    def prediction_band(
+        self, values: np.ndarray, errors: np.ndarray, scale: float | None, level: float, quantile: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For new points, on a curve with those errors. `scale` is the noise's size, if all rows share one."""
+        if scale is None:
+            raise InputError(
+                "The rows were weighted unequally, so the noise of a new point is not known. Give it as sigma."
+            )
+        return around(values, np.hypot(errors, scale * np.abs(values) ** self.power), quantile)
+
+    def scatter(self, totals: Totals, dof: int, sample: Sample) -> tuple[float, float]:
+        """Where the noise is known: the residuals' variance as a multiple of it, and that one's freedom."""
+        return totals.pearson / dof, dof
+
+    def scatter_note(self, ratio: float, verdict: str) -> Note | None:
+        return Note(
+            "chi2",
+            f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or sigma and with it the errors are "
+            f"{verdict}. If sigma is only relative, give 1/sigma^2 as weights instead.",
+        )
+
+    def nested_test(self, gain: float, extra: int, reduced_chi2: float, dof: int) -> tuple[float, float]:
+        """The F statistic and p value of a fall in the loss that took `extra` more parameters."""
+        from scipy.special import fdtrc
+
+        statistic = gain / extra / max(reduced_chi2, 1e-300)
+        return statistic, float(fdtrc(extra, dof, statistic))
+
+    def describe(self, totals: Totals) -> str:
+        return (
+            self.minimised + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[self.weighting]
+        )
+
+
+def around(values: Any, errors: Any, quantile: float) -> tuple[Any, Any]:
+    widths = np.where(errors == 0, 0.0, quantile * errors)  # the quantile may be infinite
+    return values - widths, values + widths
+
+
+def neighbours(y: np.ndarray, reach: int) -> np.ndarray:
+    """For each value, those within `reach` places of it."""
+    windows = np.lib.stride_tricks.sliding_window_view(y, 2 * reach + 1)
+    return np.pad(windows, ((reach, reach), (0, 0)), "edge")
