@@ -13,6 +13,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def listing(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
     """The first `left` columns are flush left, and the others flush right."""
     widths = [max(map(len, column)) for column in zip(*rows)]

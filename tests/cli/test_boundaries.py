@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -16,24 +15,9 @@ import gradfit
 SOURCES = {path.stem: ast.parse(path.read_text()) for path in Path(gradfit.__file__).parent.glob("cli/*.py")}
 
 
-def imports(tree):
-    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    return [f"{node.module}.{name.name}".split(".") for node in nodes for name in node.names]
-
-
-def test_imports_run_one_way():
-    graph = {
-        name: {path[2] for path in imports(tree) if path[:2] == ["gradfit", "cli"]}
-        for name, tree in SOURCES.items()
-    }
-    assert graph["app"]
-    graphlib.TopologicalSorter(graph).prepare()
-
-
-def test_only_public_results_are_used():
-    inner = {"inference", "solvers", "search", "models", "engine", "fitting"}
+def test_no_private_member_is_used():
+    """import-linter checks the imports."""
     for tree in SOURCES.values():
-        assert not {path[1] for path in imports(tree) if path[0] == "gradfit"} & inner
         members = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
         assert {name for name in members if name[0] == "_" != name[-1]} <= {"_asdict"}
 

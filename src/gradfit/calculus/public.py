@@ -18,7 +18,7 @@ from gradfit.engine.estimate import Step
 from gradfit.errors import FitWarning, InputError
 from gradfit.formula.function import Function
 from gradfit.models.constraints import Constraints, named_numbers
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 
 def gradient(formula: str, at: Mapping[str, float] | None = None) -> dict[str, Any]:

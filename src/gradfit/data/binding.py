@@ -12,7 +12,7 @@ from gradfit.formula.naming import named_model, suggestion
 from gradfit.formula.parser import Formula, parse
 from gradfit.formula.structure import terms
 from gradfit.formula.tokens import quote
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 Names = tuple[str, ...]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from gradfit.errors import InputError
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 _UNIT = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）)\s*$")
 

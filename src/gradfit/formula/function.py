@@ -13,7 +13,7 @@ from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, evaluate_all, walk
 from gradfit.formula.parser import parse
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 
 class Function:

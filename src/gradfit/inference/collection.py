@@ -16,7 +16,7 @@ from gradfit.models.constraints import Constraints
 from gradfit.models.model import Model
 from gradfit.noise import Noise
 from gradfit.solvers.batch import is_weak, suspicion
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 _ALL_DIAGNOSED = (
     24  # among more curves, chance alone would earn some a note, so only clear doubts are followed up

@@ -9,7 +9,7 @@ from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import Note
 from gradfit.inference.solution import Solution
 from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 _START_REPLACED = Note(
     "start_replaced",

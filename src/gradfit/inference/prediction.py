@@ -16,7 +16,8 @@ from gradfit.noise.base import around
 from gradfit.tables.arrays import FLOAT, as_array
 from gradfit.tables.quantities import in_unit
 from gradfit.tables.sources import as_table
-from gradfit.tables.table import Table, as_numbers, listing
+from gradfit.tables.table import Table, as_numbers
+from gradfit.text import listing
 
 Inputs = list[np.ndarray]
 _BAND_ROWS = 1 << 16

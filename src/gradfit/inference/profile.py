@@ -20,7 +20,7 @@ from gradfit.models.parameters import Parameters
 from gradfit.search.approach import feasible
 from gradfit.solvers.blocks import Penalty
 from gradfit.solvers.problem import Problem
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 
 class Quantity:

@@ -19,7 +19,8 @@ from gradfit.models.differences import Differences
 from gradfit.models.model import Model
 from gradfit.models.parameters import Parameters
 from gradfit.models.traced import CHECKED_ROWS, Trace, x_names
-from gradfit.tables.table import Table, distinct, listing
+from gradfit.tables.table import Table, distinct
+from gradfit.text import listing
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 

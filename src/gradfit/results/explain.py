@@ -13,8 +13,7 @@ from gradfit.formula.tokens import quote
 from gradfit.inference.solution import Solution
 from gradfit.results.equation import left_side
 from gradfit.solvers.problem import Problem
-from gradfit.tables.table import listing
-from gradfit.text import aligned
+from gradfit.text import aligned, listing
 
 STEPS = 3
 _MOST_PARAMETERS = 8

@@ -14,8 +14,8 @@ from gradfit.files import PathLike, check_output
 from gradfit.inference.collection import Collection
 from gradfit.results import text
 from gradfit.results.fit import Fit
-from gradfit.tables.table import distinct, listing
-from gradfit.text import aligned, for_terminal
+from gradfit.tables.table import distinct
+from gradfit.text import aligned, for_terminal, listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,7 @@ from gradfit.errors import Note
 from gradfit.inference import quality
 from gradfit.inference.profile import derive
 from gradfit.inference.solution import Solution
-from gradfit.tables.table import listing
-from gradfit.text import counted, for_terminal, leading_digits
+from gradfit.text import counted, for_terminal, leading_digits, listing
 
 _RANKED = 8
 

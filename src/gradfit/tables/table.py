@@ -8,6 +8,7 @@ import numpy as np
 
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_numbers
+from gradfit.text import listing
 
 __all__ = ["Table", "as_numbers"]
 
@@ -113,10 +114,6 @@ class LargeTable(Table):
             if name not in self.names:
                 raise self.no_column(name)
         return columns
-
-
-def listing(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def distinct(names: Sequence[str]) -> tuple[str, ...]:

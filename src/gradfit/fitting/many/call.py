@@ -18,7 +18,7 @@ from gradfit.fitting.many.slabs import ArrayCurves
 from gradfit.fitting.request import Request
 from gradfit.models.constraints import Constraints
 from gradfit.results.fits import Fits
-from gradfit.tables.table import listing
+from gradfit.text import listing
 
 
 def fit_many(
