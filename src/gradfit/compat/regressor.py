@@ -1,6 +1,7 @@
 """`GradientRegressor`: gradfit as a scikit-learn estimator."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -15,16 +16,22 @@ except ImportError as error:
         "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'gradfit[sklearn]'"
     ) from error
 
+from gradfit.compat import pickles
 from gradfit.compat.arguments import usable_rows
+from gradfit.data.binding import Names
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
-from gradfit.descent.methods import Descent, as_method
+from gradfit.descent.methods import METHODS, Descent, as_method, method_from_json
 from gradfit.errors import InputError
 from gradfit.fitting.choosing import chooser_of
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import run, warn_of_failure
-from gradfit.inference.solution import Origin
+from gradfit.inference.solution import Origin, Solution
+from gradfit.models.calling import Caller
 from gradfit.models.constraints import Constraints
+from gradfit.models.evaluator import Evaluator
+from gradfit.models.function import FunctionModel
+from gradfit.models.kinds import kind_of
 from gradfit.models.model import Model
 from gradfit.models.traced import x_names
 from gradfit.noise import LOSSES
@@ -33,6 +40,8 @@ from gradfit.tables.arrays import as_array, is_masked
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, distinct
+
+pickles.provide_old_names()
 
 
 class GradientRegressor(RegressorMixin, BaseEstimator):
@@ -44,6 +53,10 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
 
     After a fit, `params_` holds the values by name, and a line also has `coef_` and `intercept_`.
     """
+
+    # A pickle must outlive changes to the code, so it holds this public name and otherwise plain data.
+    __module__ = "gradfit.sklearn"
+    _unit: str | None = None
 
     def __init__(
         self,
@@ -57,6 +70,19 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
     ) -> None:
         self.model, self.method, self.loss = model, method, loss
         self.start, self.bounds, self.fixed = start, bounds, fixed
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if type(self.method) in METHODS.values():
+            state["_method"] = state.pop("method").to_json()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_method" in state:
+            state["method"] = method_from_json(state.pop("_method"))
+        if isinstance(state.get("_curve"), tuple):
+            state["_curve"] = pickles.migrated_curve(*state["_curve"])
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,8 +122,10 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         )
         if hasattr(self, "coef_"):
             return X @ self.coef_ + self.intercept_
-        evaluator, point, features = self._curve
-        return evaluator.evaluate([np.ascontiguousarray(X[:, k]) for k in features], point)[0]
+        evaluator = _evaluator(self._curve, tuple(self.params_))
+        point = self._curve["chebyshev"] or [self.params_[name] for name in evaluator.parameters.inputs]
+        columns = [np.ascontiguousarray(X[:, k]) for k in self._curve["features"]]
+        return evaluator.evaluate(columns, np.array(point))[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return super().score(*usable_rows(X, y, sample_weight, rows_first=True))
@@ -109,7 +137,7 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
     def _learn(self, X: Any, y: Any, weights: Any, start: Any, method: Any) -> Self:
         X, y, weights = usable_rows(X, y, weights, rows_first=True)
         is_first = not self.__sklearn_is_fitted__()
-        self._unit: str | None = unit_of(X) if is_first else self._unit
+        self._unit = unit_of(X) if is_first else self._unit
         X = in_unit(self._unit, X, "X")
         # Taking the rows looks at every value, so scikit-learn need not.
         X, y = validate_data(
@@ -138,14 +166,10 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
             solution = (chooser or run)(request, model, rows, Origin(selection, {}))
             warn_of_failure(solution, stacklevel=3)
             self.params_ = solution.params()
-            self._curve = (
-                solution.evaluator,
-                solution.estimate.point,
-                [names.index(c) for c in solution.columns],
-            )
+            self._curve = _plain_curve(solution, names)
         if self._is_line:
-            *slopes, self.intercept_ = self.params_.values()
-            self.coef_ = np.array(slopes)
+            *coefficients, self.intercept_ = self.params_.values()
+            self.coef_ = np.array(coefficients)
         self._batches: int = getattr(self, "_batches", 0) + 1
         return self
 
@@ -159,6 +183,33 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         if selection.binding.left_formula:
             raise InputError("A regressor predicts y itself. Transform y with TransformedTargetRegressor.")
         return model, selection
+
+
+def _plain_curve(solution: Solution, names: Names) -> dict[str, Any]:
+    """What a prediction needs beside `params_`. A polynomial stays in the basis in which it keeps its digits."""
+    model = solution.model
+    curve: dict[str, Any] = {
+        "features": [names.index(column) for column in solution.columns],
+        "chebyshev": None if solution.parameters.as_written else solution.estimate.point.tolist(),
+    }
+    if isinstance(model, FunctionModel):
+        return curve | {"function": model.caller.function, "axes": model.caller.axes}
+    return curve | {"formula": model.text, "columns": model.columns}
+
+
+def _evaluator(curve: dict[str, Any], parameters: Names) -> Evaluator:
+    if "formula" in curve:
+        return _model(curve["formula"], curve["columns"], parameters).evaluator(
+            as_written=not curve["chebyshev"]
+        )
+    caller = Caller(curve["function"], None, ())
+    caller.axes = curve["axes"]
+    return FunctionModel(caller, parameters, len(curve["features"])).evaluator()
+
+
+@functools.lru_cache(maxsize=64)
+def _model(text: str, columns: Names, parameters: Names) -> Model:
+    return kind_of(text)(text, columns, parameters)
 
 
 def _is_ready(X: Any, y: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar
 
 from gradfit.errors import InputError
@@ -53,6 +53,9 @@ class Descent:
     def lookahead(self) -> float:
         """The share of the last step by which the gradient is taken ahead."""
         return self.memory[0] if self.looks_ahead else 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, **asdict(self)}
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,11 @@ _RANGES: dict[str, tuple[Any, float, float, str]] = {
     "seed": (numbers.Integral, 0, 2**62, "a whole number from 0"),
     "shuffle": (numbers.Integral, 0, 2, "True or False"),
 }
+
+
+def method_from_json(document: dict[str, Any]) -> Descent:
+    settings = dict(document)
+    return METHODS[settings.pop("name").lower()](**settings)
 
 
 def method_label(method: Descent | None) -> str:

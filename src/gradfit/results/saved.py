@@ -1,5 +1,6 @@
 """A fit as versioned JSON, and back. docs/saving.md describes the format."""
 
+import copy
 import dataclasses
 import json
 import math
@@ -12,7 +13,7 @@ import numpy as np
 
 from gradfit import limits
 from gradfit.data.clock import Clock
-from gradfit.descent.methods import METHODS
+from gradfit.descent.methods import method_from_json
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import STATUSES
 from gradfit.errors import InputError, Note
@@ -25,18 +26,8 @@ from gradfit.noise import LOSSES
 
 FORMAT, VERSION = "gradfit-fit", 1
 LARGEST_FILE = 500_000_000
-_STATISTICS = (
-    "error_scale",
-    "robust_scale",
-    "pearson",
-    "loss",
-    "rss",
-    "weight",
-    "y_sum",
-    "y_squares",
-    "y_size",
-    "clipped",
-)
+_SUMS = ("pearson", "loss", "rss", "weight", "y_sum", "y_squares", "y_size", "clipped")
+_STATISTICS = ("error_scale", "robust_scale", *_SUMS)
 
 
 def strict(value: Any, odd: Any = repr) -> Any:
@@ -52,7 +43,15 @@ def strict(value: Any, odd: Any = repr) -> Any:
 
 def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLike) -> None:
     parameters, model, assessed = solution.parameters, solution.model, solution.assessed
-    method = solution.method and {"name": solution.method.name, **dataclasses.asdict(solution.method)}
+    clocks = {name: dataclasses.asdict(clock) for name, clock in solution.origin.clocks.items()}
+    statistics = {name: getattr(assessed, name) for name in _STATISTICS}
+    statistics["likelihood_constant"] = solution.likelihood_constant
+    if solution.overall is not solution:
+        statistics["joint"] = {
+            "rss": solution.overall.assessed.rss,
+            "pearson": solution.overall.assessed.pearson,
+        }
+    chebyshev = None if parameters.as_written else dict(zip(("centre", "stretch"), assessed.point[-2:]))
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -60,12 +59,7 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         "equation": equation,
         "target": solution.target,
         "columns": [
-            {
-                "symbol": symbol,
-                "name": name,
-                "range": extent,
-                "clock": (clock := solution.origin.clocks.get(name)) and dataclasses.asdict(clock),
-            }
+            {"symbol": symbol, "name": name, "range": extent, "clock": clocks.get(name)}
             for symbol, name, extent in zip(model.columns, solution.columns, solution.extent)
         ],
         "units": dict(solution.origin.units),
@@ -76,19 +70,16 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         "loss": solution.noise.name,
         "weighting": solution.noise.weighting,
         "common_weight": solution.common_weight,
-        "method": method,
+        "method": solution.method and solution.method.to_json(),
         "rows": solution.counts._asdict(),
         "dof": solution.dof,
         "notes": [{"code": note.code, "text": str(note)} for note in notes],
         "ranking": [candidate._asdict() for candidate in solution.ranking.candidates],
         "ranked_by": solution.ranking.by,
-        "statistics": {name: getattr(assessed, name) for name in _STATISTICS}
-        | {"likelihood_constant": solution.likelihood_constant},
+        "statistics": statistics,
         "basis": {
             "names": parameters.free,
-            "chebyshev": None
-            if parameters.as_written
-            else dict(zip(("centre", "stretch"), assessed.point[-2:])),
+            "chebyshev": chebyshev,
             "values": solution.estimate.point[: parameters.size],
             "errors": assessed.errors,
             "bounds": solution.bounds,
@@ -177,11 +168,9 @@ class SavedSolution(Solution):
         }
         for clock in clocks.values():
             clock.moments(np.zeros(1))
-        self.origin = Origin(
-            cast(Any, None), clocks, (file,), {name: _text(unit) for name, unit in document["units"].items()}
-        )
-        settings = dict(document["method"] or {})
-        self.method = METHODS[settings.pop("name").lower()](**settings) if settings else None
+        units = {name: _text(unit) for name, unit in document["units"].items()}
+        self.origin = Origin(cast(Any, None), clocks, (file,), units)
+        self.method = method_from_json(document["method"]) if document["method"] else None
         candidates = [
             Candidate(_text(c["model"]), float(c["score"]), int(c["parameters"]), float(c["rss"]))
             for c in document["ranking"]
@@ -190,44 +179,48 @@ class SavedSolution(Solution):
         self.common_weight = None if document["common_weight"] is None else float(document["common_weight"])
         self.extent = _array([column["range"] for column in columns], len(columns), 2)
         _expect(np.isfinite(self.extent).all() and self.common_weight != 0, "range")
-        self.dof, self.counts = (
-            int(document["dof"]),
-            Counts(*[int(document["rows"][name]) for name in Counts._fields]),
-        )
+        self.dof = int(document["dof"])
+        self.counts = Counts(*[int(document["rows"][name]) for name in Counts._fields])
         self.likelihood_constant = float(document["statistics"]["likelihood_constant"])
         self._read_estimate(document)
         self._check_agreement(document)
         _expect(document.get("checksum", checksum := _checksum(basis)) == checksum, "checksum")
+        self._joint = self._read_joint(document["statistics"].get("joint"))
+
+    @property
+    def overall(self) -> Solution:
+        return self._joint or self
+
+    def _read_joint(self, sums: dict[str, float] | None) -> Solution | None:
+        """A curve with shared parameters takes its scatter from all the curves."""
+        if not sums:
+            return None
+        joint, totals = copy.copy(self), Estimate.blank(self.estimate.point, 0)
+        totals.rss, totals.pearson = float(sums["rss"]), float(sums["pearson"])
+        _expect(totals.rss >= 0 and totals.pearson >= 0, "statistics")
+        joint.estimate = joint.assessed = totals
+        return joint
 
     def _read_model(self, document: dict[str, Any]) -> None:
         text, names, basis = _text(document["formula"]), tuple(document["params"]), document["basis"]
         derived = {name: _text(formula) for name, formula in document["derived"].items()}
         symbols = tuple(_text(column["symbol"]) for column in document["columns"])
-        self.model = kind_of(text)(
-            text, symbols, names, Entry(text, _text(document["name"] or ""), "", derived)
-        )
+        entry = Entry(text, _text(document["name"] or ""), "", derived)
+        self.model = kind_of(text)(text, symbols, names, entry)
         _expect(symbols and len(names) <= limits.PARAMETERS and not set(names) & set(symbols), "names")
         _expect(set(names) <= set(self.model.formula.names) <= {*names, *symbols}, "formula")
-        _expect(
-            all(set(parse_expression(formula).names) <= set(names) for formula in derived.values()), "derived"
-        )
+        for formula in derived.values():
+            _expect(set(parse_expression(formula).names) <= set(names), "derived")
         _expect(set(document["fixed"]) <= set(names), "fixed")
         self.evaluator = self.model.evaluator(tuple(dict.fromkeys(document["fixed"])), not basis["chebyshev"])
         self.parameters = parameters = self.evaluator.parameters
-        _expect(
-            parameters.as_written != bool(basis["chebyshev"])
-            and sorted(basis["names"]) == sorted(parameters.free),
-            "basis",
-        )
+        _expect(parameters.as_written != bool(basis["chebyshev"]), "basis")
+        _expect(sorted(basis["names"]) == sorted(parameters.free), "basis")
 
     def _read_estimate(self, document: dict[str, Any]) -> None:
         """The file lists the basis by name, so it does not depend on the order in which the solver holds it."""
-        basis, params, parameters, size = (
-            document["basis"],
-            document["params"],
-            self.parameters,
-            self.parameters.size,
-        )
+        basis, params = document["basis"], document["params"]
+        parameters, size = self.parameters, self.parameters.size
         order = [basis["names"].index(name) for name in parameters.free]
         settings = [params[name] for name in parameters.fixed]
         if chebyshev := basis["chebyshev"]:
@@ -239,21 +232,17 @@ class SavedSolution(Solution):
             _expect(name in ("y_sum", "loss") or getattr(estimate, name) >= 0, "statistics")
         estimate.status, estimate.rows = STATUSES.index(document["status"]), self.counts.used
         estimate.merit = estimate.clipped if self.noise.is_robust else estimate.loss
-        estimate.errors[:], estimate.dependent[:] = (
-            _array(basis["errors"], size)[order],
-            _array(basis["dependent"], size),
-        )
+        estimate.errors[:] = _array(basis["errors"], size)[order]
+        estimate.dependent[:] = _array(basis["dependent"], size)
         estimate.covariance_factor[:] = _array(basis["root"], size, size)[:, order]
         estimate.rank = size - np.count_nonzero(estimate.dependent)
         estimate.history = _array(basis["history"], -1, size + 2)[:, [0, 1, *[k + 2 for k in order]]]
-        _expect(
-            np.isfinite([*point, *estimate.history[:, 0]]).all()
-            and estimate.rows > 0 < estimate.robust_scale,
-            "values",
-        )
+        _expect(np.isfinite([*point, *estimate.history[:, 0]]).all(), "values")
+        _expect(estimate.rows > 0 and estimate.robust_scale > 0, "statistics")
         self.bounds = _array(basis["bounds"], 2, size)[:, order]
         if chebyshev:
             estimate.exact_values = np.array([float(params[name]) for name in parameters.free])
+            estimate.exact_errors = np.array([float(document["errors"][name]) for name in parameters.free])
 
     @np.errstate(all="ignore")
     def _check_agreement(self, document: dict[str, Any]) -> None:
@@ -263,19 +252,13 @@ class SavedSolution(Solution):
             np.array([float(document[key][name]) for name in parameters.free]) for key in ("params", "errors")
         )
         powers = parameters.to_user(estimate.point, np.eye(size))
-        _expect(
-            (
-                np.abs(estimate.point[:size] @ powers - values)
-                <= 1e-12 * np.abs(estimate.point[:size]) @ np.abs(powers)
-            ).all(),
-            "values",
-        )
+        rounding = 1e-12 * np.abs(estimate.point[:size]) @ np.abs(powers)
+        _expect((np.abs(estimate.point[:size] @ powers - values) <= rounding).all(), "values")
         _expect(((self.bounds[0] <= values) & (values <= self.bounds[1])).all(), "bounds")
-        by_factor = estimate.error_of(powers), errors
-        by_basis = estimate.error_of(np.eye(size)), estimate.errors
-        for ours, stated in (by_factor, by_basis):
+        _expect(self.dof >= estimate.rows - estimate.rank, "dof")  # more, if parameters were shared
+        # A change of basis may cancel digits, while the basis's own errors are plain norms of the factor.
+        for basis, stated, tolerance in ((powers, errors, 1e-6), (np.eye(size), estimate.errors, 1e-12)):
             is_plain = (stated > 1e-140) & (stated < 1e140) & (estimate.error_scale > 0)
-            _expect(np.allclose(ours[is_plain], stated[is_plain], rtol=1e-6, atol=0), "errors")
-        _expect(
-            not parameters.as_written or np.array_equal(errors, estimate.errors, equal_nan=True), "errors"
-        )
+            _expect(np.allclose(estimate.error_of(basis)[is_plain], stated[is_plain], tolerance, 0), "errors")
+        if parameters.as_written:
+            _expect(np.array_equal(errors, estimate.errors, equal_nan=True), "errors")
