@@ -1,6 +1,7 @@
 """Text for a terminal."""
 
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 
@@ -28,6 +29,10 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> str:
         for row in rows
     ]
     return "\n".join("  ".join(row).rstrip() for row in padded)
+
+
+def note_paragraph(note: str) -> str:
+    return textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ")
 
 
 def leading_digits(value: float) -> str:

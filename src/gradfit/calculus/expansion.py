@@ -33,6 +33,8 @@ def coefficients(function: Function, at: float, order: int) -> list[float]:
 
 
 class Expansion:
+    """The power series of a graph's nodes about the point `at`."""
+
     def __init__(self, arithmetic: Arithmetic, at: float) -> None:
         self.arithmetic, self.at, mp = arithmetic, at, arithmetic.mp
         self.known: dict[Node, Series | Singular] = {}
@@ -65,10 +67,10 @@ class Expansion:
 
     def _expand(self, node: Node) -> Series:
         op, args, polynomial = node.op, node.args, self.arithmetic.polynomial
-        if not args:
-            return (
-                polynomial(self._number(self.at), 1) if op == "name" else polynomial(self._number(node.value))
-            )
+        if op == "name":
+            return polynomial(self._number(self.at), 1)
+        if op == "number":
+            return polynomial(self._number(node.value))
         if op == "where":
             return self.of(args[2 if self.of(args[0]).leading() is None else 1])
         if op == "pow" and args[1].op != "number":

@@ -10,9 +10,9 @@ import numpy as np
 
 from gradfit import limits, progress
 from gradfit.calculus import newton
+from gradfit.calculus.objective import OVERFLOW, Objective
 from gradfit.calculus.results import Minimum, Taylor
 from gradfit.calculus.rules import descend_by
-from gradfit.calculus.terrain import Terrain
 from gradfit.descent.methods import Descent, as_method
 from gradfit.engine.estimate import Step
 from gradfit.errors import FitWarning, InputError
@@ -29,23 +29,23 @@ def gradient(formula: str, at: Mapping[str, float] | None = None) -> dict[str, A
 
         return derivative_texts(function, function.names)
     point = function.point(named_numbers(at, "at"), "at")
-    slope = function.slope(point)
-    if not np.isfinite(function.height(point)) or np.isnan(slope).any():
+    vector = function.gradient(point)
+    if not np.isfinite(function.value(point)) or np.isnan(vector).any():
         raise InputError(
             f"The formula has no gradient at {function.place(point)}. Choose a point in its domain."
         )
-    return function.named(slope)
+    return function.named(vector)
 
 
 def directional_derivative(formula: str, at: Mapping[str, float], direction: Mapping[str, float]) -> float:
     """The slope along `direction`, whose length does not matter. A variable left out of it does not move."""
-    slopes = gradient(formula, named_numbers(at, "at"))
+    partials = gradient(formula, named_numbers(at, "at"))
     way = Function(formula).point(named_numbers(direction, "direction"), "direction", default=0.0).tolist()
     if not any(way):
         raise InputError("The direction is zero, so it points nowhere. Give some variable a part in it.")
     longest = max(map(abs, way))
     way = [part / longest for part in way]
-    return sum(slope * part for slope, part in zip(slopes.values(), way) if part) / math.hypot(*way)
+    return sum(partial * part for partial, part in zip(partials.values(), way) if part) / math.hypot(*way)
 
 
 def taylor(formula: str, at: float | Mapping[str, float] = 0.0, order: int = 5) -> Taylor:
@@ -90,22 +90,24 @@ def minimize(
         raise InputError("callback must be a function that takes an entry of the history.")
     spans = constraints.bounds | {name: (value, value) for name, value in constraints.fixed.items()}
     function.check_names(spans, "bounds")
-    terrain = Terrain(function, np.array([spans.get(name, (-np.inf, np.inf)) for name in function.names]).T)
+    objective = Objective(
+        function, np.array([spans.get(name, (-np.inf, np.inf)) for name in function.names]).T
+    )
 
     def watch(entry: np.ndarray) -> Any:
         assert callback
         return callback(Step(int(entry[0]), float(entry[1]), function.named(entry[2:])))
 
     with progress.Task("Minimising"), np.errstate(all="ignore"):  # rays are followed until they overflow
-        first = terrain.spot(function.point(constraints.start, "start", default=1.0))
-        if not abs(first.value) < 1e300:
+        first = objective.at(function.point(constraints.start, "start", default=1.0))
+        if not abs(first.value) < OVERFLOW:
             raise InputError(
                 f"The formula has no finite value at {function.place(first.point)}. Give another start."
             )
         if rule:
-            path = descend_by(terrain, rule, first.point, callback and watch)
+            path = descend_by(objective, rule, first.point, callback and watch)
         else:
-            path = newton.descend(terrain, first.point, callback and watch)
+            path = newton.descend(objective, first.point, callback and watch)
     if path.note:
         warnings.warn(path.note, FitWarning, stacklevel=2)
-    return Minimum(function, path, rule, terrain.bounds)
+    return Minimum(function, path, rule, objective.bounds)

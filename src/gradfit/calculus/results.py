@@ -14,9 +14,9 @@ from gradfit.engine.estimate import Step
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
 from gradfit.formula.function import Function
-from gradfit.formula.printing import number_text
+from gradfit.formula.printing import number_text, shifted_text, sum_text
 from gradfit.formula.tokens import quote
-from gradfit.text import aligned, counted, for_terminal
+from gradfit.text import aligned, counted, for_terminal, note_paragraph
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +46,7 @@ class Minimum:
 
     @property
     def gradient(self) -> dict[str, float]:
-        return self._function.named(self._function.slope(self._end[2:]))
+        return self._function.named(self._function.gradient(self._end[2:]))
 
     @property
     def status(self) -> str:
@@ -80,25 +80,17 @@ class Minimum:
         return animate_minima([self], path)
 
     def __str__(self) -> str:
-        method, steps, slopes = self.method, int(self._path.history[-1, 0]), self.gradient
-        kind = "Newton step" if method is None else "step"
-        status = f"{self.status} after {counted(steps, kind)}"
-        if method:
-            rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
-            status += f" of {method.name} ({rate})"
+        method, steps, gradient = self.method, int(self._path.history[-1, 0]), self.gradient
+        way = f"{counted(steps, 'step')} of {method.description}" if method else counted(steps, "Newton step")
         heading = "minimum of" if self.converged else "end of the descent on"
-        rows = [
-            [f"  {name}", f"{value:.10g}", f"  slope {slopes[name]:.3g}"]
-            for name, value in self.params.items()
-        ]
+        rows = [[f"  {name}", f"{value:.10g}"] for name, value in self.params.items()]
+        if not self.converged:
+            rows = [[*row, f"  slope {slope:.3g}"] for row, slope in zip(rows, gradient.values())]
         blocks = [
             f"{heading} {textwrap.shorten(self._function.text, 300)}",
-            aligned([row[: 2 if self.converged else 3] for row in rows], left=1),
-            f"value   {self.value:.10g}\nstatus  {status}",
-            *[
-                textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ")
-                for note in self.notes
-            ],
+            aligned(rows, left=1),
+            f"value   {self.value:.10g}\nstatus  {self.status} after {way}",
+            *map(note_paragraph, self.notes),
         ]
         return for_terminal("\n\n".join(blocks))
 
@@ -113,14 +105,14 @@ def plot_minima(minima: Sequence[Minimum], path: PathLike | None) -> "Figure":
     from gradfit.pictures.functions import plot_function
 
     f = minima[0]._function
-    return plot_function(f.names, f.height, f.slope, trails=_trails(minima), title=f.text, path=path)
+    return plot_function(f.names, f.value, f.gradient, trails=_trails(minima), title=f.text, path=path)
 
 
 def animate_minima(minima: Sequence[Minimum], path: PathLike | None) -> Any:
     from gradfit.pictures.functions import animate_function
 
     f = minima[0]._function
-    return animate_function(f.names, f.height, f.slope, _trails(minima), title=f.text, path=path)
+    return animate_function(f.names, f.value, f.gradient, _trails(minima), title=f.text, path=path)
 
 
 class Taylor:
@@ -155,33 +147,29 @@ class Taylor:
         orders = [k for k, value in enumerate(self._coefficients) if value and k] or [0]
         shown = [orders[k] for k in np.unique(np.linspace(0, len(orders) - 1, 5).round().astype(int))]
         polynomials = {k: Taylor(self._function, self.at, self._coefficients[: k + 1]) for k in shown}
+        f = self._function
         return plot_taylor(
-            self.variable,
-            lambda x: self._function.height(np.asarray(x)[None]),
-            polynomials,
-            self.at,
-            title=self._function.text,
-            path=path,
+            self.variable, lambda x: f.value(x[None]), polynomials, self.at, title=f.text, path=path
         )
 
     def __str__(self) -> str:
         base = "`e`" if self.variable == "e" else quote(self.variable)  # e^2 is exp(2)
-        base = f"({base} {'-+'[self.at < 0]} {number_text(abs(self.at))})" if self.at else base
-        text = ""
-        for k, value in enumerate(self._coefficients):
-            if value:
-                term = _term(abs(value), "" if k == 0 else base if k == 1 else f"{base}^{k}")
-                text += f" {'+-'[value < 0]} {term}" if text else "-" * (value < 0) + term
-        return for_terminal(text or "0")
+        base = shifted_text(base, self.at) if self.at else base
+        powers = ["", base, *[f"{base}^{k}" for k in range(2, self.order + 1)]]
+        terms = [_term(value, power) for value, power in zip(self._coefficients, powers) if value]
+        return for_terminal(sum_text(terms or ["0"]))
 
     __repr__ = __str__
 
 
-def _term(size: float, power: str) -> str:
+def _term(coefficient: float, power: str) -> str:
     """x^3/6 rather than 0.16666666666666666*x^3."""
-    top, bottom = Fraction(size).limit_denominator(10**8).as_integer_ratio()
+    if coefficient < 0:
+        return "-" + _term(-coefficient, power)
+    top, bottom = Fraction(coefficient).limit_denominator(10**8).as_integer_ratio()
     if not power:
-        return number_text(size)
-    if top / bottom != size or top >= 1000 or (top > 1 and len(number_text(size)) < 8):
-        return f"{number_text(size)}*{power}"
-    return f"{top}*" * (top > 1) + power + f"/{bottom}" * (bottom > 1)
+        return number_text(coefficient)
+    if top / bottom != coefficient or top >= 1000 or (top > 1 and len(number_text(coefficient)) < 8):
+        return f"{number_text(coefficient)}*{power}"
+    numerator = f"{top}*{power}" if top > 1 else power
+    return f"{numerator}/{bottom}" if bottom > 1 else numerator

@@ -5,7 +5,7 @@ import numpy as np
 from gradfit import noise
 from gradfit.calculus import newton
 from gradfit.calculus.newton import Path
-from gradfit.calculus.terrain import Terrain
+from gradfit.calculus.objective import Objective
 from gradfit.data.rows import Rows
 from gradfit.descent.methods import Descent
 from gradfit.descent.runner import new_run, run_textbook
@@ -32,47 +32,47 @@ NOT_A_MINIMUM = Note(
 )
 
 
-class Height(Problem):
+class ObjectiveProblem(Problem):
     """A function as a problem.
 
-    Its summaries hold the triangle of a sum of squares that has the function's slope and curvature.
+    Its summaries hold the triangle of a sum of squares that has the function's gradient and curvature.
     """
 
-    def __init__(self, terrain: Terrain) -> None:
-        function = terrain.function
+    def __init__(self, objective: Objective) -> None:
+        function = objective.function
         evaluator = FormulaModel(function.text, (" row",), function.names).evaluator(as_written=True)
         super().__init__(evaluator, Rows(np.zeros((2, 1)), 1), noise.Height(), Constraints())
-        self.terrain, self.order = terrain, [function.names.index(name) for name in self.parameters.free]
-        self.bounds = terrain.bounds[:, self.order]
+        self.objective, self.order = objective, [function.names.index(name) for name in self.parameters.free]
+        self.bounds = objective.bounds[:, self.order]
         self._negligible: dict[float, float] = {}  # for each value that was summarised
 
     def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> Summary:
-        terrain, spot = self.terrain, self.terrain.spot(point[self.parameters.order])
+        objective, iterate = self.objective, self.objective.at(point[self.parameters.order])
         rows = np.zeros((1, width + 1))
-        if width and np.isfinite(spot.value):
-            units, slope, hessian = terrain.shape(spot.point)
+        if width and np.isfinite(iterate.value):
+            units, gradient, hessian = objective.derivatives(iterate.point)
             curvatures, vectors = np.linalg.eigh(hessian)
-            slopes, lengths = slope @ vectors, terrain.lengths(spot.point) / units @ np.abs(vectors)
+            slopes, lengths = gradient @ vectors, objective.lengths(iterate.point) / units @ np.abs(vectors)
             # Where the function hardly curves, this keeps a step to the size of the variables,
             # unless a step of that size would be lost in the rounding of the value.
-            restraint = np.minimum(np.abs(slopes) / lengths, slopes**2 / (1e6 * spot.noise))
-            roots = np.sqrt((np.abs(curvatures) + restraint + 1e-14) / 2)
+            damping = np.minimum(np.abs(slopes) / lengths, slopes**2 / (1e6 * iterate.rounding))
+            roots = np.sqrt((np.abs(curvatures) + damping + 1e-14) / 2)
             rows = (roots[:, None] * vectors.T / units)[:, self.order]
             rows = np.column_stack([rows, -slopes / (2 * roots)])
-            self._negligible[spot.value] = float(np.sum((_CLOSE * roots * lengths) ** 2))
-        return Summary.of(spot.value, rows)
+            self._negligible[iterate.value] = float(np.sum((_CLOSE * roots * lengths) ** 2))
+        return Summary.of(iterate.value, rows)
 
     def negligible_fall(self, loss: float) -> float:
         return self._negligible.get(loss, 0.0)
 
 
-def descend_by(terrain: Terrain, method: Descent, start: np.ndarray, watcher: Watcher | None) -> Path:
-    problem = Height(terrain)
+def descend_by(objective: Objective, method: Descent, start: np.ndarray, watcher: Watcher | None) -> Path:
+    problem = ObjectiveProblem(objective)
     columns = [0, 1, *[2 + k for k in problem.parameters.order]]
     run = new_run(problem, method, start[problem.order], 1.0)
 
     def watch(entry: np.ndarray) -> object:
-        terrain.reach = np.maximum(terrain.reach, np.abs(entry[columns[2:]]))
+        objective.magnitudes = np.maximum(objective.magnitudes, np.abs(entry[columns[2:]]))
         return watcher and watcher(entry[columns])
 
     if method.learning_rate:
@@ -84,17 +84,17 @@ def descend_by(terrain: Terrain, method: Descent, start: np.ndarray, watcher: Wa
         return Path(history, STATUSES[run.status])
 
     # The default descent only judges the end. The point reported is the method's own.
-    end = terrain.spot(history[history[:, 1].argmin() if run.status == DIVERGED else -1, 2:])
-    lengths = terrain.lengths(end.point)
-    check = newton.descend(terrain, end.point)
+    end = objective.at(history[history[:, 1].argmin() if run.status == DIVERGED else -1, 2:])
+    lengths = objective.lengths(end.point)
+    check = newton.descend(objective, end.point)
     if method.learning_rate:
         return Path(history, "diverged", OVERSHOT if check.status == "converged" else check.note)
     if check.status != "converged":
         return Path(history, check.status, check.note)
-    bottom = terrain.spot(check.history[-1, 2:])
-    distance, gap = np.abs((bottom.point - end.point) / lengths).max(), end.value - bottom.value
-    is_flat_bottom = distance <= 1e-2 and gap <= 1e-14 * (history[0, 1] - end.value)
-    if distance <= _CLOSE_ENOUGH or is_flat_bottom or gap <= 1e3 * (end.noise + bottom.noise):
+    minimum = objective.at(check.history[-1, 2:])
+    distance, gap = np.abs((minimum.point - end.point) / lengths).max(), end.value - minimum.value
+    is_flat_minimum = distance <= 1e-2 and gap <= 1e-14 * (history[0, 1] - end.value)
+    if distance <= _CLOSE_ENOUGH or is_flat_minimum or gap <= 1e3 * (end.rounding + minimum.rounding):
         return Path(history, "converged")
     note = newton.OUT_OF_STEPS if run.status == BUDGET_SPENT else NOT_A_MINIMUM
     return Path(history, note.code, note)

@@ -13,11 +13,14 @@ _MOST_TERMS = 300
 
 
 class Singular(Exception):
-    """There is no power series at the point. The message says what is in the way."""
+    """The error that there is no power series at the point. Its message says what is in the way."""
 
 
 class Arithmetic:
-    """Dividing by a series that starts near zero loses digits at each term, so hundreds are kept."""
+    """Numbers of many digits, with a budget of work.
+
+    Dividing by a series that starts near zero loses digits at each term, so hundreds are kept.
+    """
 
     def __init__(self, digits: int) -> None:
         self.mp = mpmath.mp.clone()
@@ -40,7 +43,10 @@ class Arithmetic:
 
 
 class Series:
-    """`rule(k)` gives the coefficient of the k-th power, and may read earlier ones. None is below `low`."""
+    """A Laurent series, whose lowest power is `low` or above.
+
+    `rule(k)` gives the coefficient of the k-th power, and may read earlier ones.
+    """
 
     def __init__(self, arithmetic: Arithmetic, rule: Callable[[int], Any], low: int = 0) -> None:
         if low < -_DEEPEST_ZERO:

@@ -46,7 +46,7 @@ def run_gradient(command: commands.Gradient) -> bool:
     heading, point, along = f"f = {function.text}", None, ""
     if at:
         point = function.point(at, "--at")
-        document |= {"at": at, "value": float(function.height(point)), "gradient": slopes}
+        document |= {"at": at, "value": float(function.value(point)), "gradient": slopes}
         heading += f" = {document['value']:.10g} at {function.place(point)}"
     if at and direction:
         document["directional_derivative"] = slope = directional_derivative(function.text, at, direction)
@@ -55,7 +55,12 @@ def run_gradient(command: commands.Gradient) -> bool:
         from gradfit.pictures.functions import plot_function
 
         plot_function(
-            function.names, function.height, function.slope, at=point, title=function.text, path=command.plot
+            function.names,
+            function.value,
+            function.gradient,
+            at=point,
+            title=function.text,
+            path=command.plot,
         )
     if command.json:
         say_json(document)

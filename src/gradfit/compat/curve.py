@@ -121,12 +121,12 @@ class Transform:
         curve = self.whiten(np.broadcast_to(curve, self.y.shape))
         if self.loss is None:
             return curve
-        misses = (curve - self.y) / self.scale
-        return self.y + self.scale * np.copysign(np.sqrt(self.loss(misses**2)), misses)
+        residuals = (curve - self.y) / self.scale
+        return self.y + self.scale * np.copysign(np.sqrt(self.loss(residuals**2)), residuals)
 
 
 class _CurveCaller(Caller):
-    """Calls the function on xdata itself, whatever that is."""
+    """A caller that passes xdata itself, whatever that is."""
 
     fresh_x: Callable[[], Any]
     rows: int

@@ -39,11 +39,8 @@ def details_of(
         from scipy.linalg import qr
 
         q, r, pivots = qr((table[1:][parameters.order] * rows.weights).T, mode="economic", pivoting=True)
-        info |= {
-            "fjac": np.pad(r.T, ((0, 0), (0, rows.count - len(r)))),
-            "ipvt": pivots,
-            "qtf": info["fvec"] @ q,
-        }
+        fjac = np.pad(r.T, ((0, 0), (0, rows.count - len(r))))
+        info |= {"fjac": fjac, "ipvt": pivots, "qtf": info["fvec"] @ q}
     if estimate.converged:
         return info, "The end point was checked to be a minimum.", 1
     return info, "No step lowers the loss any further.", 2

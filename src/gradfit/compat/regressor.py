@@ -108,18 +108,16 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
             raise InputError(f"{self.model} chooses a model from all the rows. Use fit, or name a model.")
         method = as_method(self.method)
         if method:
-            method = dataclasses.replace(
-                method, epochs=method.epochs or 1, seed=method.seed + getattr(self, "_batches", 0)
-            )
+            seed = method.seed + getattr(self, "_batches", 0)
+            method = dataclasses.replace(method, epochs=method.epochs or 1, seed=seed)
         return self._learn(X, y, sample_weight, getattr(self, "params_", self.start), method or "auto")
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = in_unit(self._unit, X, "X")
         masked = is_masked(X)  # such a row is predicted as NaN
-        X = validate_data(
-            self, as_array(X) if masked else X, dtype=np.float64, reset=False, ensure_all_finite=not masked
-        )
+        X = as_array(X) if masked else X
+        X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=not masked)
         if hasattr(self, "coef_"):
             return X @ self.coef_ + self.intercept_
         evaluator = _evaluator(self._curve, tuple(self.params_))
@@ -140,16 +138,8 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         self._unit = unit_of(X) if is_first else self._unit
         X = in_unit(self._unit, X, "X")
         # Taking the rows looks at every value, so scikit-learn need not.
-        X, y = validate_data(
-            self,
-            X,
-            y,
-            is_first,
-            skip_check_array=_is_ready(X, y),
-            dtype=np.float64,
-            ensure_all_finite=False,
-            y_numeric=True,
-        )
+        checks = {"dtype": np.float64, "ensure_all_finite": False, "y_numeric": True}
+        X, y = validate_data(self, X, y, is_first, skip_check_array=_is_ready(X, y), **checks)
         if weights is not None:
             weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
         features = getattr(self, "feature_names_in_", None)
@@ -199,9 +189,8 @@ def _plain_curve(solution: Solution, names: Names) -> dict[str, Any]:
 
 def _evaluator(curve: dict[str, Any], parameters: Names) -> Evaluator:
     if "formula" in curve:
-        return _model(curve["formula"], curve["columns"], parameters).evaluator(
-            as_written=not curve["chebyshev"]
-        )
+        model = _model(curve["formula"], curve["columns"], parameters)
+        return model.evaluator(as_written=not curve["chebyshev"])
     caller = Caller(curve["function"], None, ())
     caller.axes = curve["axes"]
     return FunctionModel(caller, parameters, len(curve["features"])).evaluator()

@@ -15,10 +15,12 @@ from gradfit.formula.tokens import quote
 from gradfit.text import listing
 
 Names = tuple[str, ...]
+_BARE_COLUMN = "is a column of the data, so it is added and not fitted. If you meant a parameter, rename it."
+_BARE_MODEL = "is taken as a parameter. If you meant the model, write it out, or add only names of models."
 
 
 class NeedsNumericNames(Exception):
-    """Binding must know which columns are numeric. Finding that out costs time, so it is asked for late."""
+    """A request to be told which columns are numeric. Finding that out costs time, so it is made late."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,13 +177,7 @@ def _bare_terms(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:
     notes = []
     for name in [node.value for _, node in terms(formula.right) if node.op == "name"]:
         if name in right and len(right) > 1:
-            text = (
-                "is a column of the data, so it is added and not fitted. If you meant a parameter, rename it."
-            )
-            notes.append(Note("bare_column", f"{name} {text}"))
+            notes.append(Note("bare_column", f"{name} {_BARE_COLUMN}"))
         elif name in CATALOGUE and name not in right and name != "constant":
-            text = (
-                "is taken as a parameter. If you meant the model, write it out, or add only names of models."
-            )
-            notes.append(Note("bare_model", f"{name} {text}"))
+            notes.append(Note("bare_model", f"{name} {_BARE_MODEL}"))
     return tuple(notes)

@@ -34,21 +34,15 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
             return gather(None, y, x, *typed)
         inputs = _input_columns(x, y)
         columns = {**inputs, "y": y}
-        return (
-            DaskTable.of_arrays(columns) if is_dask(x) or is_dask(y) else as_table(columns),
-            tuple(inputs),
-            ("y",),
-        )
+        table = DaskTable.of_arrays(columns) if is_dask(x) or is_dask(y) else as_table(columns)
+        return table, tuple(inputs), ("y",)
     # A frame's columns may be numbered.
     x, y = (str(given) if type(given) is int else given for given in (x, y))
     x_names, y_names = _names(x), _names(y)
     wanted = () if isinstance(data, dict) else words_in([*x_names, *y_names, *typed])
     table = DaskTable.of(data, wanted) if is_dask(data) else as_table(data, wanted)
-    arrays = {
-        name: given
-        for name, given, named in zip(_XY, (x, y), (x_names, y_names))
-        if given is not None and not named
-    }
+    axes = ("x", x, x_names), ("y", y, y_names)
+    arrays = {axis: given for axis, given, names in axes if given is not None and not names}
     if arrays:
         table = WithArrays(table, arrays)
     return table, ("x",) if "x" in arrays else x_names, ("y",) if "y" in arrays else y_names
@@ -58,9 +52,8 @@ def _names(given: Any) -> Names:
     if isinstance(given, str):
         return (given,)
     is_names = isinstance(given, list | tuple) and all(isinstance(name, str) for name in given)
-    return (
-        tuple(given) if is_names and not any(re.match(r"\d{4}-\d\d-\d\d", name) for name in given[:1]) else ()
-    )
+    are_dates = is_names and given and re.match(r"\d{4}-\d\d-\d\d", given[0])
+    return tuple(given) if is_names and not are_dates else ()
 
 
 def words_in(texts: Iterable[Any]) -> list[str]:

@@ -21,7 +21,10 @@ def unit_in(name: str) -> str:
 
 
 class Columns:
-    """The exact name wins, then the name without its unit and spaces, then another letter case."""
+    """A look-up of a table's columns by name.
+
+    The exact name wins, then the name without its unit and spaces, then another letter case.
+    """
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names, self._exact = names, set(names)
@@ -37,9 +40,9 @@ class Columns:
     def find(self, name: str, any_case: bool = True) -> str | None:
         if name in self._exact:
             return name
-        found = self._loose.get((False, name)) or (
-            self._loose.get((True, name.casefold())) if any_case else None
-        )
+        found = self._loose.get((False, name))
+        if not found and any_case:
+            found = self._loose.get((True, name.casefold()))
         if found and len(found) > 1:
             raise InputError(f"{name} could mean any of the columns {listing(found)}. Write one in full.")
         return found[0] if found else None

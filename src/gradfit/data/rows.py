@@ -62,9 +62,8 @@ class Source:
     def sample(self, size: int) -> "Rows":
         """One row drawn from each of `size` equal stretches: always the same rows, and no even grid."""
         size = min(size, self.count)
-        if (
-            size < _KEPT_SAMPLE < self.count // 4 and self.inputs < 8
-        ):  # one pass over a file then serves every smaller sample
+        if size < _KEPT_SAMPLE < self.count // 4 and self.inputs < 8:
+            # One pass over a file then serves every smaller sample.
             self._kept_sample = self._kept_sample or self.sample(_KEPT_SAMPLE)
             return self._kept_sample.sample(size)
         return self.take(_sample_places(self.count, size))

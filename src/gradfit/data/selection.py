@@ -71,11 +71,9 @@ class Selection:
                 raise InputError(
                     f"x has {len(column):,} values and y has {size:,}. Give one of each for every row."
                 )
-        extra = (
-            []
-            if self.uncertainty is None
-            else [self._per_row(uncertainty, self.noise.weighting, table, first, size)]
-        )
+        extra = []
+        if self.uncertainty is not None:
+            extra = [self._per_row(uncertainty, self.noise.weighting, table, first, size)]
         keep = table.keep(size) if isinstance(table, KeptRows) else None
         if len(ys) > 1:
             columns, extra = [np.tile(c, len(ys)) for c in columns], [np.tile(c, len(ys)) for c in extra]
@@ -150,9 +148,8 @@ class Selection:
         raw = columns[: inputs + 1] + extra
         for column in raw:
             used &= column == column
-        for k, (name, column) in enumerate(
-            zip((*self.binding.columns, self.target_label, self.noise.weighting), raw)
-        ):
+        names = *self.binding.columns, self.target_label, self.noise.weighting
+        for k, (name, column) in enumerate(zip(names, raw)):
             wrong = used & (np.isinf(column) | (column <= 0) if k > inputs else np.isinf(column))
             if k == inputs and not self.noise.allows_negative:
                 wrong |= used & (column < 0)
@@ -162,13 +159,9 @@ class Selection:
                 index = int(wrong.argmax())
                 place = table.place(index % (total // len(self.binding.targets)))
                 fault = "is not finite" if np.isinf(column[index]) else f"is {column[index]:g}"
-                rule = (
-                    "; it must be above zero"
-                    if k > inputs
-                    else ""
-                    if np.isinf(column[index])
-                    else "; counts cannot be negative"
-                )
+                rule = "" if np.isinf(column[index]) else "; counts cannot be negative"
+                if k > inputs:
+                    rule = "; it must be above zero"
                 raise InputError(
                     f"{name} {fault} in {place}{rule}. Correct that row, or leave it out with where."
                 )
@@ -186,11 +179,8 @@ def _surroundings(columns: list[np.ndarray], rows: Rows) -> Surroundings:
     """Every row of the table that has its x. Replicates share theirs."""
     has_x: Any = np.isfinite(columns).all(axis=0)
     kept = np.arange(rows.count) if rows.kept is None else rows.kept
-    return Surroundings(
-        [column[has_x] for column in columns],
-        has_x.cumsum()[kept % len(has_x)] - 1,
-        table_rows=np.flatnonzero(has_x),
-    )
+    places = has_x.cumsum()[kept % len(has_x)] - 1
+    return Surroundings([column[has_x] for column in columns], places, table_rows=np.flatnonzero(has_x))
 
 
 def _hold(columns: Sequence[np.ndarray], inputs: int) -> Rows:

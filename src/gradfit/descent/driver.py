@@ -16,7 +16,7 @@ from gradfit.errors import InputError
 from gradfit.search.finder import Finder
 from gradfit.solvers.problem import Problem, Watcher
 
-_MOST_CELLS = 500_000_000
+_MOST_CELLS = 500_000_000  # 4 GB of float64
 _TRIAL_EPOCHS = 600
 
 
@@ -94,11 +94,8 @@ def descend_by(
         run_tuned(with_ridge(problem, method.ridge), method, run, watcher)
     else:
         run_textbook(problem, method, run, watcher)
-    point = (
-        problem.point(run.arrays.best[2:])
-        if run.status == DIVERGED and run.entries
-        else position(problem, run)
-    )
+    has_best = run.status == DIVERGED and run.entries
+    point = problem.point(run.arrays.best[2:]) if has_best else position(problem, run)
     estimate = End(problem, point, run.status, scale)
     estimate.history = run.arrays.history[: run.entries].copy()
     if run.exact_loss:
@@ -108,14 +105,14 @@ def descend_by(
 
 def stable_rate(problem: Problem, method: Descent, point: np.ndarray, scale: float) -> float | None:
     """The largest rate at which the rule shrinks every error near `point`; None if it scales its own steps."""
-    beta, _, guard = method.memory
+    beta, _, epsilon = method.memory
     rows, size = problem.source, problem.parameters.size
     assert isinstance(rows, Rows)
     triangle = problem.summarise(point, size, scale).triangle[:size, :size]
-    if guard or not np.isfinite(triangle).all():
+    if epsilon or not np.isfinite(triangle).all():
         return None
     curvature = np.linalg.norm(triangle, 2) ** 2 / rows.count + method.ridge
-    batch = min(method.batch_size or rows.count, rows.count)
+    batch = method.batch_of(rows.count)
     if batch < rows.count:
         sample = rows.sample(max(1000, 2_000_000 // size))
         jacobian = problem.evaluator.evaluate(sample.x, point, size)[1:] * sample.weights

@@ -33,9 +33,8 @@ class Descent:
     def __post_init__(self) -> None:
         for field in fields(self):
             value, (kind, low, high, words) = getattr(self, field.name), _RANGES[field.name]
-            if not (value is None and field.name in _OPTIONAL) and not (
-                isinstance(value, kind) and low <= value < high
-            ):
+            is_left_out = value is None and field.name in _OPTIONAL
+            if not is_left_out and not (isinstance(value, kind) and low <= value < high):
                 raise InputError(f"{field.name} must be {words}, not {value!r}.")
         if self.decay and self.learning_rate is None:
             raise InputError("decay needs a learning_rate. Without one, the method decays its own step.")
@@ -53,6 +52,14 @@ class Descent:
     def lookahead(self) -> float:
         """The share of the last step by which the gradient is taken ahead."""
         return self.memory[0] if self.looks_ahead else 0.0
+
+    @property
+    def description(self) -> str:
+        rate = f"learning rate {self.learning_rate:g}" if self.learning_rate else "self-tuned"
+        return f"{self.name} ({rate})"
+
+    def batch_of(self, rows: int) -> int:
+        return min(self.batch_size or rows, rows)
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}
@@ -93,7 +100,7 @@ class Nesterov(Momentum):
 
 @dataclass(frozen=True)
 class Adagrad(Descent):
-    """Each parameter's step shrinks with the sum of its squared gradients."""
+    """The method in which each parameter's step shrinks with the sum of its squared gradients."""
 
     epsilon: float = 1e-8
     rule = "adagrad"
@@ -106,7 +113,7 @@ class Adagrad(Descent):
 
 @dataclass(frozen=True)
 class RMSprop(Descent):
-    """Each parameter's step shrinks with a moving mean of its squared gradients."""
+    """The method in which each parameter's step shrinks with a moving mean of its squared gradients."""
 
     rho: float = 0.9
     epsilon: float = 1e-8
@@ -120,7 +127,7 @@ class RMSprop(Descent):
 
 @dataclass(frozen=True)
 class Adam(Descent):
-    """Moving means of the gradient and of its square, corrected for their start at zero."""
+    """The method with moving means of the gradient and of its square, corrected for their start at zero."""
 
     beta1: float = 0.9
     beta2: float = 0.999

@@ -23,8 +23,9 @@ from gradfit.solvers.problem import SLICE, Problem, Watcher
 
 DEFAULT_EPOCHS = 1_000
 _CACHED_CELLS = 250_000  # past this, the losses in the history are estimates, and rows are shuffled in runs
-_RUN_LENGTH = 16
-_BLOW_UP = 1e8
+_RUN_LENGTH = 16  # neighbouring rows that stay together in such a shuffle
+_BLOW_UP = 1e8  # times the first loss
+_SEED_MIXER = 2_654_435_761  # Knuth's multiplicative hash, which sets near seeds far apart
 
 
 def ridge_weights(problem: Problem, ridge: float) -> np.ndarray:
@@ -60,16 +61,15 @@ def _row_tape(evaluator: TapeEvaluator) -> tuple[Tape, np.ndarray]:
 def _adjacent(rows: Rows, plain_columns: np.ndarray) -> int:
     """How many of the first columns are neighbours in one matrix, so that a row of them is copied at once."""
     layout = np.frombuffer(rows.packed, np.int64).reshape(-1, 2)[plain_columns]
-    in_step = (layout - layout[0] == np.outer(np.arange(len(layout)), [8, 0])).all(axis=1) & (
-        plain_columns >= 0
-    )
+    in_step = (layout - layout[0] == np.outer(np.arange(len(layout)), [8, 0])).all(axis=1)
+    in_step &= plain_columns >= 0
     return int(in_step.argmin()) if in_step[:WIDTH].sum() == WIDTH else 0
 
 
 def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) -> Run:
     evaluator, rows, size = problem.evaluator, problem.source, problem.parameters.size
     assert isinstance(rows, Rows) and isinstance(evaluator, TapeEvaluator)
-    batch = min(method.batch_size or rows.count, rows.count)
+    batch = method.batch_of(rows.count)
     by_rows = problem.parameters.is_linear and batch < 2 * WIDTH
     tape, plain_columns = _row_tape(evaluator) if by_rows else (evaluator.tape, np.full(size + 1, -1))
     job, scorer = Job.of(tape), Job.of(evaluator.tape)
@@ -77,13 +77,8 @@ def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) 
     for each in (job, scorer):
         point_at(each, rows, (problem.noise.code, scale, 0, 0.0))
     shuffle = method.shuffle and batch < rows.count
-    run_length = (
-        1
-        if rows.count * len(rows.columns) <= _CACHED_CELLS
-        else 4 * _RUN_LENGTH
-        if size > 100
-        else _RUN_LENGTH
-    )
+    fits_cache = rows.count * len(rows.columns) <= _CACHED_CELLS
+    run_length = 1 if fits_cache else 4 * _RUN_LENGTH if size > 100 else _RUN_LENGTH
     job.shuffled = shuffle
     job.attach("order", np.zeros(rows.count + job.block if shuffle else 1, np.int64))
     width = padded(size)
@@ -116,8 +111,8 @@ def new_run(problem: Problem, method: Descent, start: np.ndarray, scale: float) 
         shuffle=shuffle,
         runs=np.arange(-(-rows.count // run_length) + 1 if shuffle else 1),
         run_length=run_length,
-        random=method.seed * 2_654_435_761 % 2**62 + 1,
-        exact_loss=rows.count * len(rows.columns) <= _CACHED_CELLS or batch == rows.count,
+        random=method.seed * _SEED_MIXER % 2**62 + 1,
+        exact_loss=fits_cache or batch == rows.count,
         ceiling=math.inf,
         best=np.zeros(size + 2),
         history=np.empty((EPOCHS_KEPT, size + 2)),
@@ -148,17 +143,15 @@ def tell(watcher: Watcher | None, run: Run) -> None:
 
 def run_textbook(problem: Problem, method: Descent, run: Run, watcher: Watcher | None) -> None:
     epochs, rows = method.epochs or DEFAULT_EPOCHS, run.rows
-    scored = (
-        problem
-        if run.exact_loss
-        else problem.but(source=problem.source.sample(_CACHED_CELLS // (run.size + 30)))
-    )
+    scored = problem
+    if not run.exact_loss:
+        scored = problem.but(source=problem.source.sample(_CACHED_CELLS // (run.size + 30)))
     summary = scored.summarise(position(problem, run), 0, run.jobs[0].scale)
     first = summary.loss / scored.source.count
     record_epoch(run, first)
     # Rules that divide by the gradient's size may leap far at first, and yet come back.
-    patience = _BLOW_UP if not run.epsilon and problem.noise.is_quadratic else _BLOW_UP**3
-    run.ceiling = patience * (abs(first) + summary.y_size / scored.source.count) or math.inf
+    growth = _BLOW_UP if not run.epsilon and problem.noise.is_quadratic else _BLOW_UP**3
+    run.ceiling = growth * (abs(first) + summary.y_size / scored.source.count) or math.inf
     tell(watcher, run)
     while run.status == RUNNING and run.epoch < epochs:
         epoch = run.epoch
@@ -168,5 +161,7 @@ def run_textbook(problem: Problem, method: Descent, run: Run, watcher: Watcher |
             tell(watcher, run)
     if run.status == RUNNING:
         losses = run.arrays.history[: run.entries, 1][-20:]
-        swelling = len(losses) > 5 and (np.diff(losses) > 0).all() and losses[-1] - first > 10 * abs(first)
-        run.status = DIVERGED if swelling and losses[-1] - losses[-2] > losses[1] - losses[0] else EPOCHS_DONE
+        is_growing = len(losses) > 5 and (np.diff(losses) > 0).all() and losses[-1] - first > 10 * abs(first)
+        run.status = (
+            DIVERGED if is_growing and losses[-1] - losses[-2] > losses[1] - losses[0] else EPOCHS_DONE
+        )

@@ -1,8 +1,8 @@
 """Leading a run that has no learning rate.
 
-Before each epoch the parameters are whitened by the triangle of a sweep, so that the loss is a round
-bowl whatever the units. The rule then takes its own steps in that bowl. An epoch that raises the loss is
-taken back and the rate is cut, and the run ends when the triangle shows that nothing is left to gain.
+Before each epoch the parameters are whitened by the triangle of a sweep, so that the loss curves alike in
+all directions whatever the units. The rule takes its own steps in those coordinates. An epoch that raises
+the loss is taken back and the rate is cut, and the run ends when the triangle shows nothing left to gain.
 """
 
 import math
@@ -23,8 +23,8 @@ MOST_EPOCHS = 10_000
 PACE = 0.15  # an epoch covers about twice this share of the way, so that the descent can be watched
 
 
-class Bowl:
-    """The loss near a point: `full_reduction` is the fall to the bottom of its quadratic model."""
+class QuadraticModel:
+    """The Gauss–Newton model of the loss near a point. `full_reduction` is the fall to its minimum."""
 
     def __init__(self, problem: Problem, point: np.ndarray, scale: float) -> None:
         size = problem.parameters.size
@@ -35,13 +35,13 @@ class Bowl:
         triangle = summary.triangle
         jacobian, residual = triangle[:, :size], triangle[:, size]
         self.norms = np.hypot.reduce(jacobian, axis=0) + 1e-300
-        slope, (low, high) = residual @ (jacobian / self.norms), problem.limits
-        blocked = ((point[:size] <= low) & (slope <= 0)) | ((point[:size] >= high) & (slope >= 0))
+        downhill, (low, high) = residual @ (jacobian / self.norms), problem.limits
+        blocked = ((point[:size] <= low) & (downhill <= 0)) | ((point[:size] >= high) & (downhill >= 0))
         self.free = np.flatnonzero(~blocked)
         self.scaled = np.column_stack([(jacobian / self.norms)[:, self.free], residual])
         self.full_reduction = float(np.sum(self._damped(1e-20)[:-1, -1] ** 2))
-        reach = 2e-16 * (math.sqrt(summary.y_size) + np.abs(point[:size]) @ self.norms)
-        self.rounding = 100 * reach * (reach + 0.1 * math.sqrt(abs(self.loss)))
+        noise_floor = 2e-16 * (math.sqrt(summary.y_size) + np.abs(point[:size]) @ self.norms)
+        self.rounding = 100 * noise_floor * (noise_floor + 0.1 * math.sqrt(abs(self.loss)))
 
     def _damped(self, damping: float | np.ndarray) -> np.ndarray:
         count = len(self.free)
@@ -51,9 +51,8 @@ class Bowl:
         """Write the directions in which the mean loss curves alike. Returns the squared distance along them."""
         triangle = self._damped(damping + 1e-20)
         out[:] = 0.0
-        out[np.ix_(self.free, self.free)] = np.linalg.inv(triangle[:-1, :-1]).T * (
-            math.sqrt(rows) / self.norms[self.free]
-        )
+        units = math.sqrt(rows) / self.norms[self.free]
+        out[np.ix_(self.free, self.free)] = np.linalg.inv(triangle[:-1, :-1]).T * units
         return float(np.sum(triangle[:-1, -1] ** 2)) / rows
 
 
@@ -62,49 +61,49 @@ def run_tuned(problem: Problem, method: Descent, run: Run, watcher: Watcher | No
     size, rows, arrays, scale = run.size, run.rows, run.arrays, run.jobs[0].scale
     run.attach("whitening", aligned(size * len(arrays.point)).reshape(size, -1))
     run.whitened = 1
-    bowl = Bowl(problem, position(problem, run), scale)
-    record_epoch(run, _mean_loss(run, bowl))
+    local = QuadraticModel(problem, position(problem, run), scale)
+    record_epoch(run, _mean_loss(run, local))
     tell(watcher, run)
     trust, damping = 1.0, 0.0 if problem.parameters.is_linear else 1e-2
     while run.status == RUNNING:
-        if bowl.full_reduction <= problem.negligible_fall(bowl.loss) + bowl.rounding:
+        if local.full_reduction <= problem.negligible_fall(local.loss) + local.rounding:
             run.status = CONVERGED
         elif run.epoch >= (method.epochs or MOST_EPOCHS):
             run.status = EPOCHS_DONE if method.epochs else BUDGET_SPENT
-        elif trust < 1e-12 or bowl.loss == math.inf:
-            run.status = STALLED if bowl.loss < math.inf else DIVERGED
+        elif trust < 1e-12 or local.loss == math.inf:
+            run.status = STALLED if local.loss < math.inf else DIVERGED
         else:
-            _set_rate(method, run, bowl, bowl.whiten(arrays.whitening, damping, rows), trust)
+            _set_rate(method, run, local, local.whiten(arrays.whitening, damping, rows), trust)
             while run_epoch(run, rows_per_slice(problem, run)) <= 0 and run.position:
                 progress.tick()
             run.epoch += 1
-            reached = Bowl(problem, position(problem, run), scale)
-            if reached.loss <= bowl.loss + 0.01 * bowl.rounding:
-                bowl, trust, damping = reached, min(1.0, 1.15 * trust), damping / 2
+            reached = QuadraticModel(problem, position(problem, run), scale)
+            if reached.loss <= local.loss + 0.01 * local.rounding:
+                local, trust, damping = reached, min(1.0, 1.15 * trust), damping / 2
             else:
-                far = not problem.parameters.is_linear and bowl.full_reduction > 1e-3 * abs(bowl.loss)
+                far = not problem.parameters.is_linear and local.full_reduction > 1e-3 * abs(local.loss)
                 trust, damping = trust / 2, max(5 * damping, 1e-12) if far else damping
-                _take_back(run, bowl.point)
-            record_epoch(run, _mean_loss(run, bowl))
+                _take_back(run, local.point)
+            record_epoch(run, _mean_loss(run, local))
             tell(watcher, run)
             progress.tick()
 
 
-def _mean_loss(run: Run, bowl: Bowl) -> float:
+def _mean_loss(run: Run, local: QuadraticModel) -> float:
     """Without the penalty, which the history adds itself."""
     arrays = run.arrays
-    return bowl.loss / run.rows - (arrays.ridge * arrays.point) @ arrays.point
+    return local.loss / run.rows - (arrays.ridge * arrays.point) @ arrays.point
 
 
-def _set_rate(method: Descent, run: Run, bowl: Bowl, distance: float, trust: float) -> None:
+def _set_rate(method: Descent, run: Run, local: QuadraticModel, distance: float, trust: float) -> None:
     """`distance` is squared. The gradient is brought to unit size, so one rate means the same to every rule."""
     size, batch, rows = run.size, run.batch, run.rows
     steps = -(-rows // batch)
-    noise = abs(bowl.loss) / rows / batch * (1 - batch / rows)
-    # Far from the bottom the noise of single rows matters little, and long data can afford to hurry.
-    hurry = min(0.05 * distance / (size * noise), rows / 3000 / steps) if noise else 0.0
-    rate = trust * min(max(PACE / steps, hurry), batch / (8 * size) if steps > 1 else PACE)
-    gradient = 2 * math.sqrt(distance / size + noise) + 1e-300
+    variance = abs(local.loss) / rows / batch * (1 - batch / rows)
+    # Far from the minimum the noise of single rows matters little, and long data can afford to hurry.
+    fast_rate = min(0.05 * distance / (size * variance), rows / 3000 / steps) if variance else 0.0
+    rate = trust * min(max(PACE / steps, fast_rate), batch / (8 * size) if steps > 1 else PACE)
+    gradient = 2 * math.sqrt(distance / size + variance) + 1e-300
     beta1, beta2, _ = method.memory
     if steps > 1:  # the rows that a velocity holds back at an epoch's end would bias the end point
         run.beta1 = beta1 = beta1 * trust

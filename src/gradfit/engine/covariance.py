@@ -34,7 +34,7 @@ from gradfit.engine.sweep import (
 from gradfit.engine.triangle import length
 from gradfit.jit.elementary import INF
 from gradfit.jit.kernels import Doubles, at, clear, copy, inline, kernel
-from gradfit.noise.robust import EFFICIENCY
+from gradfit.noise.robust import CLIP_WIDTH, EFFICIENCY
 
 
 @inline
@@ -48,15 +48,13 @@ def _error_scale(s: Solver, rank: int) -> float:
     if rows > rank and is_robust(loss):  # Huber's estimate, with his correction for few rows
         rho_second = sums[RHO_SECOND] / rows
         correction = 1.0 + rank / rows * (sums[RHO_SECOND_SQUARES] / rows / rho_second**2 - 1.0)
-        scale = (
-            correction * math.sqrt(sums[PSI_SQUARES] / (rows - rank)) / rho_second
-            if rho_second > 0.0
-            else INF
-        )
+        if rho_second > 0.0:
+            scale = correction * math.sqrt(sums[PSI_SQUARES] / (rows - rank)) / rho_second
     elif rows > rank:
         scale = math.sqrt(s.result[PEARSON] / (rows - rank))
     if s.noise_known:  # sigma sets the size, and outliers add their share to it
-        near = math.sqrt((sums[CLIPPED] - 9.0 * s.job.scale**2 * sums[FAR]) / (rows - rank - sums[FAR]))
+        near_squares = sums[CLIPPED] - CLIP_WIDTH**2 * s.job.scale**2 * sums[FAR]
+        near = math.sqrt(near_squares / (rows - rank - sums[FAR]))
         return max(scale / near if scale < near * 10.0 else 0.0, 1.0 / math.sqrt(EFFICIENCY))
     return scale
 

@@ -61,15 +61,8 @@ def _whiten(run: Run, inward: int) -> None:
 @inline
 def _take_step(run: Run) -> None:
     """`gradient` holds the sum over the batch, and is cleared for the next one."""
-    size, point, probe, gradient, step, m, v = (
-        run.size,
-        run.point,
-        run.probe,
-        run.gradient,
-        run.step,
-        run.m,
-        run.v,
-    )
+    size, point, probe = run.size, run.point, run.probe
+    gradient, step, m, v = run.gradient, run.step, run.m, run.v
     rows = run.batch if run.whitened else run.filled  # a short last batch would bias where a tuned run ends
     if rows > 1 or run.constrained:
         for j in range(0, size, WIDTH):
@@ -118,9 +111,9 @@ def _linear_rows(run: Run, count: int) -> None:
             f = fma(load(row, j), load(run.probe, j), f)
         f = broadcast(total(f) + offsets[i & moving])
         factor, residual, row_loss, _ = apply_loss(job.loss, (broadcast(y[i]), f, broadcast(w[i]), job.scale))
-        pull = -2.0 * factor * residual
+        loss_slope = -2.0 * factor * residual
         for j in range(0, size, WIDTH):
-            store(run.gradient, j, fma(load(row, j), pull, load(run.gradient, j)))
+            store(run.gradient, j, fma(load(row, j), loss_slope, load(run.gradient, j)))
         loss += lane(row_loss, 0)
         run.filled += 1
         if run.filled == run.batch or i == last:
@@ -132,23 +125,23 @@ def _linear_rows(run: Run, count: int) -> None:
 def _batch_rows(run: Run, count: int) -> None:
     """Any model: the tape runs on a batch, or on a block of a long one."""
     job = run.job
-    pulls, w = job.matrix, at(job.matrix, job.block + WIDTH)
+    loss_slopes, w = job.matrix, at(job.matrix, job.block + WIDTH)
     if run.filled == 0:
         copy(run.inputs, run.probe, run.size)
         set_point(job, run.inputs)
     run_tape(job, job.once, job.stops[run.size], run.position, count)
-    read_targets(job, run.position, count, pulls, w)
+    read_targets(job, run.position, count, loss_slopes, w)
     values, moving = output(job, 0)
     loss = broadcast(0.0)
     for i in range(0, count, WIDTH):
-        terms = apply_loss(job.loss, (load(pulls, i), load(values, i & moving), load(w, i), job.scale))
-        store(pulls, i, -2.0 * terms[0] * terms[1])
+        terms = apply_loss(job.loss, (load(loss_slopes, i), load(values, i & moving), load(w, i), job.scale))
+        store(loss_slopes, i, -2.0 * terms[0] * terms[1])
         loss += terms[2]
     for k in range(run.size):
-        (slopes, moving), slope = output(job, k + 1), broadcast(0.0)
+        (jacobian, moving), partial = output(job, k + 1), broadcast(0.0)
         for i in range(0, count, WIDTH):
-            slope += times(load(pulls, i), load(slopes, i & moving))
-        run.gradient[k] += total(slope)
+            partial += times(load(loss_slopes, i), load(jacobian, i & moving))
+        run.gradient[k] += total(partial)
     run.running_loss += total(loss)
     run.filled += count
     if run.filled == run.batch or run.position + count == run.rows:

@@ -48,10 +48,8 @@ def lay_rows(run: Run, count: int, rows: Doubles) -> None:
         for i in range(0, count, WIDTH):
             _transpose(at(run.columns, i), job.block, at(rows, i * width + group), width)
     if run.adjacent:
-        source, stride = (
-            doubles(job.columns[2 * run.plain_columns[0]]),
-            job.columns[2 * run.plain_columns[0] + 1],
-        )
+        place = 2 * run.plain_columns[0]
+        source, stride = doubles(job.columns[place]), job.columns[place + 1]
         ahead, last = 1 + 1024 // run.adjacent, run.adjacent - WIDTH
         for i in range(first, first + count):
             row, coming = i, i + ahead
@@ -74,15 +72,15 @@ def plain_steps(run: Run, count: int, rows: Doubles, y: Doubles, w: Doubles) -> 
     offsets, moving = output(run.job, 0)
     columns, ahead = run.job.columns, run.position + 2 * run.job.block
     streams = not (run.exact_loss or run.job.shuffled or run.adjacent)
-    loss = pull = base = overlap = 0.0
+    loss = step = base = overlap = 0.0
     for i in range(-1, count + 1):
-        last_pull, row = pull, at(rows, i * width)
+        last_step, row = step, at(rows, i * width)
         if 0 <= i < count:
-            miss = (y[i] - offsets[i & moving] - base) - last_pull * overlap
-            pull, loss = (twice_rate * w[i] * w[i]) * miss, loss + (w[i] * miss) ** 2
+            residual = (y[i] - offsets[i & moving] - base) - last_step * overlap
+            step, loss = (twice_rate * w[i] * w[i]) * residual, loss + (w[i] * residual) ** 2
         bases = overlaps = broadcast(0.0)
         for j in range(0, size, WIDTH):
-            moved = fma(load(row, j - width), last_pull, load(point, j))
+            moved = fma(load(row, j - width), last_step, load(point, j))
             store(point, j, moved)
             following = load(row, j + width)
             bases, overlaps = fma(following, moved, bases), fma(following, load(row, j), overlaps)

@@ -45,7 +45,9 @@ from gradfit.noise.robust import SCALE_WIDTH
 
 FIRST, TRIAL, LAST = range(3)
 EPSILON = 2.0**-52
-UNKNOWN_SCALE = 1e100
+UNKNOWN_SCALE = 1e100  # so wide that a robust loss is plain squares
+# The actual reduction over the predicted one, as in MINPACK: to take a step, to keep the radius, and to widen it.
+_LEAST_RATIO, _POOR_RATIO, _GOOD_RATIO = 1e-4, 0.25, 0.75
 # A robust scale and its curve can chase each other. After so many turns the scale moves by a shrinking
 # share of its step, and in the end it is held.
 _FREE_RESCALES, _MOST_RESCALES = 25, 100
@@ -95,12 +97,9 @@ def _crosses_zero(s: Solver) -> bool:
 def _correct(s: Solver, loss: float) -> bool:
     """Where a step disappoints, solving for the linear parameters at its end often saves it."""
     gain, wild = s.kept[LOSS] - loss, loss > 1e8 * abs(s.kept[LOSS])
-    if (
-        not 0 < s.linear < s.size
-        or loss == INF
-        or gain > 0.75 * s.predicted_reduction
-        or s.predicted_reduction < 100.0 * s.rounding
-    ):
+    if not 0 < s.linear < s.size or loss == INF:
+        return False
+    if gain > _GOOD_RATIO * s.predicted_reduction or s.predicted_reduction < 100.0 * s.rounding:
         return False
     if s.corrections >= (3 if wild else 1) or _crosses_zero(s):
         return False
@@ -117,22 +116,20 @@ def _correct(s: Solver, loss: float) -> bool:
 def _judge(s: Solver, loss: float) -> bool:
     """Whether to take the step, and how far to trust the next one."""
     gain = s.kept[LOSS] - loss
-    if (
-        s.predicted_reduction <= s.rounding
-    ):  # too small for losses to tell apart: follow the step while it shrinks
+    if s.predicted_reduction <= s.rounding:  # too small for losses to show: follow the step while it shrinks
         return gain >= -4.0 * s.rounding
     ratio = gain / s.predicted_reduction
     if 0.0 < ratio < 0.5 and _crosses_zero(s):
         ratio = 0.0
     if ratio < 0.0 and s.predicted_reduction > 1e-3 * s.kept[LOSS]:
         s.rejected_steps += 1
-    if ratio < 0.25:
+    if ratio < _POOR_RATIO:
         s.radius = min(s.radius, s.step_length) * (0.5 if ratio > 0.0 else max(0.1, 1.0 / (2.0 - ratio)))
-    elif ratio > 0.75:
+    elif ratio > _GOOD_RATIO:
         s.radius = max(s.radius, s.step_length * (4.0 if abs(ratio - 1.0) < 0.02 else 2.0))
-    if ratio > 1e-4:
+    if ratio > _LEAST_RATIO:
         s.crawls = s.crawls + 1 if s.damping > 0.0 and gain <= max(s.loss_tolerance, 1e-11) * abs(loss) else 0
-    return ratio > 1e-4
+    return ratio > _LEAST_RATIO
 
 
 @kernel
@@ -231,10 +228,8 @@ def _give_verdict(s: Solver) -> None:
         if not is_blocked(s, s.kept, s.size + 1, s.best, j):
             slope = abs(downhill(s, s.kept, s.size + 1, j))
             steepest = max(steepest, slope * s.norms[j] / max(s.norms[j], s.metric[j]))
-    if (
-        min(steepest**2, abs(s.full_reduction))
-        <= max(1e-8, s.loss_tolerance, 1e2 * s.precision) * loss + 10.0 * s.rounding
-    ):
+    tolerance = max(1e-8, s.loss_tolerance, 1e2 * s.precision) * loss + 10.0 * s.rounding
+    if min(steepest**2, abs(s.full_reduction)) <= tolerance:
         _finish(s, 0)
     else:
         s.status = STALLED

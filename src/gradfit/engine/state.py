@@ -79,18 +79,8 @@ class Solver(Struct):
 
     @classmethod
     def of(cls, job: Job, size: int, linear: int, is_scale: np.ndarray) -> "Solver":
-        names = (
-            "point",
-            "best",
-            "lower",
-            "upper",
-            "norms",
-            "metric",
-            "step",
-            "proposal",
-            "feasible",
-            "spare",
-        )
+        points = ("point", "best", "lower", "upper", "proposal", "feasible")
+        names = (*points, "norms", "metric", "step", "spare")
         solver = cls(
             job=job,
             size=size,

@@ -66,10 +66,8 @@ def bin_residuals(
         strays, added = broadcast(0.0), broadcast(0.0)
         for i in range(0, count, WIDTH):
             offsets = (load(x, i) - low) * density - edge
-            strays, added = (
-                select((offsets < 0.0) | (offsets >= 1.0), 1.0, strays),
-                added + load(residuals, i),
-            )
+            strays = select((offsets < 0.0) | (offsets >= 1.0), 1.0, strays)
+            added += load(residuals, i)
         if not any_of(strays != 0.0):
             out[3 * edge] += count
             out[3 * edge + 1] += total(added)

@@ -15,7 +15,7 @@ from gradfit.engine.triangle import dot, fold
 from gradfit.jit.elementary import times
 from gradfit.jit.kernels import Doubles, address, at, clear, inline, kernel
 from gradfit.jit.lanes import WIDTH, broadcast, count_from, fabs, fma, load, select, store, total
-from gradfit.noise.robust import SCALE_WIDTH
+from gradfit.noise.robust import CLIP_WIDTH, SCALE_WIDTH
 
 (
     LOSS,
@@ -95,8 +95,8 @@ def weigh(job: Job, first: int, count: int, residuals: Doubles, sums: Doubles) -
             outside += select(within, 0.0, 1.0)
             psi_squares, curvature = fma(psi, psi, psi_squares), curvature + rho_second
             curvature_squares = fma(rho_second, rho_second, curvature_squares)
-            clipped += select(fabs(r) < 3.0 * scale, r * r, 9.0 * scale * scale)
-            far += select(fabs(r) < 3.0 * scale, 0.0, 1.0)
+            clipped += select(fabs(r) < CLIP_WIDTH * scale, r * r, CLIP_WIDTH**2 * scale * scale)
+            far += select(fabs(r) < CLIP_WIDTH * scale, 0.0, 1.0)
             if plain:
                 factor, residual = w, r
         store(factors, i, factor)

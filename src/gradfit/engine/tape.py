@@ -17,8 +17,9 @@ CACHE_DOUBLES = 100_000  # a block's slots should stay in the second-level cache
 
 @dataclass(frozen=True)
 class Tape:
-    """Operands are offsets into one workspace: first the scalars, one `Lanes` each, then a block a slot.
+    """A graph as instructions for the interpreter.
 
+    Operands are offsets into one workspace: first the scalars, one `Lanes` each, then a block a slot.
     Instructions before `once` use no column. Those before `stops[k]` give the value and k derivatives.
     """
 
@@ -71,18 +72,14 @@ def build_tape(
 
 
 def _with_cheap_powers(outputs: Sequence[Node]) -> list[Node]:
-    """Small whole and half powers become products and square roots. Others share a logarithm with their slope."""
+    """Small whole and half powers become products and square roots. Others share a logarithm with their derivative."""
     nodes = walk(*outputs)
     new = {node: node for node in nodes}
     logged = {node.args[0] for node in nodes if node.op == "log"}
     for node in nodes:
         args = tuple([new[a] for a in node.args])
-        if (
-            node.op == "pow"
-            and args[1].op == "number"
-            and abs(args[1].value) <= 64
-            and args[1].value % 0.5 == 0
-        ):
+        is_fixed_power = node.op == "pow" and args[1].op == "number"
+        if is_fixed_power and abs(args[1].value) <= 64 and args[1].value % 0.5 == 0:
             new[node] = _by_products(args[0], args[1].value)
         elif node.op == "pow" and node.args[0] in logged:
             new[node] = args[1].times(args[0].apply("log")).apply("exp")

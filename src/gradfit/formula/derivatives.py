@@ -9,12 +9,12 @@ from gradfit.formula.operations import OPERATIONS
 def differentiate(root: Node, names: Sequence[str]) -> list[Node]:
     graph = root.graph
     wanted = graph.bits(names)
-    slopes = {root: graph.one}
+    adjoints = {root: graph.one}
     for node in reversed(walk(root)):
-        if not node.args or node not in slopes:
+        if not node.args or node not in adjoints:
             continue
         for arg, partial in zip(node.args, OPERATIONS[node.op].partials(node, *node.args)):
             if arg.uses & wanted:
-                term = slopes[node].times(partial)
-                slopes[arg] = slopes[arg] + term if arg in slopes else term
-    return [slopes.get(graph.name(name), graph.zero) for name in names]
+                term = adjoints[node].times(partial)
+                adjoints[arg] = adjoints[arg] + term if arg in adjoints else term
+    return [adjoints.get(graph.name(name), graph.zero) for name in names]

@@ -17,7 +17,10 @@ from gradfit.text import listing
 
 
 class Function:
-    """A point has a value for each of `names`. `height` and `slope` also take a row of values for each."""
+    """A function of several variables, given as a formula.
+
+    A point has a number for each of `names`. `value` and `gradient` also take a row of numbers for each.
+    """
 
     def __init__(self, text: Any) -> None:
         if not isinstance(text, str):
@@ -36,24 +39,24 @@ class Function:
         return type(self), (self.text,)
 
     @cached_property
-    def slopes(self) -> list[Node]:
+    def partials(self) -> list[Node]:
         return differentiate(self.root, self.names)
 
     @cached_property
-    def slope_nodes(self) -> list[Node]:
-        return walk(self.root, *self.slopes)
+    def gradient_nodes(self) -> list[Node]:
+        return walk(self.root, *self.partials)
 
-    def values(self, nodes: list[Node], point: Any) -> dict[Node, Any]:
+    def node_values(self, nodes: list[Node], point: Any) -> dict[Node, Any]:
         return evaluate_all(nodes, dict(zip(self.names, np.asarray(point, np.float64))).__getitem__)
 
-    def height(self, point: Any) -> np.ndarray:
-        return self.values(self.nodes, point)[self.root] + np.zeros(np.shape(point)[1:])
+    def value(self, point: Any) -> np.ndarray:
+        return self.node_values(self.nodes, point)[self.root] + np.zeros(np.shape(point)[1:])
 
-    def slope(self, point: Any) -> np.ndarray:
-        values, slope = self.values(self.slope_nodes, point), np.empty(np.shape(point))
-        for k, node in enumerate(self.slopes):
-            slope[k] = values[node]
-        return slope
+    def gradient(self, point: Any) -> np.ndarray:
+        values, gradient = self.node_values(self.gradient_nodes, point), np.empty(np.shape(point))
+        for k, node in enumerate(self.partials):
+            gradient[k] = values[node]
+        return gradient
 
     def check_names(self, names: Iterable[str], what: str) -> None:
         for name in set(names).difference(self.names):

@@ -61,7 +61,10 @@ class Node:
 
 
 class Graph:
-    """Makes nodes. Threads may add to one graph at once: `setdefault` lets the first node win."""
+    """The store of nodes, in which equal expressions are one node.
+
+    Threads may add to one graph at once: `setdefault` lets the first node win.
+    """
 
     def __init__(self) -> None:
         self.counter = itertools.count()

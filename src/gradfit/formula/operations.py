@@ -11,7 +11,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Operation:
-    """`partials(f, *arguments)` gets the result and its arguments as graph nodes.
+    """An elementary operation. `partials(f, *arguments)` gets the result and its arguments as graph nodes.
 
     The engine compiles `scalar`, unless it has a vectorised form of the same name. `array` serves
     constant folding and the start search.
@@ -31,9 +31,8 @@ def _power_partials(f: Any, a: Any, b: Any) -> tuple[Any, Any]:
     if b.op == "number":
         return b * a ** (b - 1), 0
     # b*f/a saves a second power, but is 0/0 where the base is zero.
-    return a.apply("equal", 0).apply("where", b.apply("times", 0 ** (b - 1)), b * f / a), f.times(
-        a.apply("log")
-    )
+    by_base = a.apply("equal", 0).apply("where", b.apply("times", 0 ** (b - 1)), b * f / a)
+    return by_base, f.times(a.apply("log"))
 
 
 def _times(a: Any, b: Any) -> Any:

@@ -230,7 +230,6 @@ def _not_a_function(written: str, has_several_arguments: bool) -> str:
 
 def nearest_model(word: str) -> str | None:
     word, names = word[-50:].lower(), [*CATALOGUE, "poly", "auto"]
-    near = difflib.get_close_matches(word, names, 1, 0.7) or [
-        name for name in names if word in name.split("_")
-    ]
+    holding = [name for name in names if word in name.split("_")]
+    near = difflib.get_close_matches(word, names, 1, 0.7) or holding
     return near[0] if near else None

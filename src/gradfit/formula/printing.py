@@ -1,7 +1,7 @@
 """Graphs and formulas back to text that the parser reads."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gradfit import limits
 from gradfit.formula.graph import Node, walk
@@ -26,6 +26,15 @@ def number_text(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
+def shifted_text(variable: str, origin: float) -> str:
+    return f"({variable} {'+' if origin < 0 else '-'} {number_text(abs(origin))})"
+
+
+def sum_text(terms: Sequence[str]) -> str:
+    """`a - b` rather than `a + -b`."""
+    return terms[0] + "".join(f" - {term[1:]}" if term[0] == "-" else f" + {term}" for term in terms[1:])
+
+
 def node_text(root: Node) -> str:
     """Shared nodes are written out each time, so the text is cut off past the limit on a formula's length."""
     written: dict[Node, tuple[str, int]] = {}
@@ -45,12 +54,10 @@ def node_text(root: Node) -> str:
             text, strength = "-" + operand(node.args[0], _POWER), _NEGATIVE
         elif node.op in _INFIX:
             sign, strength = _INFIX[node.op]
-            groups_left = strength in (_SUM, _PRODUCT)
-            text = (
-                operand(node.args[0], strength + (not groups_left))
-                + sign
-                + operand(node.args[1], strength + 1)
-            )
+            on_left = (
+                strength if strength in (_SUM, _PRODUCT) else strength + 1
+            )  # those two group to the left
+            text = operand(node.args[0], on_left) + sign + operand(node.args[1], strength + 1)
         else:
             text, strength = f"{node.op}({', '.join(written[a][0] for a in node.args)})", _ATOM
         written[node] = text[: limits.FORMULA_LENGTH + 1], strength

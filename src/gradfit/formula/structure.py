@@ -56,9 +56,10 @@ def polynomial_coefficients(root: Node, column: str) -> list[str] | None:
             node = waiting.pop()
             if node.op == "mul":
                 waiting += node.args
+            elif node.op == "name" and node.value == column:
+                power += 1
             elif node.op == "name":
-                power += node.value == column
-                names += [node.value] * (node.value != column)
+                names.append(node.value)
             elif node.op == "pow" and node.args[0].value == column and node.args[1].op == "number":
                 power += node.args[1].value
             else:

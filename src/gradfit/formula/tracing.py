@@ -28,7 +28,10 @@ _WHOLE = slice(None)
 
 
 class Recording:
-    """`captured` holds the arrays of `rows` values that the function brought in itself."""
+    """The operations that a function applied to its inputs in one call.
+
+    `captured` holds the arrays of `rows` values that the function brought in itself.
+    """
 
     __slots__ = ("_capturers", "captured", "culprits", "is_open", "rows", "steps")
 
@@ -184,9 +187,9 @@ class Term:
             recording.refuse()
         if name in _DIRECT:
             return recording.apply(_DIRECT[name], *values)
-        return (
-            _COMPOSED[name](*map(recording.term, values)) if name in _COMPOSED else recording.refuse(*values)
-        )
+        if name in _COMPOSED:
+            return _COMPOSED[name](*map(recording.term, values))
+        return recording.refuse(*values)
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Term:
         if function not in _ROUTINES:

@@ -23,28 +23,26 @@ from gradfit.formula.tokens import quote
 
 _MOST_WORK = 3_000_000  # nodes times variables
 _MOST_SYMBOLS = 20_000  # in all of the derivatives together
-_MOST_TIDIED = 2_000
+_MOST_TIDIED = 2_000  # symbols, past which SymPy is too slow
+_TOO_LONG = "The derivatives are too long to write out. Give a point, with at, for their values."
 _ARITHMETIC = {"add", "sub", "neg", "mul", "times", "div"}
 _SIGNS = {"less": "<", "less_equal": "<=", "equal": "=="}
 
 
 def derivative_texts(function: Function, names: Sequence[str]) -> dict[str, str]:
-    too_long = InputError(
-        "The derivatives are too long to write out. Give a point, with at, for their values."
-    )
     if len(function.nodes) * len(names) > _MOST_WORK:
-        raise too_long
+        raise InputError(_TOO_LONG)
     derivatives, symbols = {}, 0
     for name in names:
         derivatives[name] = _derivative(function, name)
         symbols += _written_size(derivatives[name])
         if symbols > _MOST_SYMBOLS:
-            raise too_long
+            raise InputError(_TOO_LONG)
     texts = {}
     for name, root in derivatives.items():
         text = next((text for text in _spellings(root, symbols) if _reads_back(text, function)), None)
         if text is None:
-            raise too_long
+            raise InputError(_TOO_LONG)
         texts[name] = text
     return texts
 
@@ -53,18 +51,18 @@ def _derivative(function: Function, name: str) -> Node:
     """From the inside outwards, as on paper, so that each branch of a `where` keeps its own derivative."""
     graph = function.root.graph
     variable = graph.name(name)
-    slopes = {variable: graph.one}
+    tangents = {variable: graph.one}
     for node in [node for node in function.nodes if node.uses & variable.uses and node.args]:
-        inner = [slopes.get(arg, graph.zero) for arg in node.args]
+        inner = [tangents.get(arg, graph.zero) for arg in node.args]
         if node.op == "where":
-            slopes[node] = inner[1] if inner[1] is inner[2] else node.args[0].apply("where", *inner[1:])
+            tangents[node] = inner[1] if inner[1] is inner[2] else node.args[0].apply("where", *inner[1:])
             continue
         outer = OPERATIONS[node.op].partials(node, *node.args)
         if node.op == "pow":  # the engine's own form saves a power, but is harder to read
             base, exponent = node.args
             outer = exponent * base ** (exponent - 1), node * base.apply("log")
-        slopes[node] = sum((slope * partial for slope, partial in zip(inner, outer)), graph.zero)
-    return slopes.get(function.root, graph.zero)
+        tangents[node] = sum((tangent * partial for tangent, partial in zip(inner, outer)), graph.zero)
+    return tangents.get(function.root, graph.zero)
 
 
 def _written_size(root: Node) -> int:
@@ -126,6 +124,8 @@ def _power(base: Any, exponent: Any) -> Any:
 
 
 class _Printer(StrPrinter):
+    """SymPy's printer, made to write gradfit's formulas."""
+
     def _print_Pow(self, power: Any, rational: bool = False) -> str:
         return super()._print_Pow(power, rational).replace("**", "^")
 

@@ -72,12 +72,16 @@ class StructType(types.Type):
 
 @register_model(StructType)
 class _StructModel(models.PrimitiveModel):
+    """A `StructType` in machine code: a plain pointer."""
+
     def __init__(self, manager: Any, struct: StructType) -> None:
         super().__init__(manager, struct, ir.IntType(8).as_pointer())
 
 
 @infer_getattr
 class _StructFields(AttributeTemplate):
+    """The types of a `StructType`'s fields, for Numba's inference."""
+
     key = StructType
 
     def generic_resolve(self, struct: StructType, name: str) -> Any:
@@ -103,7 +107,7 @@ def _write_field(context: Any, builder: Any, signature: Any, args: Any, name: st
 
 
 class Struct(ctypes.Structure):
-    """Fields that Python and kernels both read. Arrays given for pointer fields are kept in `arrays`."""
+    """A record that Python and kernels both read. Arrays given for pointer fields are kept in `arrays`."""
 
     _fields_: ClassVar[Any]
 
@@ -153,9 +157,7 @@ def kernel(function: Function) -> Function:
     signature = result[0](*[kind for kind, _ in arguments])
     function.__qualname__ = f"{function.__name__}_{_DIGEST:08x}"
     compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
-    with contextlib.suppress(
-        RuntimeError
-    ):  # neither the package's folder nor the user's cache can be written
+    with contextlib.suppress(RuntimeError):  # no folder for a cache can be written
         compiled._cache = KernelCache(function)
     with event.install_listener("numba:run_pass", _Announcer()):
         compiled.compile()
@@ -206,9 +208,8 @@ def at(_: Any, pointer: Any, offset: Any) -> Any:
 def doubles(_: Any, place: Any) -> Any:
     """The float64 values at an address."""
     pointer = ir.DoubleType().as_pointer()
-    return _TYPES[Doubles][0](types.int64), lambda context, builder, _, args: builder.inttoptr(
-        args[0], pointer
-    )
+    signature = types.CPointer(types.float64)(types.int64)
+    return signature, lambda context, builder, _, args: builder.inttoptr(args[0], pointer)
 
 
 @intrinsic
@@ -219,9 +220,8 @@ def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
         byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [builder.bitcast(builder.gep(args[0], [args[1]]), byte), word(0), word(2), word(1)]
-        )
+        place = builder.bitcast(builder.gep(args[0], [args[1]]), byte)
+        builder.call(function, [place, word(0), word(2), word(1)])  # to read, into the second level, as data
 
     return types.void(pointer, types.int64), emit
 

@@ -24,12 +24,14 @@ _INDEX = ir.IntType(32)
 
 
 class LanesType(types.Type):
+    """Numba's type for `WIDTH` float64 values in one vector."""
+
     def can_convert_from(self, context: Any, other: Any) -> Any:
         return Conversion.safe if isinstance(other, types.Number) else None
 
 
 class MaskType(types.Type):
-    pass
+    """Numba's type for a truth value in each lane."""
 
 
 lanes, mask = LanesType("lanes"), MaskType("mask")
@@ -39,9 +41,8 @@ register_model(MaskType)(lambda manager, kind: models.PrimitiveModel(manager, ki
 
 @lower_cast(types.Number, LanesType)
 def _broadcast(context: Any, builder: Any, given: Any, _: Any, value: Any) -> Any:
-    first = builder.insert_element(
-        _DOUBLES(None), context.cast(builder, value, given, types.float64), _INDEX(0)
-    )
+    number = context.cast(builder, value, given, types.float64)
+    first = builder.insert_element(_DOUBLES(None), number, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
 
 
@@ -107,9 +108,8 @@ def _any_set(builder: Any, bits: Any) -> Any:
 
 
 def _sum(builder: Any, value: Any) -> Any:
-    return _llvm("vector.reduce.fadd", ir.DoubleType(), fastmath=("reassoc",))(
-        builder, ir.DoubleType()(-0.0), value
-    )
+    reduce = _llvm("vector.reduce.fadd", ir.DoubleType(), fastmath=("reassoc",))
+    return reduce(builder, ir.DoubleType()(-0.0), value)
 
 
 def _mix(builder: Any, state: Any, bits: Any) -> Any:

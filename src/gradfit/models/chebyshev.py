@@ -18,7 +18,10 @@ from gradfit.models.parameters import Parameters
 
 
 class Chebyshev(Parameters):
-    """A point holds the coefficients of T_k((x - centre)*stretch) in the user's places, then centre and stretch."""
+    """A polynomial's parameters in the Chebyshev basis.
+
+    A point holds the coefficients of T_k((x - centre)*stretch) in the user's places, then centre and stretch.
+    """
 
     as_written = False
 
@@ -43,12 +46,10 @@ class Chebyshev(Parameters):
     def _powers(self, point: np.ndarray) -> np.ndarray:
         """The matrix that takes a row of these coefficients to the user's; or one for each of many points."""
         if point.ndim > 1:
-            _, first, which = np.unique(
-                point[:, -2] + 1j * point[:, -1], return_index=True, return_inverse=True
-            )
-            return np.array([self._powers(one) for one in point[first]]).reshape(-1, self.size, self.size)[
-                which
-            ]
+            centrings = point[:, -2] + 1j * point[:, -1]  # as one number each, which np.unique can compare
+            _, first, which = np.unique(centrings, return_index=True, return_inverse=True)
+            matrices = np.array([self._powers(one) for one in point[first]])
+            return matrices.reshape(-1, self.size, self.size)[which]
         matrix = np.empty((self.size, self.size))
         chebyshev_to_powers(self.size, point[-2], point[-1], address(matrix))
         return matrix
@@ -68,9 +69,8 @@ class Chebyshev(Parameters):
         return self._powers(point) @ by_user
 
     def named(self, point: np.ndarray, exact: np.ndarray | None = None) -> dict[str, Any]:
-        return super().named(
-            self.to_user(point, point[..., None, :-2])[..., 0, :] if exact is None else exact
-        )
+        values = self.to_user(point, point[..., None, :-2])[..., 0, :] if exact is None else exact
+        return super().named(values)
 
     def errors(self, estimate: Estimate) -> dict[str, Any]:
         known = estimate.exact_errors

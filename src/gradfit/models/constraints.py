@@ -54,12 +54,10 @@ class Constraints:
     def with_ranges(self, natural: Ranges) -> Ranges:
         """The bounds, and a named model's own ranges where neither a bound nor a start says otherwise."""
         start = self.start
-        kept = {
-            name: span
-            for name, span in natural.items()
-            if name not in start or _is_within(start[name], *span)
+        ruled_out = {
+            name for name in natural if name in start and not _is_within(start[name], *natural[name])
         }
-        return kept | self.bounds
+        return {name: span for name, span in natural.items() if name not in ruled_out} | self.bounds
 
     def are_broken_by(self, values: Mapping[str, Any]) -> Any:
         broken = [(values[name] < low) | (values[name] > high) for name, (low, high) in self.bounds.items()]

@@ -78,9 +78,8 @@ class Evaluator:
             space.relay.run_at(sweep, space.rows, scoring, *space.places)
             summary = space.summary.copy()
         else:
-            summary = merge(
-                space.rows.map(functools.partial(space.relay.sweep, space.steps, width, scoring)), width
-            )
+            task = functools.partial(space.relay.sweep, space.steps, width, scoring)
+            summary = merge(space.rows.map(task), width)
         self._workspaces[width] = space
         return summary
 

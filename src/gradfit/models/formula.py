@@ -58,24 +58,19 @@ class TapeEvaluator(Program, Evaluator):  # type: ignore[misc]
 
     def __init__(self, model: Model, parameters: Parameters) -> None:
         self.jacobian = differentiate(parameters.expression, parameters.free)
-        Program.__init__(
-            self, build_tape([parameters.expression, *self.jacobian], parameters.inputs, model.columns)
-        )
+        tape = build_tape([parameters.expression, *self.jacobian], parameters.inputs, model.columns)
+        Program.__init__(self, tape)
         Evaluator.__init__(self, model, parameters)
         self.cost = 2 + len(self.tape.code) // INSTRUCTION // 5 + parameters.size**2 // 25
 
     @cached_property
     def offset(self) -> Node:
         """The value where all free parameters are zero."""
-        expression = self.parameters.expression
-        return substitute(
-            expression, dict.fromkeys(map(expression.graph.name, self.parameters.free), expression.graph.zero)
-        )
+        expression, graph = self.parameters.expression, self.parameters.expression.graph
+        return substitute(expression, {graph.name(name): graph.zero for name in self.parameters.free})
 
     def quick_curve(self, point: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
-        is_plain = (
-            len(self.model.columns) == 1 and not self.parameters.roles.has_jumps
-        )  # which would hide a NaN
+        is_plain = len(self.model.columns) == 1 and not self.parameters.roles.has_jumps  # a jump hides a NaN
         return partial(self.values, point.tobytes()) if is_plain else None
 
     def new_job(self) -> Job:

@@ -106,9 +106,8 @@ def _names(function: Callable[..., Any], given: Names) -> tuple[str, Names]:
     names = []
     for argument in arguments[1:]:
         default = argument.default
-        if default is not argument.empty and (
-            isinstance(default, bool) or not isinstance(default, numbers.Real)
-        ):
+        is_number = isinstance(default, numbers.Real) and not isinstance(default, bool)
+        if default is not argument.empty and not is_number:
             takes_more = False  # a setting: it and all after it keep their defaults
             break
         names.append(argument.name)

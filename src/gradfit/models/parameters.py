@@ -29,12 +29,8 @@ class Parameters:
         expression: Node | None = None,
         columns: Names = (),
     ) -> None:
-        self.names, self.fixed, self.columns, self.expression = (
-            names,
-            fixed,
-            columns,
-            expression or Graph().zero,
-        )
+        self.names, self.fixed, self.columns = names, fixed, columns
+        self.expression = expression or Graph().zero
         placed = {*linear, *fixed}
         self.nonlinear = tuple(name for name in names if name not in placed)
         self.free = (*linear, *self.nonlinear)
@@ -93,12 +89,12 @@ class Parameters:
     def user_factor(self, estimate: Estimate) -> np.ndarray:
         """A factor of the covariance of the user's parameters in their order, without the flat directions."""
         factor = estimate.covariance_factor
-        factor = self.to_user(
-            estimate.point, factor if estimate.rank == self.size else factor[estimate.dependent == 0]
-        )
-        return (np.pad(factor, ((0, 0), (0, len(self.fixed)))) if self.fixed else factor).take(
-            self.order, axis=1
-        )
+        if estimate.rank < self.size:
+            factor = factor[estimate.dependent == 0]
+        factor = self.to_user(estimate.point, factor)
+        if self.fixed:
+            factor = np.pad(factor, ((0, 0), (0, len(self.fixed))))
+        return factor.take(self.order, axis=1)
 
     def rounding_share(self, estimate: Estimate) -> float:
         """The largest share of one of the user's values that the rounding of y could move, at full rank."""

@@ -33,7 +33,7 @@ def _added(summaries: list[np.ndarray]) -> np.ndarray:
 
 
 class Program:
-    """Keeps idle jobs, so that each thread that runs the tape finds its memory ready."""
+    """A tape, ready to run. It keeps idle jobs, so that each thread that runs it finds its memory ready."""
 
     def __init__(self, tape: Tape) -> None:
         self.tape = tape
@@ -45,10 +45,8 @@ class Program:
     def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
         task = partial(self.sweep, point.copy(), width, scoring)
         if width > (_FEW_COLUMNS if isinstance(source, Rows) else WIDE):  # a second pass over a file is dear
-            summary, probe = (
-                _added(source.map(partial(task, products=True), _added, width)),
-                np.empty(width + 1),
-            )
+            summary = _added(source.map(partial(task, products=True), _added, width))
+            probe = np.empty(width + 1)
             if factor(address(summary[SUMS:]), width + 1, address(probe)):
                 return summary
         return merge(source.map(task, partial(merge, width=width), width), width)
@@ -65,18 +63,10 @@ class Program:
     ) -> np.ndarray:
         summary = np.zeros(summary_size(width))
         step = (_CALL_WORK // (width**2 + 5 * len(self.tape.code) + 1) + 256) & -256
+        kernel = sweep_products if products else sweep_more
         for first in range(begin, end, step):
             check_in()
-            self._run(
-                sweep_products if products else sweep_more,
-                rows,
-                scoring,
-                point,
-                first,
-                min(first + step, end),
-                width,
-                address(summary),
-            )
+            self._run(kernel, rows, scoring, point, first, min(first + step, end), width, address(summary))
         return summary
 
     def residual_bins(self, source: Source, point: np.ndarray, scoring: Scoring) -> np.ndarray:
@@ -96,12 +86,8 @@ class Program:
         count, job = len(columns[0]), self._job()
         out = np.empty((width + 1, count))
         if count * len(self.tape.code) > 1_000_000:
-            rows = Rows(columns, len(columns))
-            rows.map(
-                lambda _, *span: self._run(
-                    evaluate, rows, PLAIN_SQUARES, point, *span, width, address(out), count
-                )
-            )
+            rows, output = Rows(columns, len(columns)), (width, address(out), count)
+            rows.map(lambda _, *span: self._run(evaluate, rows, PLAIN_SQUARES, point, *span, *output))
         elif count:
             job.columns, point = pack_columns(columns), np.ascontiguousarray(point)
             evaluate(job, address(point), 0, count, width, address(out), count)

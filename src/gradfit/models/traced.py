@@ -107,17 +107,11 @@ def _points(start: Start, x: np.ndarray) -> list[list[np.float64]]:
     if None in start:
         size = float(np.abs(x[np.isfinite(x)][:CHECKED_ROWS]).max(initial=0.0)) or 1.0
         scales = [size, 1 / size, 1.0]
-    points = [
-        [
-            np.float64(scale * (0.4 + 0.618 * k % 0.5) if value is None else value)
-            for k, value in enumerate(start)
-        ]
-        for scale in scales
-    ]
-    return [
-        *points,
-        [value * (0.97 - 0.0618 * k % 0.05) or np.float64(0.37) for k, value in enumerate(points[-1])],
-    ]
+    # Steps of the golden ratio give each parameter another value, so that a mix-up of two would show.
+    guesses = [0.4 + 0.618 * k % 0.5 for k in range(len(start))]
+    points = [[np.float64(scale * g if v is None else v) for g, v in zip(guesses, start)] for scale in scales]
+    near = [value * (0.97 - 0.0618 * k % 0.05) or np.float64(0.37) for k, value in enumerate(points[-1])]
+    return [*points, near]
 
 
 @functools.lru_cache(maxsize=128)
@@ -126,9 +120,11 @@ def _value_program(model: FormulaModel) -> Program:
 
 
 def _are_close(traced: np.ndarray, real: np.ndarray) -> bool:
-    misses = traced - real
-    if misses.dot(misses) < _TOLERANCE**2 * traced.dot(traced):
+    residuals = traced - real
+    if residuals.dot(residuals) < _TOLERANCE**2 * traced.dot(traced):
         return True
     real = np.broadcast_to(real, traced.shape)
     known = np.isfinite(real)
-    return bool((np.abs(misses[known]) <= _TOLERANCE * np.abs(real[known]).max(initial=0.0) + 1e-300).all())
+    return bool(
+        (np.abs(residuals[known]) <= _TOLERANCE * np.abs(real[known]).max(initial=0.0) + 1e-300).all()
+    )

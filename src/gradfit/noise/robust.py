@@ -15,6 +15,7 @@ HUBER_WIDTH, CAUCHY_WIDTH = 1.345, 2.385
 EFFICIENCY = 0.95
 # The scale s solves mean(min((r/(1.041*s))^2, 1)) = 1/2, which withstands outliers in half of the rows.
 SCALE_WIDTH = 1.041
+CLIP_WIDTH = 3.0  # scales, within which lies all but 0.3% of normal noise
 _SCALE_EFFICIENCY = 0.35  # of that scale, beside the standard deviation
 _ROUNDING_STEPS = 2.5  # at this scale Cauchy's loss still gives a neighbouring level 97% of its weight
 _TIED_SHARE = 0.1  # of rows that repeat a value, from which y counts as coarsely rounded

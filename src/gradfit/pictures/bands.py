@@ -11,6 +11,8 @@ from gradfit.pictures.panel import Panel
 
 
 class Band(NamedTuple):
+    """A confidence or prediction band, ready to draw."""
+
     name: str
     x: Any
     low: np.ndarray
@@ -27,17 +29,11 @@ def band_of(panel: Panel, kind: str | None, level: float) -> Band | None:
     if kind is None or kind == "none" or not panel.has_curve or solution.estimate.status_name == "diverged":
         return None
     sigma = None
-    if (
-        kind == "prediction"
-        and solution.noise.weighting
-        and solution.common_weight is None
-        and panel.weights is not None
-    ):
+    if kind == "prediction" and solution.common_weight is None and panel.weights is not None:
         # A new point is taken to be as noisy as the rows beside it.
         order = panel.x.argsort()
-        sigma = solution.assessed.error_scale * np.interp(
-            panel.grid, panel.x[order], 1 / panel.weights[order]
-        )
+        inverse_weights = np.interp(panel.grid, panel.x[order], 1 / panel.weights[order])
+        sigma = solution.assessed.error_scale * inverse_weights
     low, high = prediction.band(solution, [panel.grid], kind, level, sigma)
     order = panel.grid.argsort(kind="stable")
     band = Band(f"{100 * level:g}% {kind} band", panel.placed(panel.grid[order]), low[order], high[order])

@@ -41,7 +41,7 @@ def data_address(kind: str, content: bytes) -> str:
 
 
 class Film:
-    """`frames` holds an image for each of `steps`. It plays in a notebook."""
+    """An animation, which plays in a notebook. `frames` holds an image for each of `steps`."""
 
     def __init__(
         self, figure: Figure, moving: Sequence[Artist], show: Callable[[float], None], steps: np.ndarray

@@ -24,7 +24,7 @@ _ARROWS = 13  # along each side
 def plot_function(
     names: Sequence[str],
     height: Field,
-    slope: Field,
+    gradient: Field,
     *,
     trails: Histories | None = None,
     at: Any = None,
@@ -33,18 +33,18 @@ def plot_function(
 ) -> Figure:
     """Contours, gradient arrows and paths; for one variable, the curve. `at` is marked with its gradient.
 
-    `height` takes an array with a row for each of `names` and gives a value for each column; `slope` gives
+    `height` takes an array with a row for each of `names` and gives a value for each column; `gradient` gives
     a gradient for each.
     """
     figure = new_figure(*(_WITH_TRAILS if trails else _ALONE), path)
-    _FunctionScene(figure, names, height, slope, trails or {}, at, title)
+    _FunctionScene(figure, names, height, gradient, trails or {}, at, title)
     return deliver(figure, path)
 
 
 def animate_function(
     names: Sequence[str],
     height: Field,
-    slope: Field,
+    gradient: Field,
     trails: Histories,
     *,
     title: str = "",
@@ -55,7 +55,7 @@ def animate_function(
     if not trails:
         raise InputError("There is no descent to animate. Plot the function instead.")
     figure = off_screen(*_WITH_TRAILS)
-    scene = _FunctionScene(figure, names, height, slope, trails, None, title)
+    scene = _FunctionScene(figure, names, height, gradient, trails, None, title)
     film = Film(figure, scene.moving, scene.show, frame_steps(scene.trails, frames))
     if path is not None:
         film.save(path)
@@ -73,39 +73,39 @@ def _trail(label: str, history: np.ndarray) -> Trail:
 
 
 class _FunctionScene:
+    """A function's contours or curve with its gradient, and beside them the value along any descents."""
+
     def __init__(
         self,
         figure: Figure,
         names: Sequence[str],
         height: Field,
-        slope: Field,
+        gradient: Field,
         histories: Histories,
         at: Any,
         title: str,
     ) -> None:
         self.trails = [_trail(label, history) for label, history in histories.items()]
-        panels = figure.subplots(
-            1, 1 + bool(histories), squeeze=False, width_ratios=(1.5, 1)[: 1 + bool(histories)]
-        )
-        ax, centre = style.tidy(panels[0, 0]), self._centre(len(names), at)
+        panels = figure.subplots(1, 2, width_ratios=(1.5, 1)) if histories else [figure.subplots()]
+        ax, centre = style.tidy(panels[0]), self._centre(len(names), at)
         self.landscape = landscape = Landscape(ax, names, height, self.trails, centre, 240)
         style.set_title(ax, title, 55)
         keys: dict[str, Any] = {trail.label: line for trail, line in zip(self.trails, landscape.lines)}
         if len(names) == 1:
             ax.set_ylabel("value")
         else:
-            _draw_arrows(landscape, slope)
+            _draw_arrows(landscape, gradient)
         if landscape.contours:
             ticks = np.asarray(landscape.contours.levels)[1:-1:2]
             bar = figure.colorbar(landscape.contours, ticks=ticks, format="{x:.3g}", aspect=30, pad=0.02)
             bar.minorticks_off()
             bar.ax.tick_params(labelsize="small")
         if at is not None:
-            keys |= _mark_gradient(landscape, centre, slope(centre[:, None])[:, 0])
+            keys |= _mark_gradient(landscape, centre, gradient(centre[:, None])[:, 0])
         if keys:
             style.add_legend(figure, list(keys.values()), list(keys), loc="outside lower center", ncols=4)
         if histories:
-            side = style.tidy(panels[0, 1])
+            side = style.tidy(panels[1])
             self.losses = LossPanel(side, self.trails, None)
             style.name_axes(side, "step", "value")
             self.counter = style.set_title(side, "step")
@@ -126,17 +126,17 @@ class _FunctionScene:
         self.counter.set_text(f"step {step:,.0f}")
 
 
-def _draw_arrows(landscape: Landscape, slope: Field) -> None:
+def _draw_arrows(landscape: Landscape, gradient: Field) -> None:
     """They point uphill. Lengths go with the root of the steepness, so that gentle slopes show too."""
     plane, span = landscape.plane, landscape.high - landscape.low
     across, up = np.meshgrid(*(landscape.low + span * (np.arange(_ARROWS)[:, None] + 0.5) / _ARROWS).T)
     with np.errstate(all="ignore"):
-        slopes = plane.directions @ slope(plane.points(across, up))
-        sizes = np.hypot(*slopes)
+        gradients = plane.directions @ gradient(plane.points(across, up))
+        sizes = np.hypot(*gradients)
         drawn = np.isfinite(sizes) & (sizes > 0)
     if drawn.any():
         lengths = np.minimum(sizes[drawn] / np.quantile(sizes[drawn], 0.9), 1) ** 0.5
-        arrows = slopes[:, drawn] / sizes[drawn] * lengths * 0.7 * span[0] / _ARROWS
+        arrows = gradients[:, drawn] / sizes[drawn] * lengths * 0.7 * span[0] / _ARROWS
         look: dict[str, Any] = {"color": "#5c6873", "width": 0.003, "headwidth": 4, "pivot": "middle"}
         places = across.ravel()[drawn], up.ravel()[drawn]
         landscape.ax.quiver(*places, *arrows, angles="xy", scale_units="xy", scale=1, zorder=2.5, **look)

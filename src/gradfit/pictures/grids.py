@@ -101,9 +101,8 @@ def _draw_series(ax: Axes, values: np.ndarray, labels: Sequence[Any] | None, err
     in_view = [values if len(values) < 200 else without_spikes(values)]
     if errors is not None and len(values) <= 200:
         errors = np.nan_to_num(np.ravel(errors), nan=0, posinf=0)
-        ax.errorbar(
-            places, np.where(failed, np.nan, values), errors, fmt="none", ecolor=style.GUIDE, elinewidth=1
-        )
+        centres = np.where(failed, np.nan, values)
+        ax.errorbar(places, centres, errors, fmt="none", ecolor=style.GUIDE, elinewidth=1)
         # One hopeless error bar must not flatten the rest.
         reach = np.minimum(errors, 3 * np.median(errors))
         in_view += [values - reach, values + reach]
@@ -118,7 +117,8 @@ def _draw_series(ax: Axes, values: np.ndarray, labels: Sequence[Any] | None, err
         return
     ticks = places[:: -(-len(values) // _MOST_LABELS)]
     words = [str(labels[k]) for k in ticks]
-    ax.set_xticks(ticks, words, rotation=90 * (len(words) * (1 + max(map(len, words))) > 40))
+    is_crowded = len(words) * (1 + max(map(len, words))) > 40
+    ax.set_xticks(ticks, words, rotation=90 if is_crowded else 0)
     for text in ax.get_xticklabels():
         style.literal(text)
 
@@ -126,15 +126,11 @@ def _draw_series(ax: Axes, values: np.ndarray, labels: Sequence[Any] | None, err
 def _draw_image(figure: Figure, ax: Axes, values: np.ndarray) -> None:
     image, known = _tiled(values), without_spikes(values)
     low, high = (known.min(), known.max()) if len(known) else (0.0, 1.0)
-    drawn = ax.imshow(
-        image,
-        colormaps["viridis"].with_extremes(bad=_FAILED),
-        vmin=low,
-        vmax=high,
-        interpolation="nearest",
-        aspect="equal" if 0.25 <= image.shape[0] / image.shape[1] <= 4 else "auto",
-    )
-    ends = ("neither", "min", "max", "both")[(values < low).any() + 2 * (values > high).any()]
+    colours = colormaps["viridis"].with_extremes(bad=_FAILED)
+    aspect: Any = "equal" if 0.25 <= image.shape[0] / image.shape[1] <= 4 else "auto"
+    drawn = ax.imshow(image, colours, vmin=low, vmax=high, interpolation="nearest", aspect=aspect)
+    below, above = (values < low).any(), (values > high).any()
+    ends = "both" if below and above else "min" if below else "max" if above else "neither"
     bar = figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.05, 1)), extend=ends, format=style.Numbers())
     bar.ax.tick_params(labelsize="small")
     ax.spines[:].set_visible(False)

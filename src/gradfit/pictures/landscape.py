@@ -18,7 +18,10 @@ _LEVELS = 13
 
 
 class Plane(NamedTuple):
-    """A point of the picture stands for `origin + place @ directions`; `readings` goes the other way."""
+    """The plane that a picture cuts through the variables.
+
+    A point of the picture stands for `origin + place @ directions`; `readings` goes the other way.
+    """
 
     names: Sequence[str]
     origin: np.ndarray
@@ -56,9 +59,10 @@ def best_plane(
 
 
 class Landscape:
-    """`centre` is the minimum, or another point that must be in view. One variable is drawn as a curve.
+    """A function's contours with paths over them. One variable is drawn as a curve.
 
-    `metric` is that of `best_plane`. Without it, the variables are taken to share one unit.
+    `centre` is the minimum, or another point that must be in view. `metric` is that of `best_plane`; without it,
+    the variables are taken to share one unit.
     """
 
     def __init__(
@@ -79,7 +83,7 @@ class Landscape:
         telling = np.vstack([*(trail.points[kept] for trail, kept in zip(trails, framed)), centre])
         self.plane = best_plane(names, telling, centre, metric)
         places = self.plane.place(seen)
-        # Stretching the plane shows a path's bends better, but a straight path has none to show.
+        # Stretching the plane shows a path's turns better, but a straight path has none to show.
         is_straight = len(names) > 2 and np.ptp(places, axis=0).min() < 0.03 * np.ptp(places, axis=0).max()
         self.low, self.high = _window(places, metric is None or is_straight)
         self.contours: ContourSet | None = None
@@ -111,7 +115,7 @@ class Landscape:
         self.ax.set_ylim(self.low[1], self.high[1])
         if not heights.count():
             return
-        # Levels that enclose given shares of the picture suit any function. A round bowl gets even rings.
+        # Levels that enclose given shares of the picture suit any function. A paraboloid gets even rings.
         levels = np.unique(np.quantile(heights.compressed(), np.linspace(0, 1, _LEVELS) ** 2))
         if len(levels) > 2:
             shades: dict[str, Any] = {"cmap": _SHADES, "norm": BoundaryNorm(levels, _SHADES.N)}

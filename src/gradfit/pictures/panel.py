@@ -21,7 +21,7 @@ _MOST_ERROR_BARS = 500
 
 
 class Panel:
-    """With one column, y is drawn against it. With several, y is drawn against the fitted values."""
+    """One fit's rows and curve: y against its one column, or with several, against the fitted values."""
 
     def __init__(
         self, solution: Solution, log_x: bool | None = None, log_y: bool | None = None, most: int = MOST_DRAWN
@@ -52,10 +52,8 @@ class Panel:
         if self.calendar or not self.has_curve or not spans_decades(self.x):
             return False
         # A straight line should look straight.
-        return not (
-            model.evaluator(as_written=True).parameters.is_linear
-            and polynomial_coefficients(model.formula.right, model.columns[0])
-        )
+        is_linear = model.evaluator(as_written=True).parameters.is_linear
+        return not (is_linear and polynomial_coefficients(model.formula.right, model.columns[0]))
 
     def _wants_log_y(self) -> bool:
         """Only where the small values are fitted as closely, for their size, as the large ones."""
@@ -71,11 +69,8 @@ class Panel:
         low, high = self.solution.extent[0]
         grid = np.linspace(low, high, _GRID)
         if self.log_x and high > 0:
-            least = (
-                low
-                if low > 0
-                else self.x[self.x > 0].min(initial=high if self.has_rows else high / 1e3) / 100
-            )
+            least_positive = self.x[self.x > 0].min(initial=high if self.has_rows else high / 1e3)
+            least = low if low > 0 else least_positive / 100
             grid = np.union1d(grid, np.geomspace(least, high, _GRID))
         if not self.has_rows:
             return grid

@@ -32,7 +32,7 @@ def use_log(ax: Axes, axis: str, values: np.ndarray, ticks: int) -> None:
     # Count down from the top decade, so that no label crowds the one at zero.
     exponents = np.arange(np.ceil(np.log10(values.max() * 1.001)), np.log10(edge) - 0.5, -1)
     stride = -(-len(exponents) // ticks)
-    powers = 10 ** exponents[: len(exponents) - (stride > 1)][min(stride - 1, 1) :: stride]
+    powers = 10 ** (exponents if stride == 1 else exponents[1:-1:stride])
     (ax.xaxis if axis == "x" else ax.yaxis).set_major_locator(FixedLocator([0, *powers[::-1]]))
 
 

@@ -39,7 +39,8 @@ def run_label(solution: Solution) -> str:
     if method is None:
         return "Levenberg–Marquardt"
     rate = f" {method.learning_rate:g}" if method.learning_rate else ""
-    return method.name + rate + " (diverged)" * (solution.estimate.status_name == "diverged")
+    ending = " (diverged)" if solution.estimate.status_name == "diverged" else ""
+    return method.name + rate + ending
 
 
 def _remark(solutions: Sequence[Solution]) -> str:
@@ -59,7 +60,10 @@ def _remark(solutions: Sequence[Solution]) -> str:
 
 
 class Scene:
-    """`show(step)` moves the artists in `moving`; all else stays. `histories` stand in for the fits' own."""
+    """The three panels of a descent, on one figure.
+
+    `show(step)` moves the artists in `moving`; all else stays. `histories` stand in for the fits' own.
+    """
 
     def __init__(
         self,
@@ -73,21 +77,15 @@ class Scene:
         self.histories = histories or [solution.estimate.history for solution in solutions]
         self.histories = [history[np.isfinite(history).all(axis=1)] for history in self.histories]
         surface = Surface(solutions)
-        self.trails = [
-            Trail(
-                run_label(solution),
-                history[:, 0],
-                history[:, 1],
-                surface.coordinates(solution, history[:, 2:]),
-            )
-            for solution, history in zip(solutions, self.histories)
-        ]
+        self.trails = []
+        for solution, history in zip(solutions, self.histories):
+            points = surface.coordinates(solution, history[:, 2:])
+            self.trails.append(Trail(run_label(solution), history[:, 0], history[:, 1], points))
         self.unit = step_name(solutions)
         left, middle, right = map(style.tidy, figure.subplots(1, 3, width_ratios=(1.2, 1, 1)))
 
-        self.panel = panel = Panel(
-            min(solutions, key=lambda solution: solution.estimate.loss), log_x, log_y, _MOST_ROWS
-        )
+        best = min(solutions, key=lambda solution: solution.estimate.loss)
+        self.panel = panel = Panel(best, log_x, log_y, _MOST_ROWS)
         panel.set_scales(left)
         if panel.has_curve:
             panel.draw_rows(left)
@@ -108,21 +106,18 @@ class Scene:
         style.name_axes(middle, self.unit, loss_name)
         self.counter = style.set_title(middle, self.unit)
 
+        names, centre = surface.names, surface.lowest
         self.landscape = Landscape(
-            right,
-            surface.names,
-            surface.height,
-            self.trails,
-            surface.lowest,
-            surface.resolution,
-            surface.metric,
+            right, names, surface.height, self.trails, centre, surface.resolution, surface.metric
         )
         if surface.is_minimum:
-            right.plot(*self.landscape.spot(surface.lowest), "+", color=style.INK, markersize=11, zorder=4)
-        size = len(surface.names)
+            right.plot(*self.landscape.spot(centre), "+", color=style.INK, markersize=11, zorder=4)
+        size = len(names)
         if size == 1:
             right.set_ylabel(loss_name)
-        style.set_title(right, "path over the loss" + f" ({size} parameters)" * (size > 2))
+        style.set_title(
+            right, f"path over the loss ({size} parameters)" if size > 2 else "path over the loss"
+        )
 
         if len(solutions) > 1:
             labels = [trail.label for trail in self.trails]
@@ -137,16 +132,12 @@ class Scene:
         step = min(step, max(trail.steps[-1] for trail in self.trails))
         for solution, history, trail, line in zip(self.solutions, self.histories, self.trails, self.curves):
             entry = history[trail.reached(step) - 1]
-            line.set_data(
-                *self.panel.trace(
-                    solution, np.r_[entry[2:], solution.estimate.point[solution.parameters.size :]]
-                )
-            )
+            point = np.r_[entry[2:], solution.estimate.point[solution.parameters.size :]]
+            line.set_data(*self.panel.trace(solution, point))
         self.losses.show(step)
         self.landscape.show(step)
-        self.counter.set_text(
-            f"{self.unit} {step:,.0f}" + f", loss {entry[1]:.4g}" * (len(self.solutions) == 1)
-        )
+        loss = f", loss {entry[1]:.4g}" if len(self.solutions) == 1 else ""
+        self.counter.set_text(f"{self.unit} {step:,.0f}{loss}")
 
 
 def check_descents(solutions: Sequence[Solution]) -> None:

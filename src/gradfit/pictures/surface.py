@@ -25,14 +25,12 @@ class Surface:
             raise InputError("The runs fit different models. Compare methods on one model and the same rows.")
         self.parameters, self.scale = parameters, solution.estimate.robust_scale
         self.in_basis = not parameters.as_written and parameters.size > 2
-        self.names = (
-            parameters.free if self.in_basis else [n for n in parameters.names if n in parameters.free]
-        )
+        in_user_order = [name for name in parameters.names if name in parameters.free]
+        self.names = parameters.free if self.in_basis else in_user_order
         self.to_solver = np.eye(parameters.size)[[parameters.places[name] for name in self.names]]
         if not (parameters.as_written or self.in_basis):
-            self.to_solver = self.to_solver @ np.linalg.inv(
-                parameters.to_user(solution.estimate.point, np.eye(2))
-            )
+            to_user = parameters.to_user(solution.estimate.point, np.eye(2))
+            self.to_solver = self.to_solver @ np.linalg.inv(to_user)
 
         best = solution.minimum
         self.lowest = self.coordinates(solution, best.point[None, : parameters.size])[0]
@@ -41,19 +39,13 @@ class Surface:
         self.least = whole.loss_at(best.point, self.scale) / best.rows
         self.is_minimum = best.converged
         self.is_quadratic = parameters.is_linear and solution.noise.is_quadratic
-        self.resolution = (
-            200
-            if self.is_quadratic and parameters.size <= 20
-            else 70
-            if solution.evaluator.is_compiled
-            else 30
-        )
+        is_cheap = self.is_quadratic and parameters.size <= 20
+        self.resolution = 200 if is_cheap else 70 if solution.evaluator.is_compiled else 30  # points a side
         summary = whole.summarise(best.point, parameters.size, self.scale)
         self.triangle = summary.triangle / np.sqrt(best.rows)
         if not self.is_quadratic:
-            problem = problem.but(
-                source=solution.rows("the descent", max(500, _WORK // solution.evaluator.cost))
-            )
+            sample = solution.rows("the descent", max(500, _WORK // solution.evaluator.cost))
+            problem = problem.but(source=sample)
         self.problem = with_ridge(problem, ridge)
 
     def coordinates(self, solution: Solution, values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ _RUNAWAY = 4  # a run is followed until it has climbed this many times the depth
 
 
 class Trail(NamedTuple):
-    """`points` has a row for each of `steps`."""
+    """One descent's path. `points` has a row for each of `steps`."""
 
     label: str
     steps: np.ndarray
@@ -60,9 +60,8 @@ class LossPanel:
         last = max(1.0, *(trail.steps[-1] for trail in trails))
         if last > 30:
             ax.set_xscale("symlog", linthresh=1, linscale=0.3)
-            ax.xaxis.set_major_formatter(
-                StrMethodFormatter("{x:,.0f}") if last < 1e5 else ax.xaxis.get_major_formatter()
-            )
+            if last < 1e5:
+                ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         else:
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         ax.set_xlim(padded(ax, "x", np.array([0, last])))

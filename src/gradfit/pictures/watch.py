@@ -25,6 +25,8 @@ _NO_WINDOW = (
 
 
 class Result(Protocol):
+    """A `Fit`, as far as the window needs it."""
+
     _solution: Solution
 
 
@@ -85,7 +87,10 @@ def _preview(run: Callable[[Callback], Result]) -> Solution:
 
 
 class _Window:
-    """The run retraces its preview, since a fit is repeatable. Past that, the scene is drawn anew."""
+    """The live picture.
+
+    The run retraces its preview, since a fit is repeatable. Past that, the scene is drawn anew.
+    """
 
     def __init__(
         self, figure: Figure, preview: Solution, log_x: bool | None, log_y: bool | None, pace: float

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gradfit.formula.printing import number_text
+from gradfit.formula.printing import number_text, shifted_text, sum_text
 from gradfit.formula.tokens import quote
 from gradfit.inference.prediction import curve, grid_over
 from gradfit.inference.solution import Solution
 
 _TOLERANCE = 1e-7  # of the curve's range
+_ALL_DIGITS = 17  # which tell any two float64 apart
+_POLYNOMIAL_DIGITS = 12  # if raw powers need more, centred ones are written
 
 
 def left_side(solution: Solution) -> str:
@@ -21,19 +23,12 @@ def equation(solution: Solution) -> str:
     model, params, as_written = solution.model, solution.params(), solution.parameters.as_written
     values = None
     if model.rows_independent:
-        inputs, plain = (
-            _probes(solution),
-            model.evaluator(solution.parameters.fixed, as_written=True)
-            if not as_written
-            else solution.evaluator,
-        )
+        inputs, plain = _probes(solution), solution.evaluator
+        if not as_written:
+            plain = model.evaluator(as_written=True)
         wanted, order = curve(solution, inputs), np.argsort(plain.parameters.order)
-        values = _shortest(
-            np.array(list(params.values())),
-            lambda values: plain.evaluate(inputs, values[order])[0],
-            wanted,
-            17 if as_written else 12,
-        )
+        exact, most = np.array(list(params.values())), _ALL_DIGITS if as_written else _POLYNOMIAL_DIGITS
+        values = _shortest(exact, lambda values: plain.evaluate(inputs, values[order])[0], wanted, most)
         if values is None and not as_written:
             return f"{left_side(solution)} = {_centred(solution, inputs[0], wanted)}"
     numbers = dict(zip(params, map(number_text, params.values() if values is None else values)))
@@ -46,12 +41,9 @@ def _probes(solution: Solution) -> list[np.ndarray]:
         landmarks = [
             value for value in solution.estimate.point if low < value < high
         ]  # a narrow peak's place
-        near = np.multiply.outer(np.geomspace(1e-7, 1e-3, 20) * (high - low), [-1, 1]).ravel()
-        return [
-            np.concatenate([grid_over(low, high, 1000), np.add.outer(landmarks, near).ravel()]).clip(
-                low, high
-            )
-        ]
+        offsets = np.multiply.outer(np.geomspace(1e-7, 1e-3, 20) * (high - low), [-1, 1]).ravel()
+        near = np.add.outer(landmarks, offsets).ravel()
+        return [np.concatenate([grid_over(low, high, 1000), near]).clip(low, high)]
     shares = np.random.default_rng(0).random((len(solution.columns), 100))
     return list(solution.extent[:, :1] + np.diff(solution.extent) * shares)
 
@@ -78,9 +70,11 @@ def _centred(solution: Solution, x: np.ndarray, wanted: np.ndarray) -> str:
     centre = float(f"{round((low + high) / 2 / unit * 10) * unit / 10:.15g}")
     t = np.polynomial.Polynomial([(centre - point[-2]) * point[-1], unit * point[-1]])
     exact = np.asarray(np.polynomial.Chebyshev(point[:-2])(t).coef, float)
-    short = _shortest(exact, lambda values: np.polyval(values[::-1], (x - centre) / unit), wanted, 17)
-    variable = f"({quote(solution.columns[0])} {'-+'[centre < 0]} {number_text(abs(centre))})"
+    short = _shortest(
+        exact, lambda values: np.polyval(values[::-1], (x - centre) / unit), wanted, _ALL_DIGITS
+    )
+    variable = shifted_text(quote(solution.columns[0]), centre)
     variable = variable if unit == 1 else f"({variable}/{number_text(unit)})"
     powers = ["", f"*{variable}", *[f"*{variable}^{k}" for k in range(2, len(exact))]]
     terms = [number_text(value) + power for value, power in zip(exact if short is None else short, powers)]
-    return terms[0] + "".join(f" - {term[1:]}" if term[0] == "-" else f" + {term}" for term in terms[1:])
+    return sum_text(terms)

@@ -23,12 +23,20 @@ _MARQUARDT = (
     "Levenberg–Marquardt: H is the curvature of J, from the same derivatives of f, and D is diagonal.",
     "λ grows after a step that disappoints, which turns the next one towards plain gradient descent.",
 )
+_SETTINGS = {
+    "rate": "learning_rate",
+    "momentum": "momentum",
+    "ρ": "rho",
+    "β₁": "beta1",
+    "β₂": "beta2",
+    "ε": "epsilon",
+}
 _SELF_TUNED = (
     "With no learning rate, the rule works in coordinates where J is a round bowl, and sets its own rate."
 )
 
 
-class _Stop(NamedTuple):
+class _Iterate(NamedTuple):
     """A point on the way, and the rows from which the next step takes its gradient."""
 
     step: int
@@ -61,16 +69,14 @@ def _weight(solution: Solution) -> str:
 def _loss_lines(solution: Solution) -> list[str]:
     noise, left = solution.noise, left_side(solution)
     penalty = " + ridge*Σ θ², a bare constant aside" if solution.method and solution.method.ridge else ""
+    target = "" if left == "y" else f" and y = {left}"
     lines = [
         f"J = (1/n) Σ {_weight(solution)}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} rows",
-        f"where f = {solution.model.written(_columns(solution))}"
-        + ("" if left == "y" else f" and y = {left}"),
+        f"where f = {solution.model.written(_columns(solution))}{target}",
     ]
     if noise.legend:
-        lines.append(
-            noise.legend
-            + ("; each residual is first scaled by the root of its weight" if noise.weighting else "")
-        )
+        weighting = "; each residual is first scaled by the root of its weight" if noise.weighting else ""
+        lines.append(noise.legend + weighting)
     return lines
 
 
@@ -79,68 +85,58 @@ def _gradient_lines(solution: Solution, problem: Problem, names: list[str]) -> l
     derivatives = solution.model.derivatives(_columns(solution), shown)
     ridges, lines = dict(zip(problem.parameters.free, ridge_weights(problem, ridge))), []
     for name in shown:
-        slope = derivatives.get(name, f"∂f/∂{name}")
-        factor = "" if slope == "1" else f"*({slope})" if " " in slope or slope[0] == "-" else f"*{slope}"
+        partial = derivatives.get(name, f"∂f/∂{name}")
+        factor = (
+            ""
+            if partial == "1"
+            else f"*({partial})"
+            if " " in partial or partial[0] == "-"
+            else f"*{partial}"
+        )
         penalty = f" + 2*ridge*{name}" if ridges[name] else ""
         lines.append(f"∂J/∂{name} = (2/n) Σ {_weight(solution)}{solution.noise.row_psi}{factor}{penalty}")
     return [*lines, f"and {len(names) - len(shown):,} more"] if len(names) > len(shown) else lines
 
 
-def _batch_size(solution: Solution) -> int:
-    return min((solution.method and solution.method.batch_size) or solution.counts.used, solution.counts.used)
-
-
 def _rule_lines(solution: Solution) -> list[str]:
-    method, batch = solution.method, _batch_size(solution)
+    method = solution.method
     if method is None:
         return list(_MARQUARDT)
-    settings = {"rate": method.learning_rate} | {
-        symbol: getattr(method, name, None)
-        for symbol, name in {
-            "momentum": "momentum",
-            "ρ": "rho",
-            "β₁": "beta1",
-            "β₂": "beta2",
-            "ε": "epsilon",
-        }.items()
-    }
+    settings = {symbol: getattr(method, name, None) for symbol, name in _SETTINGS.items()}
     values = ", ".join(f"{symbol} = {value:g}" for symbol, value in settings.items() if value is not None)
     lines = [method.update, f"with {values}" if method.learning_rate else _SELF_TUNED]
     if method.decay:
         lines.append(f"In epoch k, from 0, the rate is divided by 1 + {method.decay:g}*k.")
-    if batch < solution.counts.used:
+    if (batch := method.batch_of(solution.counts.used)) < solution.counts.used:
         rows = "one row" if batch == 1 else f"{batch:,} rows"
-        lines.append(
-            f"Each step takes g from {rows}, {'shuffled each epoch' if method.shuffle else 'in order'}."
-        )
+        order = "shuffled each epoch" if method.shuffle else "in order"
+        lines.append(f"Each step takes g from {rows}, {order}.")
     return lines
 
 
 def _step_lines(solution: Solution, problem: Problem, names: list[str]) -> list[str]:
     method, scale, parameters = solution.method, solution.estimate.robust_scale, problem.parameters
     entries = [solution.step(entry) for entry in solution.estimate.history[: STEPS + 1]]
-    stops = [
-        _Stop(e.step, problem.point([e.params[name] for name in parameters.free]), problem) for e in entries
+    iterates = [
+        _Iterate(e.step, problem.point([e.params[name] for name in parameters.free]), problem)
+        for e in entries
     ]
-    in_batches = _batch_size(solution) < solution.counts.used
-    if method and method.learning_rate and in_batches and stops:
-        stops, in_batches = _batch_stops(problem, method, stops[0].point, scale), False
-    ridge, lookahead = (
-        method.ridge if method else 0.0,
-        method.lookahead if method and method.learning_rate else 0.0,
-    )
+    in_batches = method is not None and method.batch_of(solution.counts.used) < solution.counts.used
+    if method and method.learning_rate and in_batches and iterates:
+        iterates, in_batches = _batch_iterates(problem, method, iterates[0].point, scale), False
+    ridge = method.ridge if method else 0.0
+    lookahead = method.lookahead if method and method.learning_rate else 0.0
     places = [parameters.places[name] for name in names]
     rows = [["epoch" if in_batches else "step", "J", *names, *[f"∂J/∂{name}" for name in names]]]
-    for before, stop in zip([*stops[:1], *stops], stops):
-        probe = stop.point + lookahead * (stop.point - before.point)
+    for before, iterate in zip([*iterates[:1], *iterates], iterates):
+        probe = iterate.point + lookahead * (iterate.point - before.point)
         probe[: parameters.size] = probe[: parameters.size].clip(*problem.limits)
-        loss = with_ridge(problem, ridge).summarise(stop.point, 0, scale).loss / problem.source.count
-        gradient = _gradient(with_ridge(stop.batch, ridge), probe, scale)
-        rows.append(
-            [str(stop.step), *[f"{v + 0.0:.6g}" for v in (loss, *stop.point[places], *gradient[places])]]
-        )
+        loss = with_ridge(problem, ridge).summarise(iterate.point, 0, scale).loss / problem.source.count
+        gradient = _gradient(with_ridge(iterate.batch, ridge), probe, scale)
+        numbers = loss, *iterate.point[places], *gradient[places]
+        rows.append([str(iterate.step), *[f"{number + 0.0:.6g}" for number in numbers]])
     lines = aligned(rows).splitlines()
-    if stops and stops[0].batch is not problem:
+    if iterates and iterates[0].batch is not problem:
         lines.append("J is over all rows; the gradient is over the rows of the next step.")
     if method is None and not solution.started and not parameters.is_linear:
         lines.append("Step 0 is where the search for a start left off.")
@@ -153,7 +149,7 @@ def _gradient(problem: Problem, point: np.ndarray, scale: float) -> np.ndarray:
         return -2 * triangle[:, -1] @ triangle[:, :-1] / problem.source.count
 
 
-def _batch_stops(problem: Problem, method: Descent, start: np.ndarray, scale: float) -> list[_Stop]:
+def _batch_iterates(problem: Problem, method: Descent, start: np.ndarray, scale: float) -> list[_Iterate]:
     """The history holds only whole epochs. An epoch on the first k batches ends where step k did."""
     rows, size = problem.source, method.batch_size or 1
     assert isinstance(rows, Rows)
@@ -162,12 +158,12 @@ def _batch_stops(problem: Problem, method: Descent, start: np.ndarray, scale: fl
         run = new_run(problem, method, start, scale)
         run_epoch(run, 0)  # deals the rows, and takes no step
         order = run.jobs[0].arrays.order[: rows.count]
-    one_epoch, stops, point = replace(method, epochs=1, shuffle=False), [], start
+    one_epoch, iterates, point = replace(method, epochs=1, shuffle=False), [], start
     for step, first in enumerate(range(0, rows.count, size)[: STEPS + 1]):
         if step:
             so_far = problem.but(source=rows.take(order[:first]))
             run = new_run(so_far, one_epoch, start, scale)
             run_textbook(so_far, one_epoch, run, None)
             point = position(so_far, run)
-        stops.append(_Stop(step, point, problem.but(source=rows.take(order[first : first + size]))))
-    return stops
+        iterates.append(_Iterate(step, point, problem.but(source=rows.take(order[first : first + size]))))
+    return iterates

@@ -187,9 +187,7 @@ class Fit:
     def extrapolates(self, x: Any) -> Any:
         """Whether any input lies outside its range, at each point."""
         inputs, shape = prediction.read_inputs(self._solution, x)
-        outside = [
-            (column < low) | (column > high) for column, (low, high) in zip(inputs, self.ranges.values())
-        ]
+        outside = [(x < low) | (x > high) for x, (low, high) in zip(inputs, self._solution.extent)]
         return np.any(outside, axis=0).reshape(shape)[()]
 
     def explain(self) -> str:
@@ -231,9 +229,8 @@ class Fit:
         values = as_numbers(y.ravel(), "y")
         if values.dtype.kind != "f" or not np.isfinite(values).all():
             raise InputError("y must be finite numbers.")
-        found = np.array(
-            [prediction.invert(self._solution, value, kind, level, sigma) for value in values]
-        ).reshape(-1, 3)
+        answers = [prediction.invert(self._solution, value, kind, level, sigma) for value in values]
+        found = np.array(answers).reshape(-1, 3)
         clock = self._solution.origin.clocks.get(self._solution.columns[0])
         if clock:
             found = clock.moments(np.where(np.isfinite(found), found, np.nan))

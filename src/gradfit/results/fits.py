@@ -71,9 +71,8 @@ class Fits:
     def shared(self) -> dict[str, tuple[float, float]]:
         """(value, error) of each parameter that the curves have in common."""
         outcomes, first = self._outcomes, int(self._outcomes.has_fit.argmax())
-        pairs = dict(
-            zip(self._names, zip(outcomes.values[:, first].tolist(), outcomes.errors[:, first].tolist()))
-        )
+        values, errors = outcomes.values[:, first].tolist(), outcomes.errors[:, first].tolist()
+        pairs = dict(zip(self._names, zip(values, errors)))
         return {name: pairs[name] for name in self._curves.shared}
 
     @cached_property
@@ -90,10 +89,10 @@ class Fits:
 
     def __iter__(self) -> Iterator[Fit | None]:
         """Each curve's `Fit`, or None for one that has none."""
-        return (
-            Fit(solution) if solution else None
-            for solution in map(self._curves.solution_of, range(len(self)))
-        )
+        return (Fit(solution) if solution else None for solution in self._solutions())
+
+    def _solutions(self) -> Iterator[Any]:
+        return map(self._curves.solution_of, range(len(self)))
 
     def __getitem__(self, key: Any) -> Fit:
         index = self._index(key)
@@ -131,16 +130,11 @@ class Fits:
     def columns(self) -> dict[str, np.ndarray]:
         """A row for each curve: its key, each value with its error, and its quality."""
         outcomes = self._outcomes
-        pairs = [
-            *self._key_columns().items(),
-            *[(f"{name}_origin", dates) for name, dates in self._curves.date_origins.items()],
-        ]
+        pairs = list(self._key_columns().items())
+        pairs += [(f"{name}_origin", dates) for name, dates in self._curves.date_origins.items()]
         for name, values, errors in zip(self._names, outcomes.values, outcomes.errors):
             pairs += [(name, values), (f"{name}_error", errors)]
-        pairs += [
-            ("rss", self.rss.ravel()),
-            ("rows", outcomes.heads.rows),
-        ]
+        pairs += [("rss", self.rss.ravel()), ("rows", outcomes.heads.rows)]
         pairs += [("converged", self.converged.ravel()), ("status", self.status.ravel().astype(object))]
         return dict(zip(distinct([name for name, _ in pairs]), [column.copy() for _, column in pairs]))
 
@@ -171,38 +165,26 @@ class Fits:
         if kind == "curves":
             if len(self) > 4 * _MULTIPLES:
                 raise InputError(f"More than {4 * _MULTIPLES} curves do not fit on a page. Use kind='maps'.")
-            return plot_multiples(
-                dict(zip(labels, map(self._curves.solution_of, range(len(self))))), path, **options
-            )
+            return plot_multiples(dict(zip(labels, self._solutions())), path, **options)
         if kind != "maps":
             raise InputError(f"kind must be 'curves' or 'maps', not {kind!r}.")
         if options:
             raise InputError(
                 f"Parameter maps take no {listing(list(options))}. Leave that out, or use kind='curves'."
             )
-        own = [
-            name
-            for name in self._names
-            if name not in (*self._curves.shared, *self._curves.constraints.fixed)
-        ] or self._names
-        params, errors, ended_well = (
-            self.params,
-            self.errors,
-            np.isin(self.status, (*GOOD_ENDINGS, "stopped")),
-        )
+        common = (*self._curves.shared, *self._curves.constraints.fixed)
+        own = [name for name in self._names if name not in common] or self._names
+        params, ended_well = self.params, np.isin(self.status, (*GOOD_ENDINGS, "stopped"))
         maps = {name: np.where(ended_well, params[name], np.nan) for name in own}
-        return plot_maps(
-            maps, labels if self._curves.keys else None, {name: errors[name] for name in own}, path
-        )
+        return plot_maps(maps, labels if self._curves.keys else None, self.errors, path)
 
     def __str__(self) -> str:
         outcomes, shared, keys = self._outcomes, self.shared, self.keys[:_SHOWN]
         own = [k for k, name in enumerate(self._names) if name not in shared]
         table = [[", ".join(self._key_columns()), *[self._names[k] for k in own], "status"]]
         for index, (key, status) in enumerate(zip(keys, self.status.flat)):
-            cells = [
-                " ± ".join(text.with_error(outcomes.values[k, index], outcomes.errors[k, index])) for k in own
-            ]
+            pairs = zip(outcomes.values[own, index], outcomes.errors[own, index])
+            cells = [" ± ".join(text.with_error(value, error)) for value, error in pairs]
             table.append([str(key), *[cell.replace("nan ± nan", "") for cell in cells], status])
         tally = ", ".join(f"{count:,} {status}" for status, count in Counter(self.status.flat).most_common())
         rest = [f"… and {len(self) - _SHOWN:,} more"] if len(self) > _SHOWN else []

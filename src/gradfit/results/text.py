@@ -1,14 +1,13 @@
 """The report in words and numbers. The terminal, the notebook and the page all show these parts."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 
 from gradfit.errors import Note
 from gradfit.inference import quality
 from gradfit.inference.profile import derive
 from gradfit.inference.solution import Solution
-from gradfit.text import counted, for_terminal, leading_digits, listing
+from gradfit.text import counted, for_terminal, leading_digits, listing, note_paragraph
 
 _RANKED = 8
 
@@ -71,9 +70,8 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
     ]
     if solution.method and solution.problem:
         ended, least = quality.excess_loss(solution)
-        above = (
-            f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else f"{ended - least:.3g}"
-        )
+        share = f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else ""
+        above = share or f"{ended - least:.3g}"
         lines.append(("loss", f"{ended:.6g}, which is {above} above the minimum of {least:.6g}"))
     return lines
 
@@ -85,8 +83,7 @@ def _status(solution: Solution) -> str:
         return "scored, with nothing to fit"
     if method is None:
         return f"{solution.estimate.status_name} after {counted(steps, 'Levenberg–Marquardt step')}"
-    rate = f"learning rate {method.learning_rate:g}" if method.learning_rate else "self-tuned"
-    return f"{solution.estimate.status_name} after {counted(steps, 'epoch')} of {method.name} ({rate})"
+    return f"{solution.estimate.status_name} after {counted(steps, 'epoch')} of {method.description}"
 
 
 def ranking_rows(solution: Solution) -> list[tuple[str, str, str]]:
@@ -98,9 +95,7 @@ def ranking_rows(solution: Solution) -> list[tuple[str, str, str]]:
         heading, scores = "cross-validated error", [f"{c.score:.4g}" for c in candidates]
     else:
         heading, scores = "ΔBIC", [f"{c.score - candidates[0].score:.1f}" for c in candidates]
-    rows = [
-        (candidate.model, str(candidate.parameters), score) for candidate, score in zip(candidates, scores)
-    ]
+    rows = [(c.model, str(c.parameters), score) for c, score in zip(candidates, scores)]
     return [("ranking", "parameters", heading), *rows[:_RANKED]]
 
 
@@ -110,9 +105,7 @@ def report(solution: Solution, equation: str, notes: Sequence[Note]) -> str:
     blocks = [[equation], table[: len(parameters)], table[len(parameters) :]]
     blocks.append([f"{label:<10} {text}" for label, text in facts(solution)])
     blocks.append([f"{model:<18} {count:>10}  {score:>8}" for model, count, score in ranking_rows(solution)])
-    blocks.append(
-        [textwrap.fill(note, 100, initial_indent="note: ", subsequent_indent="      ") for note in notes]
-    )
+    blocks.append([note_paragraph(note) for note in notes])
     return for_terminal("\n\n".join("\n".join(block) for block in blocks if block))
 
 
