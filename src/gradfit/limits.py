@@ -5,3 +5,5 @@ NESTING = 100
 PARAMETERS = 2_500
 DEGREE = 50
 TAYLOR_ORDER = 50
+TRANSPOSED = 20_000  # rows that become columns
+UNPACKED_BYTES = 500_000_000  # of a compressed file

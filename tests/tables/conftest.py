@@ -1,7 +1,12 @@
+from datetime import datetime, time, timedelta
+
 import pytest
+import xlsxwriter
 
 from gradfit.tables import delimited, table
 from gradfit.tables.reading import read
+
+FORMATS = {datetime: "yyyy-mm-dd hh:mm", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 @pytest.fixture
@@ -22,3 +27,20 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(table, "LARGE_BYTES", 0)
     monkeypatch.setattr(table, "PIECE_ROWS", 100)
     monkeypatch.setattr(delimited, "HEAD_ROWS", 30)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Write sheets, each given as a list of rows."""
+
+    def write(**sheets):
+        with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for r, row in enumerate(rows):
+                    for c, cell in enumerate(row):
+                        style = book.add_format({"num_format": FORMATS.get(type(cell), "General")})
+                        sheet.write(r, c, cell, style)
+        return tmp_path / "book.xlsx"
+
+    return write

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from gradfit.data.conditions import selected
 from gradfit.errors import InputError
 
 reuses_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
@@ -174,3 +175,40 @@ def test_labels_keep_their_kind(column_of, cells, labels):
     found = column_of(*cells).labels("v").tolist()
     assert found == labels
     assert list(map(type, found)) == list(map(type, labels))
+
+
+@pytest.mark.parametrize(
+    ("written", "hours", "remark"),
+    [
+        ([22, 23, 0, 1], [22, 23, 24, 25], "pass midnight"),
+        ([1, 0, 23, 22], [25, 24, 23, 22], "pass midnight"),
+        ([20, 2, 8, 14, 20, 2], [20, 26, 32, 38, 44, 50], "pass midnight"),
+        ([23, 1, 23, 1], [23, 25, 23, 25], "pass midnight"),
+        ([0, 10, 20, 0, 10, 20], [0, 10, 20, 0, 10, 20], "read as written"),
+        ([1, 18, 36, 1, 18, 36], [1, 18, 36, 1, 18, 36], ""),
+    ],
+)
+def test_times_of_day_run_on_past_midnight(column_of, written, hours, remark):
+    table = column_of(*(f"{hour}:00:00" for hour in written))
+    assert table.numbers("v").tolist() == [timedelta(hours=hour) for hour in hours]
+    assert remark in "".join(table.remarks) if remark else not table.remarks
+
+
+@pytest.mark.parametrize("years", [range(1960, 1999, 2), range(1995, 2006), range(1950, 2021), [1975, 2024]])
+def test_two_digit_years_run_on(column_of, years):
+    dates = column_of(*(f"1/31/{year % 100:02}" for year in years)).numbers("v")
+    assert [date.year for date in dates.tolist()] == list(years)
+
+
+def test_two_digit_years_that_fill_a_century_are_refused(column_of):
+    with pytest.raises(InputError, match="four digits"):
+        column_of(*(f"1/31/{year:02}" for year in range(100))).numbers("v")
+
+
+@pytest.mark.parametrize("repeats", [1, 600])
+def test_eight_digits_are_dates_if_all_can_be(column_of, repeats):
+    table = column_of(*["20240131", "20240201"] * repeats)
+    assert np.diff(table.numbers("v"))[0] == np.timedelta64(1, "D")
+    assert "read as dates" in table.remarks[0]
+    assert selected("v > 20240131", {"v": "v"}, table, {})[:2].tolist() == [False, True]
+    assert column_of(*["20240131"] * repeats, "20240132").numbers("v")[-1] == 20240132

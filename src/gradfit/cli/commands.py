@@ -25,6 +25,10 @@ class Command:
 class Reading(Command):
     """The options that settle how a table is read."""
 
+    table: Annotated[Text, Option(metavar="N", help="Which table of the file, or all to stack them.")] = None
+    header: Annotated[int | None, Option(metavar="ROW", help="The row of names; 0 if there is none.")] = None
+    transpose: Annotated[bool, Option("--transpose", help="Read each row as a column.")] = False
+    missing: Annotated[Texts, Option(metavar="VALUE", help="A number or word that means missing.")] = None
     sheet: Annotated[Text, Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None
     encoding: Annotated[Text, Option(metavar="NAME", help="The file's encoding.")] = None
     separator: Annotated[Text, Option(metavar="CHAR", help="One character, tab or space.")] = None
@@ -107,7 +111,9 @@ class Fitting(Command):
     watch: Annotated[bool, Option("--watch", help="Show the descent live in a window.")] = False
     report: Annotated[Text, Option(metavar="FILE", help="Write an HTML report.")] = None
     save: Annotated[Text, Option(metavar="FILE", help="Write the fit as JSON, for 'gradfit predict'.")] = None
-    output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write the results as CSV.")] = None
+    output: Annotated[
+        Text, Option("--output", "-o", metavar="FILE", help="Write the results: CSV or .xlsx.")
+    ] = None
     json: Json = False
     by: Annotated[Texts, Option(metavar="COLUMN", help="Fit one curve to each group of rows.")] = None
     shared: Annotated[Texts, Option(metavar="a,b", help="Parameters that the groups have in common.")] = None
@@ -130,7 +136,9 @@ class Predicting(Command):
 
     saved: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
     inputs: Annotated[list[str], Argument(metavar="FILE | x=1...", help="A table, or values.")]
-    output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write the CSV there.")] = None
+    output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write there: CSV or .xlsx.")] = (
+        None
+    )
     invert: Annotated[bool, Option("--invert", help="The inputs are readings of y: find their x.")] = False
     level: Level = None
     new_sigma: Annotated[
@@ -193,6 +201,13 @@ class Taylor(Command):
     order: Annotated[int, Option(metavar="N", help="The highest power.")] = 5
     plot: Plot = None
     json: Json = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Show(Reading):
+    """List the tables that a file holds, with their rows, columns and first values."""
+
+    file: Annotated[str, Argument(metavar="FILE", help="A file, a pattern, or - for standard input.")]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from gradfit.cli import commands
 from gradfit.cli.terminal import say
 from gradfit.descent.methods import SGD
 from gradfit.errors import InputError
-from gradfit.tables.writing import write_csv
+from gradfit.tables.writing import write_table
 from gradfit.text import aligned
 
 RECIPE = SGD(learning_rate=0.1, epochs=1000, shuffle=False)
@@ -30,7 +30,7 @@ def run_demo(command: commands.Demo) -> bool:
     for name, (truth, curve, model) in EXAMPLES.items():
         y = curve(x) + np.random.default_rng(0).random(len(x))
         data, still, film = (target / f"{name}.{ending}" for ending in ("csv", "png", "gif"))
-        write_csv(data, {"x": x, "y": y})
+        write_table(data, {"x": x, "y": y})
         by_recipe, by_default = gradfit.fit(model, x, y, method=RECIPE), gradfit.fit(model, x, y)
         rows = [["", *by_default.params, "mean squared error"]]
         for label, result in (("recipe", by_recipe), ("default", by_default)):

@@ -14,6 +14,7 @@ from gradfit.errors import InputError
 from gradfit.files import PathLike, check_output
 from gradfit.tables.reading import SEPARATOR_NAMES, read
 from gradfit.tables.table import Table
+from gradfit.tables.writing import check_table_path
 
 READING_OPTIONS = [field.name for field in fields(Reading)]
 _OUTPUTS = ("plot", "animate", "report", "save", "output")
@@ -43,12 +44,15 @@ def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
             from gradfit.pictures.film import check_film_path
 
             check_film_path(path)
+        elif name == "output":
+            check_table_path(path)
 
 
 @contextmanager
 def on_cluster(command: Reading, pattern: str, address: str) -> Iterator[tuple[Any, list[str]]]:
     """A Dask frame that the cluster's workers read, and its files."""
-    refuse(command, ["sheet", "day_first"], "cannot be used with --scheduler. Save the table as Parquet.")
+    unread = ["table", "header", "transpose", "missing", "sheet", "day_first"]
+    refuse(command, unread, "cannot be used with --scheduler. Save the table as Parquet.")
     pattern = os.path.abspath(os.path.expanduser(pattern))
     paths = [pattern] if os.path.isfile(pattern) else sorted(glob.glob(pattern, recursive=True))
     if not paths or not all(map(os.path.isfile, paths)):

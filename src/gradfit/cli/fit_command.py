@@ -20,7 +20,7 @@ from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike
 from gradfit.results.fit import Fit, animate_descents, plot_descents
 from gradfit.tables.table import distinct
-from gradfit.tables.writing import write_csv
+from gradfit.tables.writing import write_table
 
 _AXES = ("log_x", "log_y")
 _ABOUT_ONE_FIT = ("predict", "invert", "derive", "intervals", "explain", "watch", "report", "save")
@@ -125,7 +125,7 @@ def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent
                 *[(name, [value]) for name, value in answer_cells(fit, answers)],
             ]
             names, columns = zip(*cells)
-            write_csv(command.output, dict(zip(distinct(names), columns)))
+            write_table(command.output, dict(zip(distinct(names), columns)))
     if command.json:
         say_json(fit_json(fit) | answers)
     elif answers:
@@ -139,7 +139,7 @@ def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[De
     if not command.json:
         say(best, comparison(fits, "loss"))
     if command.output:
-        write_csv(command.output, results_columns(fits))
+        write_table(command.output, results_columns(fits))
     for draw, path in ((plot_descents, command.plot), (animate_descents, command.animate)):
         if path:
             draw(fits, path, **_typed(command, *_AXES))
@@ -152,7 +152,7 @@ def _show_groups(command: commands.Fit, fits: Any) -> bool:
     if not command.json:
         say(fits)
     if command.output:
-        write_csv(command.output, fits.columns())
+        write_table(command.output, fits.columns())
     if command.plot:
         fits.plot(command.plot, **_typed(command, *_AXES, "band", "level"))
     if command.json:

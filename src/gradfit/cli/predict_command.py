@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from gradfit.errors import InputError
 from gradfit.results.fit import Fit, load
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.table import Table, distinct
-from gradfit.tables.writing import write_csv
+from gradfit.tables.writing import write_table
 from gradfit.text import for_terminal
 
 _TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
@@ -53,7 +54,7 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
     columns = points.predicted(fit, typed, level, sigma)
     records = points.prediction_records(typed, columns)
     if command.output:
-        write_csv(command.output, _beside(typed, columns))
+        write_table(command.output, _beside(typed, columns))
     if command.json:
         say_json({"predictions": records, "level": level})
     else:
@@ -72,13 +73,13 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
     pieces = _pieces(fit, table, level, sigma, _inverted if command.invert else points.predicted)
     if command.output:
         with progress.Task("Predicting"):
-            write_csv(command.output, pieces)
+            write_table(command.output, pieces)
     elif sys.stdout.isatty():
-        write_csv(None, map(_for_screen, pieces))
+        write_table(None, map(_for_screen, pieces))
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # as in a file
-        write_csv(None, pieces)
+        write_table(None, pieces)
     for remark in table.remarks:
         complain(f"note: {remark}")
     if sigma is None and not fit.knows_new_noise:
@@ -90,9 +91,18 @@ def _pieces(
 ) -> Iterator[dict[str, Any]]:
     for piece in table.pieces(table.names):
         noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
-        inputs = {name: piece.labels(name) for name in table.names}
+        inputs = {name: _passed_on(piece, name) for name in table.names}
         yield _beside(inputs, answer(fit, piece, level, noise))
         progress.tick()
+
+
+def _passed_on(piece: Table, name: str) -> np.ndarray:
+    """A column as it stands, unless that would turn negative numbers into text."""
+    labels = piece.labels(name)
+    with suppress(InputError):
+        if labels.dtype == object and (values := piece[name]).dtype.kind == "f" and (values < 0).any():
+            return values
+    return labels
 
 
 def _inverted(fit: Fit, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:

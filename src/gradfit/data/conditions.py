@@ -1,5 +1,6 @@
 """Expressions in a table's columns: the condition of `where`, and sigma or weights given as a formula."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -14,6 +15,10 @@ from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import parse_expression
 from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
+
+# A float would lose its last digits, so it is compared as text.
+_LONG_ID = re.compile(r"(?<=[=!]=) *(-?\d{16,})(?![\w.])|(?<![\w.\"'-])(-?\d{16,}) *(?=[=!]=)")
+_COMPACT_DATE = re.compile(r"^(\d{4})(\d\d)(\d\d)\.0$")
 
 
 def columns_of(text: str, table_names: tuple[str, ...], aliases: dict[str, str]) -> dict[str, str]:
@@ -67,6 +72,9 @@ class KeptRows(Table):
     def labels(self, name: str) -> np.ndarray:
         return self.table.labels(name)
 
+    def spellings(self, name: str) -> Any:
+        return self.table.spellings(name)
+
     def place(self, index: int) -> str:
         return self.table.place(index)
 
@@ -80,7 +88,7 @@ def selected(condition: str, columns: dict[str, str], table: Table, clocks: Mapp
         return np.nan_to_num(column_values(condition, columns, table)) != 0
     keep: Any = np.True_
     unreadable = []
-    for clause in _clauses(parse_expression(condition, True).right):
+    for clause in _clauses(parse_expression(_LONG_ID.sub(r'"\1\2"', condition), True).right):
         try:
             keep = keep & _meets(clause, condition, columns, table, clocks)
         except InputError:  # perhaps for a word in a row that another clause leaves out
@@ -116,6 +124,9 @@ def _meets(
             for node in nodes:
                 if node.args:
                     values[node] = _apply(node, [values[arg] for arg in node.args], clock)
+                    for one, other in (node.args, node.args[::-1]) if node.op == "equal" else ():
+                        if one in names and np.ndim(values[other]) == 0:
+                            values[node] = _same_label(table, names[one], values[other], values[node])
                 elif node.op == "number":
                     values[node] = node.value
         truth = np.asarray(values[clause], float)
@@ -140,10 +151,37 @@ def _column(table: Table, name: str, meets_text: bool) -> np.ndarray:
         return table.labels(name)  # as in conc != "BLQ"
 
 
+def _same_label(table: Table, name: str, literal: str | float, equal: Any) -> Any:
+    """Of the rows that equal the literal as numbers, those with the label meant: 1.1 is not 1.10."""
+    if not np.any(equal) or not table.is_numeric(name):
+        return equal
+    rows, written = np.flatnonzero(equal == 1), table.spellings(name)
+    if written is not None and isinstance(literal, float):
+        kinds = written[rows].str.replace(r"\.0*$", "").unique().sort()
+        if len(kinds) > 1:
+            raise InputError(
+                f"{name} holds both {kinds[0]} and {kinds[1]}, which are one number. "
+                f'Put the label in quotes, as in {name} == "{kinds[1]}".'
+            )
+    if isinstance(literal, float) or not re.fullmatch(r"[-+]?[\d.]+", literal):
+        return equal
+    labels = table.labels(name) if written is None else written.to_numpy()
+    if labels.dtype.kind not in "Oiu":
+        return equal
+    same = np.zeros(len(equal))
+    same[rows] = labels[rows].astype(str) == literal
+    return same
+
+
 def _apply(node: Node, args: list[Any], clock: Clock | None) -> Any:
     kinds = {np.asarray(arg).dtype.kind for arg in args}
     if "O" in kinds and (node.op != "equal" or "f" in kinds):
         raise TypeError
+    if kinds == {"M", "f"} and (
+        day := _COMPACT_DATE.match(next(str(a) for a in args if np.asarray(a).dtype.kind == "f"))
+    ):
+        args = ["-".join(day.groups()) if isinstance(arg, float) else arg for arg in args]  # as in a file
+        kinds = {"M"}
     for kind, convert in (("f", float), ("M", lambda text: as_numbers([text], "where")), ("m", _duration)):
         if kind in kinds:
             args = [convert(arg) if isinstance(arg, str) else arg for arg in args]

@@ -106,6 +106,9 @@ class WithArrays(Table):
     def labels(self, name: str) -> np.ndarray:
         return self._holder(name).labels(name)
 
+    def spellings(self, name: str) -> Any:
+        return self._holder(name).spellings(name)
+
     def place(self, index: int) -> str:
         return self.table.place(index)
 

@@ -5,18 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from gradfit.errors import InputError
+from gradfit.tables.table import UNIT_IN_NAME, bare_name
 from gradfit.text import listing
-
-_UNIT = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）)\s*$")
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"\W+", "_", _UNIT.sub("", name) or name).strip("_")
 
 
 def unit_in(name: str) -> str:
     """What stands in brackets at the end of a name."""
-    found = _UNIT.search(name)
+    found = UNIT_IN_NAME.search(name)
     return found[1][1:-1].strip() if found else ""
 
 
@@ -33,7 +28,11 @@ class Columns:
     def _loose(self) -> dict[tuple[bool, str], list[str]]:
         loose: dict[tuple[bool, str], list[str]] = {}
         for name in self.names:
-            for key in {(False, _bare(name)), (True, _bare(name).casefold()), (True, name.casefold())}:
+            for key in {
+                (False, bare_name(name)),
+                (True, bare_name(name).casefold()),
+                (True, name.casefold()),
+            }:
                 loose.setdefault(key, []).append(name)
         return loose
 
@@ -61,11 +60,16 @@ def near_misses(names: Sequence[str], columns: Sequence[str]) -> tuple[str, str]
         return {word[:i] + word[i + 1 :] for i in range(len(word) + 1)} if len(word) < 100 else set()
 
     long_names = [name for name in names if sum(map(str.isalpha, name)) >= 4]
-    by_remainder = {key: c for c in columns for key in shortened(_bare(c).casefold())} if long_names else {}
+    by_remainder = (
+        {key: c for c in columns for key in shortened(bare_name(c).casefold())} if long_names else {}
+    )
     for name in long_names:
         for key in sorted(shortened(name.casefold())):
             column = by_remainder.get(key)
             # Names that differ only in a number (dose1, dose2) are meant to differ.
-            if column and re.sub(r"\d", "", _bare(column)).casefold() != re.sub(r"\d", "", name).casefold():
+            if (
+                column
+                and re.sub(r"\d", "", bare_name(column)).casefold() != re.sub(r"\d", "", name).casefold()
+            ):
                 return name, column
     return None

@@ -14,6 +14,7 @@ from gradfit.errors import InputError
 from gradfit.tables.quantities import in_unit, unit_of
 
 FLOAT = np.dtype(np.float64)
+EXACT_INTEGERS = 2**53  # from here on, a float may stand for several whole numbers
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 KINDS = {"f": "a number", "M": "a date", "m": "a duration"}
 
@@ -36,15 +37,29 @@ def as_numbers(values: Any, name: str, first_row: int = 0) -> np.ndarray:
 def as_labels(values: Any, name: str) -> np.ndarray:
     """A column whose numbers and dates keep their type, and whose text is objects with None for missing."""
     column = as_column(values, name)
+    if column.dtype.kind == "f" and column is not values and is_inexact(column):
+        # Whole numbers may have become floats to make room for a gap. Their source still has the digits.
+        to_list = next(
+            (getattr(values, m) for m in ("to_pylist", "to_list", "tolist") if hasattr(values, m)), None
+        )
+        if to_list or isinstance(values, list | tuple):
+            column = np.array(to_list() if to_list else values, dtype=object).reshape(-1)
     if column.dtype.kind in "fiubMm":
         return column
     cells = [None if _is_missing(cell) else cell for cell in column.tolist()]
     if not any(isinstance(cell, str | bytes) for cell in cells):
-        if all(isinstance(cell, int | np.integer) for cell in cells):
+        if all(isinstance(cell, int | np.integer) for cell in cells) and np.array(cells).dtype.kind in "iub":
             return np.array(cells)
-        if all(cell is None or _scalar(cell) is not None for cell in cells):
+        exact: list[Any] = [cell for cell in cells if isinstance(cell, int | np.integer | Decimal)]
+        huge = any(cell == cell and abs(cell) >= EXACT_INTEGERS for cell in exact)
+        if not huge and all(cell is None or _scalar(cell) is not None for cell in cells):
             return _from_objects(cells, name, 0)
     return np.array([None if cell is None else _text(cell) for cell in cells], dtype=object)
+
+
+def is_inexact(numbers: np.ndarray) -> bool:
+    """Whether any is so large that a float cannot tell it from the next whole number."""
+    return bool((np.abs(numbers.astype(FLOAT, copy=False)) >= EXACT_INTEGERS).any())
 
 
 def numbers_among(values: Any, name: str, keep: np.ndarray, first_row: int) -> np.ndarray:
@@ -106,7 +121,8 @@ def as_array(values: Any) -> np.ndarray:
     if library == "pandas" and hasattr(values, "dtype"):
         return _from_pandas(values)
     if library == "polars" and hasattr(values, "to_numpy"):
-        return values.to_numpy()
+        is_wide = str(getattr(values, "dtype", "")).endswith("Int128")  # NumPy has no such type
+        return np.array(values.to_list(), dtype=object) if is_wide else values.to_numpy()
     if library == "pyarrow" and hasattr(getattr(values, "type", None), "index_type"):
         values = values.cast(values.type.value_type)  # a dictionary's nulls would be lost otherwise
     elif isinstance(values, Iterator | KeysView | ValuesView):

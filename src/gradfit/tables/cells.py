@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_labels, as_numbers
-from gradfit.tables.dates import parse_dates, parse_durations
+from gradfit.tables.dates import compact_dates, parse_dates, parse_durations, running_on
 from gradfit.tables.numerals import EITHER_WAY, marks_shown, parse_numbers
 from gradfit.tables.spelling import (
     MISSING,
     MISSING_TEXT,
+    PADDING,
     Ambiguous,
     BadCell,
     Conventions,
@@ -21,11 +23,13 @@ from gradfit.tables.spelling import (
 )
 from gradfit.tables.table import Table
 
-PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
-
 
 class CellTable(Table):
-    """`stored` holds a workbook's exact numbers, for the cells that have one beside their text."""
+    """The cells of a file, by column.
+
+    `stored` holds a workbook's exact numbers, for the cells that have one beside their text. `written`
+    gives the text of the columns that were parsed as the file was read.
+    """
 
     def __init__(
         self,
@@ -33,11 +37,13 @@ class CellTable(Table):
         locate: Callable[[int], str],
         conventions: Conventions,
         stored: pl.DataFrame | None = None,
+        written: Callable[[], pl.DataFrame] | None = None,
     ) -> None:
         self.names = tuple(frame.columns)
         self.units = {}
         self.remarks = conventions.remarks
         self._frame, self._locate, self._conventions, self._stored = frame, locate, conventions, stored
+        self._written = written
         self._numbers: dict[str, np.ndarray] = {}
 
     def is_numeric(self, name: str) -> bool:
@@ -49,38 +55,53 @@ class CellTable(Table):
     def numbers(self, name: str) -> np.ndarray:
         if name not in self._numbers:
             column = self._column(name)
+            is_written = column.dtype == pl.String or self._written is not None
             if column.dtype == pl.String:
                 column = self._parsed(name)
-            elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
-                column = column.cast(pl.Float64)
+            if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+                column = self._without_sentinels(column.cast(pl.Float64).alias(name))
+                column = compact_dates(column, self._conventions) if is_written else column
             elif column.dtype == pl.Time:
                 column = column.cast(pl.Int64).cast(pl.Duration("ns"))
-            self._numbers[name] = as_numbers(column, name)
+            values = as_numbers(column, name)
+            self._numbers[name] = running_on(values, name, self._conventions) if is_written else values
             self._numbers[name].flags.writeable = False  # the next caller gets the same array
         return self._numbers[name]
 
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         frame = self._frame.with_columns(pl.when(pl.Series(keep)).then(self._column(name)))
-        return CellTable(frame, self._locate, self._conventions, self._stored).numbers(name)
+        return CellTable(frame, self._locate, self._conventions, self._stored, self._written).numbers(name)
 
     def labels(self, name: str) -> np.ndarray:
+        text = self.spellings(name)
+        if text is None:
+            return as_labels(self._column(name), name)
+        if self.is_numeric(name):
+            kinds = _trimmed(text.unique().drop_nulls()).drop_nulls()
+            # An id has a leading zero, a letter as in 1A, or more digits than a float holds.
+            if not kinds.str.contains(r"^0\d+$|^\d+[A-Za-z]$").any():
+                integers = text.cast(pl.Int64, strict=False)
+                if integers.count() == len(text) and integers.n_unique() == len(kinds):
+                    return integers.to_numpy()
+                if not kinds.str.contains(r"^-?\d{16,}$").any():
+                    with suppress(InputError):  # a stray word is a label like any other
+                        values = self.numbers(name)
+                        # 1.1 and 1.10 are one number, but two labels.
+                        if values.dtype.kind != "f" or len(np.unique(values[values == values])) == len(kinds):
+                            return values
+        return text.to_numpy()
+
+    def spellings(self, name: str) -> pl.Series | None:
         column = self._column(name)
         if column.dtype != pl.String:
-            return as_labels(column, name)
-        if self.is_numeric(name):
-            cells = _trimmed(column)
-            # An id has a leading zero, a letter as in 1A, or more digits than a float holds.
-            if not cells.str.contains(r"^0\d+$|^\d+[A-Za-z]$").any():
-                integers = cells.cast(pl.Int64, strict=False)
-                if integers.count() == len(cells):
-                    return integers.to_numpy()
-                if not (cells.str.contains(r"^\d+$").all() and cells.str.contains(r"\d{16}").any()):
-                    try:
-                        return self.numbers(name)
-                    except InputError:
-                        pass  # a stray word is a label like any other
-        text = column.str.strip_chars(PADDING).str.normalize("NFC")
-        return text.set(text.is_in(MISSING_TEXT).fill_null(False), None).to_numpy()
+            if self._written is None or (written := self._written()).schema.get(name) != pl.String:
+                return None
+            column = written[name].head(len(self))
+        text = column.str.strip_chars(PADDING)
+        gaps = text.is_in([*MISSING_TEXT, *self._conventions.missing_words])
+        if sentinels := self._conventions.sentinels:
+            gaps |= text.cast(pl.Float64, strict=False).is_in(sentinels)
+        return text.str.normalize("NFC").set(gaps.fill_null(False), None)
 
     def place(self, index: int) -> str:
         return self._locate(int(index))
@@ -92,7 +113,22 @@ class CellTable(Table):
         if name not in self.names:
             raise self.no_column(name)
         column = self._frame.get_column(name)
-        return column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column
+        if isinstance(column.dtype, pl.Categorical | pl.Enum):
+            column = column.cast(pl.String)
+        if column.dtype == pl.String and (words := list(self._conventions.missing_words)):
+            return column.set(column.str.strip_chars(PADDING).is_in(words).fill_null(False), None)
+        return column
+
+    def _without_sentinels(self, values: pl.Series) -> pl.Series:
+        for sentinel in self._conventions.sentinels:
+            if (found := (values == sentinel).fill_null(False)).any():
+                values = values.set(found, None)
+                if self._conventions.missing_numbers is None:
+                    self._conventions.remark(
+                        f"{sentinel:g} in {values.name!r} is read as missing, as a line above the table says. "
+                        "Use missing= (--missing) to name another value."
+                    )
+        return values
 
     def _shape(self, name: str) -> str:
         """What most of a text column's cells look like."""

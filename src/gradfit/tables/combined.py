@@ -5,16 +5,18 @@ from contextlib import suppress
 from typing import Protocol
 
 import numpy as np
+import polars as pl
 
 from gradfit.errors import InputError
-from gradfit.tables.spelling import Ambiguous
+from gradfit.tables.arrays import is_inexact
+from gradfit.tables.dates import running_on
+from gradfit.tables.spelling import Ambiguous, Conventions
 from gradfit.tables.table import LargeTable, Table
 
 
 class File(Protocol):
     """An opened file of any format."""
 
-    names: tuple[str, ...]
     decoded_bytes: float
 
     def whole(self) -> Table: ...
@@ -27,8 +29,8 @@ class File(Protocol):
 class JoinedTable(Table):
     """Tables with the same columns, one below another."""
 
-    def __init__(self, parts: Sequence[Table]) -> None:
-        self.names, self.units = parts[0].names, parts[0].units
+    def __init__(self, parts: Sequence[Table], conventions: Conventions) -> None:
+        self.names, self.units, self._conventions = parts[0].names, parts[0].units, conventions
         self._parts = [part for part in parts if len(part)] or parts[:1]
 
     def is_numeric(self, name: str) -> bool:
@@ -38,19 +40,21 @@ class JoinedTable(Table):
         for part in self._parts:  # a later file may settle what an earlier one leaves open
             with suppress(Ambiguous):
                 part.numbers(name)
-        return self._joined(name, [part.numbers(name) for part in self._parts])
+        columns = [part.numbers(name) for part in self._parts]
+        return running_on(_joined(name, columns), name, self._conventions)
 
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         keeps = np.split(keep, np.cumsum([len(part) for part in self._parts]))
-        return self._joined(name, [part.numbers_among(name, own) for part, own in zip(self._parts, keeps)])
+        return _joined(name, [part.numbers_among(name, own) for part, own in zip(self._parts, keeps)])
 
     def labels(self, name: str) -> np.ndarray:
         with suppress(InputError):
             self.numbers(name)  # settles the same questions
-        columns = [part.labels(name) for part in self._parts]
-        if any(column.dtype == object for column in columns):
-            columns = [_as_text(column) for column in columns]
-        return self._joined(name, columns)
+        return joined_labels(self._parts, name)
+
+    def spellings(self, name: str) -> pl.Series | None:
+        parts = [part.spellings(name) for part in self._parts]
+        return None if any(part is None for part in parts) else pl.concat(parts)
 
     def place(self, index: int) -> str:
         return _place_among(self._parts, index)
@@ -58,26 +62,13 @@ class JoinedTable(Table):
     def __len__(self) -> int:
         return sum(map(len, self._parts))
 
-    def _joined(self, name: str, columns: list[np.ndarray]) -> np.ndarray:
-        timed = next((column.dtype for column in columns if column.dtype.kind in "Mm"), None)
-        for index, column in enumerate(columns):
-            if timed is not None and column.dtype.kind != timed.kind:
-                if not np.isnan(column).all():
-                    raise InputError(
-                        f"Column {name!r} changes its kind at {self._parts[index].place(0)}. "
-                        "Write it as numbers, dates or times alike in every file."
-                    )
-                columns[index] = np.full(len(column), "NaT", timed)
-        return np.concatenate(columns)
-
 
 class StreamedTable(LargeTable):
     """Files that are read again, piece by piece, for each pass over their rows."""
 
-    def __init__(self, files: Sequence[File], rows: int | None) -> None:
+    def __init__(self, files: Sequence[File], first_rows: Table, rows: int | None) -> None:
         self._files, self._rows = files, rows
-        self.first_rows = files[0].first_rows()
-        self.names, self.units = files[0].names, self.first_rows.units
+        self.first_rows, self.names, self.units = first_rows, first_rows.names, first_rows.units
 
     def place(self, index: int) -> str:
         return _place_among(self.pieces([]), index)
@@ -99,6 +90,42 @@ class StreamedTable(LargeTable):
 
     def __bool__(self) -> bool:
         return True  # without a pass to count the rows
+
+
+def joined_labels(parts: Iterable[Table], name: str) -> np.ndarray:
+    """The labels of all parts. They are text if any part's are, or if parts spell one number differently."""
+    columns, texts = zip(*((part.labels(name), part.spellings(name)) for part in parts))
+    if all(column.dtype != object for column in columns):
+        values = _joined(name, list(columns))
+        if values.dtype.kind in "Mm":
+            return values
+        if all(text is not None for text in texts):
+            is_faithful = (
+                len(np.unique(values[values == values]))
+                == pl.concat(texts).filter(values == values).n_unique()
+            )
+        else:
+            is_faithful = values.dtype.kind != "f" or not any(
+                c.dtype.kind in "iu" and is_inexact(c) for c in columns
+            )
+        if is_faithful:
+            return values
+    return np.concatenate(
+        [_as_text(c) if text is None else text.to_numpy() for c, text in zip(columns, texts)]
+    )
+
+
+def _joined(name: str, columns: list[np.ndarray]) -> np.ndarray:
+    timed = next((column.dtype for column in columns if column.dtype.kind in "Mm"), None)
+    for index, column in enumerate(columns):
+        if timed is not None and column.dtype.kind != timed.kind:
+            if not np.isnan(column).all():
+                raise InputError(
+                    f"Column {name!r} changes its kind in file {index + 1}. "
+                    "Write it as numbers, dates or times alike in every file."
+                )
+            columns[index] = np.full(len(column), "NaT", timed)
+    return np.concatenate(columns)
 
 
 def _place_among(parts: Iterable[Table], index: int) -> str:

@@ -1,191 +1,191 @@
-"""Finding the table among a file's first rows: titles, header, units, data."""
+"""One table of a file: where its rows begin and end, and what its columns are called."""
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 
-from gradfit.tables.spelling import CURRENCY, RULED_LINE, UNIT, is_comment, shape
+from gradfit.tables.heading import Heading, HeadingFinder
+from gradfit.tables.rows import Row, Shape
 from gradfit.tables.table import distinct
 
-HEAD_ROWS = 1000
-_UNIT_CELL = re.compile(rf"[(\[].*[)\]]|(?:1/)?{UNIT}|{CURRENCY}(?:/{UNIT})?|%|(?i:[ymdhs]{{2,4}}[-/:.].*)")
-_LEAD_IN = re.compile(r"|(?i:columns?|fields?):")  # before the names in a comment
-_RULE = re.compile(RULED_LINE)
+HEADING_ROWS = 4  # that a table may repeat: group names, names, units
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|somme|totale|totaal|mean|average|avg|median|mittelwert"
+    r"|moyenne|std\.? ?dev\.?|合计|总计|小计|平均值?)(?: ?\(.*\))? ?[:：]?",
+    re.IGNORECASE,
+)
+# These could be a person or a state, so they count only beside a total or among numbers.
+_STATISTIC = re.compile(r"(?:min|max|minimum|maximum|count|n|sd|std|sem|total .*)\.?:?", re.IGNORECASE)
+_START = re.compile(r"start(?: time)?|[tx]_?0", re.IGNORECASE)
+_STEP = re.compile(r"increment|interval|step|d[tx]|delta[ _]?[tx]", re.IGNORECASE)
 
-Row = Sequence[str]
 
-
-@dataclass(frozen=True)
 class Layout:
-    start: int  # index of the first row of data
-    width: int  # fields in a row, with the empty ones
-    names: dict[int, str]  # by position, for the fields that are columns
-    units: dict[str, str]
-    numeric: frozenset[int]
-    has_header: bool
-    remarks: tuple[str, ...] = ()
+    """A table as it lies in a file: the `above` lines, then `rows` of data with `skipped` lines among them.
 
+    Of a long table, `rows` holds only those near its ends and near lines that are not data.
+    """
 
-def find_layout(rows: Sequence[Row], wanted: Collection[str], spaced: bool = False) -> Layout:
-    """`rows` are trimmed cells. In a `spaced` file, position means nothing unless a row is complete."""
-    head = _Head(rows, {name.casefold() for name in wanted}, spaced)
-    header, units, start = head.header_units_start()
-    body = [rows[i] for i in head.content if i >= start]
-    written = [] if header is None else [_name(cell) for cell in head.cells(header)]
-    width = head.width if header is None else len(written)
-    if header is None and not spaced:
-        width = max(width, Counter(map(len, body)).most_common(1)[0][0]) if body else width
-    written += [""] * (width - len(written))
-    kept = [i for i in range(width) if written[i] or any(i < len(row) and row[i] for row in body)]
-    if header is None and len(kept) <= 2:
-        given = ["x", "y"][: len(kept)]
-    else:
-        given = [written[i] or f"c{number}" for number, i in enumerate(kept, 1)]
-    names = dict(zip(kept, distinct(given)))
-    remarks = [
-        f"More than one column is named {old!r}; a later one is {new!r}."
-        for old, new in zip(given, names.values())
-        if old != new
-    ]
-    if header is not None and head.values[header] & head.numeric:
-        remarks.append(f"Row {header + 1} is read as the header, though it holds numbers.")
-    above = [i for i in head.content if i < start and i != header]
-    if passed_over := [i for i in above if len(head.values[i]) > max(1, len(head.words[i]))]:
-        remarks.append(f"Left out the numbers above the table, from row {passed_over[0] + 1} on.")
-    unit_cells = [] if units is None else [cell.strip("()[] ") for cell in head.cells(units)]
-    unit_of = {names[i]: unit for i, unit in enumerate(unit_cells) if i in names and unit.strip("-")}
-    return Layout(start, width, names, unit_of, head.numeric, header is not None, tuple(remarks))
+    number = 0  # among the tables of its file, from 1
 
+    def __init__(self, lines: Sequence[Row], run: Sequence[Row], wanted: Collection[str]) -> None:
+        """`lines` stand above the `run`, whose first rows may yet turn out to be settings or a header."""
+        self.shape = Shape.of(run)
+        self.finder = HeadingFinder(self.shape, wanted)
+        self.remarks: list[str] = []
+        self.skipped: list[Row] = []
+        self._shaped_from = len(run)
+        self._plain = not run[-1].states_conditions
+        complete = [i for i, row in enumerate(run) if row.values >= self.shape.complete]
+        first = next((i for i in complete if not self._is_condition(run[i])), complete[0])
+        self.above, self.rows = [*lines, *run[:first]], list(run[first:])
+        self.head_with(self.finder.find(self.above, self.rows[0]))
 
-def is_blank(row: Row) -> bool:
-    """Whether a row is empty, or just a ruled line."""
-    return all(not cell or _RULE.fullmatch(cell) for cell in row)
-
-
-class _Head:
-    """The first rows, with the positions of their values and their words."""
-
-    def __init__(self, rows: Sequence[Row], wanted: set[str], spaced: bool) -> None:
-        self.rows, self.wanted, self.spaced = rows, wanted, spaced
-        shapes = [[shape(cell) if cell else "missing" for cell in row] for row in rows]
-        self.words = [frozenset(i for i, kind in enumerate(row) if kind == "word") for row in shapes]
-        self.values = [
-            frozenset(i for i, kind in enumerate(row) if kind not in ("word", "missing")) for row in shapes
-        ]
-        filled = [i for i, row in enumerate(rows) if not is_blank(row)]
-        self.content = [i for i in filled if not is_comment(rows[i][0])]
-        if not any(self.values[i] for i in self.content):
-            # Then the mark belongs to the data, as in the ids #1, #2, #3.
-            self.content += [i for i in filled if re.match(r"#\w", rows[i][0]) and self.values[i]]
-            self.content = sorted(set(self.content))
-        self.comments = set(filled) - set(self.content)
-        self.numeric = self._numeric_positions()
-        self.typical = [i for i in self.content if self.values[i] >= self.numeric]
-        self.width = Counter(len(rows[i]) for i in self.typical).most_common(1)[0][0] if self.typical else 0
-        self.used = {p for i in self.typical for p in self.values[i] | self.words[i] if p < self.width}
-
-    def _numeric_positions(self) -> frozenset[int]:
-        """The fullest pattern of values that is common. Rows of settings above a table have few values."""
-        counts = Counter(self.values[i] for i in reversed(self.content) if self.values[i])
-        most = max(counts.values(), default=0)
-        common = [pattern for pattern, count in counts.items() if count >= min(most, 2 + most // 20)]
-        return max(common, key=lambda pattern: (len(pattern), counts[pattern]), default=frozenset())
-
-    def cells(self, index: int) -> Row:
-        """A row as a header would have it: without a comment mark."""
-        row = self.rows[index]
-        if index not in self.comments or row[0].casefold() in self.wanted:
-            return row
-        if row[0] in ("#", "%") and len(row) == self.width and not self.spaced:  # a column named #
-            return row
-        cells = [row[0].lstrip("#%!/ "), *row[1:]]
-        while cells and (self.spaced or len(cells) > self.width) and _LEAD_IN.fullmatch(cells[0]):
-            del cells[0]
-        return cells if len(cells) <= self.width else [cell.lstrip("#") for cell in cells if cell]
-
-    def header_units_start(self) -> tuple[int | None, int | None, int]:
-        if not self.numeric:  # all text, or a header alone
-            header = max(self.content, key=lambda i: len(self.words[i]), default=None)
-            return header, None, len(self.rows) if header is None else header + 1
-        first = self.typical[0]
-        above = [i for i in self.content if i < first]
-        candidates = self._header_rows(above) or self._commented_header_rows(first)
-        if candidates:
-            header = self._best_header(candidates)
-            start = candidates[-1] + 1
-            below = [i for i in sorted({*candidates, *above}) if i > header]
-            units = next((i for i in below[:2] if self._is_units(i)), None)
-            return header, units, max(start, (units or 0) + 1)
-        for index in reversed(above):  # rows with gaps may come before the first full one
-            if not self.values[index] or len(self.rows[index]) != self.width:
-                break
-            first = index
-        # A lone letter among numbers is more likely a label that matches a parameter by chance.
-        named = any(len(cell) > 1 and cell.casefold() in self.wanted for cell in self.rows[first])
-        return (first, None, first + 1) if named or self._counts_columns(first) else (None, None, first)
-
-    def _header_rows(self, above: list[int]) -> list[int]:
-        """The rows of names that stand together just above the data."""
-        with_numbers = None
-        for index in reversed(above):
-            if with_numbers is not None and index + 1 not in above:
-                break
-            if self._spans_table(index) and self.words[index]:
-                if not self.values[index] & self.numeric and self.words[index] & self.numeric:
-                    block = [index]
-                    while block[0] - 1 in above and self._spans_table(block[0] - 1):
-                        block.insert(0, block[0] - 1)
-                    return block
-                if self.words[index] & self.numeric:  # time,450,500; or a row of data with a stray word
-                    with_numbers = index
-                    if self._names_wanted(index):
-                        break
-        if with_numbers is not None:
-            return [with_numbers]
-        return [i for i in above[-1:] if len(self.words[i]) > 1 and not self.values[i] and not self.spaced]
-
-    def _commented_header_rows(self, first: int) -> list[int]:
-        block: list[int] = []
-        for index in sorted((i for i in self.comments if i < first), reverse=True):
-            cells = self.cells(index)
-            if is_blank(cells) and not block:
+    def head_with(self, heading: Heading) -> None:
+        """Let the data begin below that heading, or else at the first of the rows that are alike."""
+        self.heading, lines = heading, self.above + self.rows
+        self._heading_words = {row.words for row in heading.rows}  # a quick way to tell data from a repeat
+        start = len(self.above)
+        top = max((row.index for row in heading.rows), default=-1)
+        for position in reversed(range(start)):  # rows with gaps may come before the first complete one
+            row = lines[position]
+            if row.blank or (row.comment and row.index > top):
                 continue
-            if len(cells) != self.width or cells[0].endswith((":", "=")) or shape(cells[0]) != "word":
+            if row.index <= top or not self._may_open(row):
                 break
-            block.insert(0, index)
-        return block
+            start = position
+        while start < len(lines) and lines[start].index <= top:
+            start += 1
+        self.above, self.rows = lines[:start], []
+        self.extend(lines[start:])
 
-    def _spans_table(self, index: int) -> bool:
-        if self.spaced:
-            return len(self.rows[index]) == self.width
-        filled = {i for i, cell in enumerate(self.rows[index]) if cell} & self.used
-        # The first column alone may go unnamed, as a data frame's index does.
-        return 2 * len(filled) > len(self.used) or bool(filled and filled == self.used - {min(self.used)})
+    def _is_condition(self, row: Row) -> bool:
+        return self._plain and row.states_conditions and row.lead > min(self.shape.used)
 
-    def _best_header(self, block: list[int]) -> int:
-        over_units = [i for i, below in pairwise(block) if self._is_units(below)]
-        likely = over_units[0] if over_units else block[-1]
-        return max(block, key=lambda i: (self._names_wanted(i), i == likely, i))
-
-    def _names_wanted(self, index: int) -> int:
-        return sum(_name(cell).casefold() in self.wanted for cell in self.cells(index) if len(cell) > 0)
-
-    def _is_units(self, index: int) -> bool:
-        cells = [cell for cell in self.cells(index) if cell.strip("-") and cell != "1"]
-        units = sum(bool(_UNIT_CELL.fullmatch(unicodedata.normalize("NFKC", cell))) for cell in cells)
-        return 2 * units >= len(cells) > 0 and all(shape(cell) == "word" for cell in cells)
-
-    def _counts_columns(self, index: int) -> bool:
-        """Whether a row is a header like `country,2020,2021`, or the `,0,1` that pandas writes."""
-        first, *rest = self.rows[index]
-        if len(rest) < 2 or 0 in self.values[index] or not re.fullmatch(r"0|(?:19|20)\d\d", rest[0]):
+    def _may_open(self, row: Row) -> bool:
+        if self._is_condition(row):
             return False
-        counting = rest == [str(int(rest[0]) + step) for step in range(len(rest))]
-        return counting and (rest[0] != "0" or not first)
+        if self.heading.rows:
+            return bool(row.values) or self.shape.admits(row)
+        return bool(row.values) and len(row.cells) == self.shape.width and self.shape.admits(row)
 
+    def extend(self, lines: Sequence[Row]) -> None:
+        for row in lines:
+            is_data = not (row.blank or row.comment or self.repeats_heading(row))
+            (self.rows if is_data else self.skipped).append(row)
+        if len(self.rows) >= 2 * self._shaped_from:  # the first rows may all have had a gap
+            self.shape, self._shaped_from = Shape.of(self.rows), len(self.rows)
 
-def _name(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").split())
+    def repeats_heading(self, row: Row) -> bool:
+        return row.words in self._heading_words and any(
+            row.cells[: row.extent] == old.cells[: old.extent] for old in self.heading.rows[-HEADING_ROWS:]
+        )
+
+    def close(self, below: Sequence[Row]) -> None:
+        """Take in the last rows, whose numbers are all missing, and leave out the totals."""
+        for row in below:
+            follows = bool(self.rows) and row.index == self.rows[-1].index + 1
+            # Alone, a last word like 12x is more likely a slip than a footer.
+            slip = re.match(r"[-+<>]?\.?\d\S*$", row.label) if row.is_lone else self.shape.admits_faulty(row)
+            empty = self.shape.admits(row) and not row.values and not (row.is_lone and row.words)
+            if row.blank or row.comment:
+                self.skipped.append(row)
+            elif empty or (slip and follows):
+                self.rows.append(row)
+            else:
+                break
+        kinds: list[str] = []
+        while len(kinds) < len(self.rows) - 1 and (
+            kind := self._footer_kind(len(self.rows) - 1 - len(kinds))
+        ):
+            kinds.append(kind)
+        while kinds and kinds[-1] == "statistic" and "total" not in kinds:
+            kinds.pop()
+        del self.rows[len(self.rows) - len(kinds) :]
+        self.skipped = [row for row in self.skipped if self.start < row.index < self.stop]
+
+    def _footer_kind(self, position: int) -> str | None:
+        row, numeric = self.rows[position], self.shape.numeric
+        for i in row.words:
+            if _TOTAL.fullmatch(label := row.cells[i]):
+                if i in numeric or sum(other.cells[i : i + 1] == [label] for other in self.rows) == 1:
+                    return "total"
+                self.remarks.append(
+                    f"The rows labelled {label!r} are read as data. Use where to leave them out."
+                )
+                return None  # a label that recurs, as in men, women and total for each year, is a category
+        if _STATISTIC.fullmatch(row.label):
+            return "total" if row.lead in numeric or row.label.lower().startswith("total") else "statistic"
+        set_off = row.index > self.rows[position - 1].index + 1 and not self.is_double_spaced
+        return "note" if set_off and row.label[:1].isalpha() and row.lead in numeric else None
+
+    @property
+    def is_double_spaced(self) -> bool:
+        return 2 * len(self.skipped) >= len(self.rows)
+
+    @property
+    def start(self) -> int:
+        return self.rows[0].index if self.rows else self.above[-1].index + 1
+
+    @property
+    def stop(self) -> int:
+        return self.rows[-1].index + 1 if self.rows else self.start
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start - len(self.skipped)
+
+    @property
+    def width(self) -> int:
+        """The fields in a row, with the empty ones."""
+        return len(self.heading.names) or self.shape.width
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """By position, for the fields that are columns."""
+        written = [*self.heading.names] or [""] * self.width
+        filled = {i for row in self.rows if not all(written) for i, cell in enumerate(row.cells) if cell}
+        constants = self._constants() if self.time_base else {}
+        kept = [i for i, name in enumerate(written) if (name or i in filled) and i not in constants]
+        given = [written[i] or f"c{number}" for number, i in enumerate(kept, 1)]
+        if not self.heading.names and len(kept) <= 2:
+            given = ["x", "y"][: len(kept)]
+        names = distinct(given)
+        self.remarks += [
+            f"More than one column is named {old!r}; a later one is {new!r}."
+            for old, new in zip(given, names)
+            if old != new
+        ]
+        return dict(zip(kept, names))
+
+    @property
+    def units(self) -> dict[str, str]:
+        cells = enumerate(self.heading.units)
+        return {self.names[i]: unit for i, unit in cells if i in self.names and unit.strip("-")}
+
+    @cached_property
+    def time_base(self) -> tuple[float, float] | None:
+        """The first row's time and the step, where the header gives a start and an increment in their place."""
+        constants = self._constants()
+        starts, steps = (
+            [value for i, value in constants.items() if pattern.fullmatch(self.heading.names[i])]
+            for pattern in (_START, _STEP)
+        )
+        if not (starts and steps):
+            return None
+        counts = [row.cells[0] for row in self.rows[:3]]
+        is_counter = all(map(str.isdecimal, counts)) and [int(n) - int(counts[0]) for n in counts] == [
+            0,
+            1,
+            2,
+        ]
+        return starts[0] + steps[0] * (int(counts[0]) if is_counter else 0), steps[0]
+
+    def _constants(self) -> dict[int, float]:
+        """The numbers that stand once beneath a name, beside the columns of data."""
+        return {
+            i: float(row.cells[i])
+            for row in [*self.heading.rows[-1:], *self.rows[:1]]
+            for i in row.values.difference(*(other.values for other in self.rows[1:4]))
+            if i < len(self.heading.names) and re.fullmatch(r"[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?", row.cells[i])
+        }

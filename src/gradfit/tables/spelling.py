@@ -14,7 +14,9 @@ MISSING = [
     *("", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "missing", "<na>", "\\n"),
     *("-", "--", "---", "–", "—", ".", "..", "...", "?"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#wert!", "#zahl!"),
+    *("#spill!", "#calc!"),
 ]
+PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
 COMMENT_MARKS = ("#", "%", "!", "//")
 RULED_LINE = r"[-=_*+:~#]{3,}"
 
@@ -64,6 +66,7 @@ _SHAPES = {  # dates first, since 15.03.2024 would pass for a number with thousa
     "duration": re.compile(_any_of(DURATION, STOPWATCH)),
 }
 _MISSING = frozenset(MISSING)
+VALUE = rf"^\s*(?:{'|'.join(pattern.pattern for pattern in _SHAPES.values())})\s*$"
 
 
 def shape(cell: str) -> str:
@@ -93,12 +96,22 @@ class Conventions:
 
     decimal: str | None = None
     day_first: bool | None = None
+    missing_words: frozenset[str] = frozenset()
+    missing_numbers: frozenset[float] | None = None
+    declared: set[float] = field(default_factory=set)  # numbers that the file itself calls missing
+    in_pieces: bool = False
     separator: str | None = None
     has_decimal_points: bool = False  # in columns that were parsed as the file was read
     shapes: dict[str, str] = field(default_factory=dict)
     decimals: dict[str, str] = field(default_factory=dict)
     day_firsts: dict[str, bool] = field(default_factory=dict)
+    compact: dict[str, bool] = field(default_factory=dict)  # whether a column holds dates like 20240131
     remarks: list[str] = field(default_factory=list)
+
+    @property
+    def sentinels(self) -> list[float]:
+        """The numbers that mean missing. The user's word goes before the file's."""
+        return sorted(self.declared if self.missing_numbers is None else self.missing_numbers)
 
     def remark(self, text: str) -> None:
         if text not in self.remarks:

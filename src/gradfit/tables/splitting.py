@@ -5,17 +5,20 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import islice
 
 from gradfit.errors import InputError
-from gradfit.tables.cells import PADDING
-from gradfit.tables.spelling import is_comment, is_value
+from gradfit.tables.spelling import PADDING, is_comment, is_value
 
 SPACES = " "  # any run of white space
 GAPS = "  "  # a tab or two spaces at least, for cells that hold single spaces
 NO_SEPARATOR = "\x1f"
+SAMPLE_LINES = 30
+SEARCHED_LINES = 5000  # for the first lines of numbers
 
 _WORD = re.compile(r'"([^"]*)"(?!\S)|([^\W\d]\S* [(\[][^)\]]*[)\]]|\S+)')  # `Time (s)` is one word
 _GAP = re.compile(r"\s{2,}|\t")
+_TWO_NUMBERS = re.compile(r'(?:^|[\s,;|"])[-+]?\.?\d[-+\d.eE]*+"?[\s,;|]++"?[-+]?\.?\d')
 
 
 def split(text: str, separator: str, first_row: int = 1, suffix: str = "") -> list[list[str]]:
@@ -26,17 +29,19 @@ def split(text: str, separator: str, first_row: int = 1, suffix: str = "") -> li
         text = re.sub(r"(?m)^[#%!] .*", lambda comment: comment[0].replace('"', ""), text)
         text = re.sub(rf'" +(?={re.escape(separator)}|\r|\n|$)', '"', text)
     rows: list[list[str]] = []
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    try:
-        for row in reader:
-            rows.append([cell.strip(PADDING) for cell in row])
-    except csv.Error as error:
-        raise InputError(
-            f"Cannot split row {first_row + len(rows)}{suffix} into cells ({error}). "
-            'Close its quotation marks, and write one inside a quoted cell as "".'
-        ) from error
+    lines = list(io.StringIO(text, newline=None))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while (start := reader.line_num) < len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            if reader.line_num > start + 1 or lines[start].count('"') % 2:
+                raise InputError(
+                    f"Cannot split row {first_row + len(rows)}{suffix} into cells ({error}). "
+                    'Close its quotation marks, and write one inside a quoted cell as "".'
+                ) from error
+            cells = lines[start].split(separator)  # a title like "Demo" 1.1, whose marks are mere text
+        rows.append([cell.strip(PADDING) for cell in cells])
     return rows
 
 
@@ -45,29 +50,25 @@ def _split_spaced(line: str, separator: str) -> list[str]:
     if "#" in line and not is_comment(line):
         line = re.sub(r"\s#(?:\s.*)?$", "", line).rstrip()
     if separator == GAPS:
-        return [cell.strip('"') for cell in _GAP.split(line)] if line else []
+        return split_at_gaps(line)
     return [quoted or plain for quoted, plain in _WORD.findall(line)]
 
 
-def split_head(text: str, separator: str) -> list[list[str]]:
-    """Like `split`, but a header's names may hold spaces where wider gaps set them apart."""
-    rows = split(text, separator)
-    if separator == SPACES and rows:
-        width = Counter(len(row) for row in rows if any(map(is_value, row))).most_common(1)
-        for index, wide in enumerate(split(text, GAPS)):
-            cells = wide[1:] if wide and wide[0] in ("#", "%") else wide
-            if width and len(cells) == width[0][0] > 1 and not any(map(is_value, cells)):
-                rows[index] = wide
-    return rows
+def split_at_gaps(line: str) -> list[str]:
+    line = line.strip(PADDING)
+    return [cell.strip('"') for cell in _GAP.split(line)] if line else []
 
 
 def find_separator(text: str, wanted: Collection[str]) -> str:
-    lines = [line for line in io.StringIO(text, newline=None) if line.strip()]
+    lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), SEARCHED_LINES))
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0])):
         return declared[1]
-    content = [line for line in lines if not is_comment(line.split()[0])] or lines
-    with_digits = [line for line in content if re.search(r"\d", line)] or content
-    sample = with_digits[-30:]
+    content = [line for line in lines if not is_comment(line.split(maxsplit=1)[0])] or lines
+    numeric = list(islice(filter(_is_mostly_numbers, content), 10 * SAMPLE_LINES))
+    if len(numeric) >= 5:  # then the settings above and below them, however many, have no say
+        sample = numeric[:: len(numeric) // SAMPLE_LINES + 1]
+    else:
+        sample = ([line for line in content[:1000] if re.search(r"\d", line)] or content)[-SAMPLE_LINES:]
     splits = {separator: _loosely(sample, separator) for separator in ("\t", ";", ",", "|", GAPS, SPACES)}
     viable = [separator for separator, rows in splits.items() if _splits_well(rows)]
     if content and content[0].strip() in wanted and all(is_value(line) for line in content[1:30]):
@@ -79,7 +80,8 @@ def find_separator(text: str, wanted: Collection[str]) -> str:
     def heads(separator: str) -> bool:
         """Whether some line of words has as many cells as the data."""
         width = Counter(map(len, splits[separator])).most_common(1)[0][0]
-        rows = _loosely(content[:100], separator)
+        top = content.index(sample[0])
+        rows = _loosely(content[: min(top, 100)] + content[max(0, top - 5) : top + 5], separator)
         return any(len(row) == width and not any(map(is_value, row)) for row in rows)
 
     marks = [separator for separator in viable if separator not in (GAPS, SPACES)]
@@ -90,6 +92,11 @@ def find_separator(text: str, wanted: Collection[str]) -> str:
     if best == "," and spaced and not heads(",") and 2 * _unread(splits[SPACES]) < _unread(splits[","]):
         best = None  # decimal commas between spaces
     return best or max(spaced, key=lambda s: (_evenness(splits[s]), heads(s), s == SPACES))
+
+
+def _is_mostly_numbers(line: str) -> bool:
+    start = line[:200]
+    return bool(_TWO_NUMBERS.search(start)) and sum(map(str.isdigit, start)) > sum(map(str.isalpha, start))
 
 
 def _loosely(lines: list[str], separator: str) -> list[list[str]]:

@@ -1,5 +1,7 @@
 """What every source of rows looks like to the rest of gradfit."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ __all__ = ["Table", "as_numbers"]
 LARGE_BYTES = 250_000_000  # of decoded data; above this, a table is read in pieces
 PIECE_ROWS = 1_000_000
 PIECE_CELLS = 4_000_000
+UNIT_IN_NAME = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）)\s*$")
 
 
 def is_large(decoded_bytes: float) -> bool:
@@ -52,6 +55,10 @@ class Table:
     def labels(self, name: str) -> np.ndarray:
         """The column as it stands: integers, floats, dates, or objects that are text or None."""
         raise NotImplementedError
+
+    def spellings(self, name: str) -> Any:
+        """A file's cells as they are written, as a Polars series; None for values that have no spelling."""
+        return None
 
     def place(self, index: int) -> str:
         """Where the row at `index` is, as the user sees it."""
@@ -116,14 +123,23 @@ class LargeTable(Table):
         return columns
 
 
+def bare_name(name: str) -> str:
+    """A column's name without its unit and punctuation, as it may be typed in a formula."""
+    stem = UNIT_IN_NAME.sub("", name) or name
+    bare = re.sub(r"\W+", "_", stem).strip("_")
+    # A name in the wrong encoding is a jumble of signs, with a letter among them by chance.
+    return name if len(bare) == 1 and bare.isascii() and not stem.isascii() else bare
+
+
 def distinct(names: Sequence[str]) -> tuple[str, ...]:
     """Number the repeats: y, y_2, y_3."""
     written = set(names)
     given: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
     for name in names:
-        candidate, count = name, 1
-        while candidate in given or (count > 1 and candidate in written):
-            count += 1
-            candidate = f"{name}_{count}"
+        candidate = name
+        while candidate in given or (candidate != name and candidate in written):
+            repeats[name] += 1
+            candidate = f"{name}_{repeats[name] + 1}"
         given[candidate] = None
     return tuple(given)

@@ -1,82 +1,110 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Collection, Iterator
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import fastexcel
+import numpy as np
 import polars as pl
 
+from gradfit import limits
 from gradfit.errors import InputError
-from gradfit.tables.body import Body
-from gradfit.tables.cells import PADDING
-from gradfit.tables.layout import HEAD_ROWS, Layout, find_layout
-from gradfit.tables.spelling import Conventions
-from gradfit.tables.table import Table, listing
+from gradfit.tables.blocks import Block
+from gradfit.tables.choosing import Options, count_wanted
+from gradfit.tables.dates import as_clock
+from gradfit.tables.finding import find_tables
+from gradfit.tables.grid import HEAD_ROWS, Grid
+from gradfit.tables.layout import Layout
+from gradfit.tables.rows import Row
+from gradfit.tables.spelling import MISSING, Conventions
+from gradfit.text import listing
+
+_ERROR_CELL = re.compile(rb'(t="e"[^>]*>(?:<f[^<]*(?:</f>)?)?<v>)#[^<]*')
 
 
-class Workbook:
-    decoded_bytes = 0.0  # a sheet is always read whole
+class Workbook(Grid):
+    """One sheet of a workbook, which is always read whole."""
 
     def __init__(
-        self,
-        source: Path | bytes,
-        title: str,
-        suffix: str,
-        conventions: Conventions,
-        wanted: Collection[str],
-        sheet: str | int | None,
+        self, source: Path | bytes, title: str, suffix: str, conventions: Conventions, options: Options
     ) -> None:
+        super().__init__(title, suffix, conventions, options)
+        # From bytes, the reader goes by the content and not by the file's extension.
+        self._data = data = source if isinstance(source, bytes) else source.read_bytes()
         try:
-            # From bytes, the reader goes by the content and not by the file's extension.
-            book = fastexcel.read_excel(source if isinstance(source, bytes) else source.read_bytes())
-            name, cells, layout = _choose_sheet(book, sheet, wanted, title, conventions)
-            stored = _load(book, name, "float")
-            cells = _with_durations(_with_all_digits(cells, stored), book, name)
-        except fastexcel.FastExcelError as error:
+            try:
+                self._load(fastexcel.read_excel(data))
+            except fastexcel.FastExcelError:
+                self._load(fastexcel.read_excel(_with_plain_errors(data, title)))
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise InputError(
                 f"{title} is damaged, has a password, or is not a workbook. Save it again as .xlsx or CSV."
             ) from error
-        for remark in layout.remarks:
-            conventions.remark(remark)
-        body = Body(
-            cells[layout.start :], layout.start + 1, layout, conventions, suffix, stored[layout.start :]
+
+    def _load(self, book: Any) -> None:
+        """Load the sheet asked for; else the first with the most of the wanted columns and numbers to fit."""
+        options, found = self._options, []
+        for name in (
+            book.sheet_names
+            if options.sheet is None
+            else [_sheet_name(book.sheet_names, options.sheet, self.title)]
+        ):
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+            if sheet.width and (tables := self._head(sheet.to_polars())[1]):
+                merit = max(
+                    (count_wanted(table, options), min(len(table.shape.numeric), 2)) for table in tables
+                )
+                found.append(((sheet.visible == "visible", *merit), name))
+        if not found:
+            where = self.title if options.sheet is None else f"Sheet {options.sheet!r} of {self.title}"
+            raise InputError(f"{where} is empty. Give a sheet with a column of numbers for x and for y.")
+        self._names = [name for _, name in found]
+        name = max(found, key=lambda entry: entry[0])[1]
+        self.caption = f"{self.title}, sheet {name!r}"
+        if others := [other for other in self._names if other != name]:
+            self._conventions.remark(
+                f"Read sheet {name!r}. Use sheet= (--sheet) for another: {listing(others)}."
+            )
+        stored = _load(book, name, "float")
+        cells = _with_durations(_with_all_digits(_load(book, name, "string"), stored), book, name)
+        self._block = Block(0, cells, stored=stored)
+
+    def sheets(self) -> Iterator[Grid]:
+        for name in self._names:
+            yield Workbook(
+                self._data, self.title, self._suffix, self._conventions, replace(self._options, sheet=name)
+            )
+
+    def _head(self, cells: pl.DataFrame) -> tuple[list[Row], list[Layout]]:
+        rows = list(
+            Block(0, cells).rows(np.arange(min(len(cells), HEAD_ROWS)), self._conventions.missing_words)
         )
-        body.drop_footer()
-        self._table = body.table()
-        self.names = self._table.names
+        return rows, find_tables(rows, self._options.folded)
 
-    def whole(self) -> Table:
-        return self._table
+    def _survey(self) -> list[Row]:
+        rows, tables = self._head(self._block.cells)
+        return [*rows, *self._rows_of(self._block, tables[-1], len(rows))]
 
-    def first_rows(self) -> Table:
-        return self._table
-
-    def pieces(self, names: Collection[str]) -> Iterator[Table]:
-        yield self._table
+    def _blocks(self, start: int, stop: int, width: int) -> Iterator[Block]:
+        yield self._block
 
 
-def _choose_sheet(
-    book: Any, sheet: str | int | None, wanted: Collection[str], title: str, conventions: Conventions
-) -> tuple[str, pl.DataFrame, Layout]:
-    """The sheet asked for; else the first with the most of the wanted columns and with numbers to fit."""
-    typed = {name.casefold() for name in wanted}
-    found = []
-    for name in book.sheet_names if sheet is None else [_sheet_name(book.sheet_names, sheet, title)]:
-        head = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
-        rows = head.to_polars().rows() if head.width else []
-        layout = find_layout([[(cell or "").strip(PADDING) for cell in row] for row in rows], wanted)
-        if layout.names:
-            named = sum(column.casefold() in typed for column in layout.names.values()) * layout.has_header
-            found.append(((head.visible == "visible", named, min(len(layout.numeric), 2)), name, layout))
-    if not found:
-        where = title if sheet is None else f"Sheet {sheet!r} of {title}"
-        raise InputError(f"{where} is empty. Give a sheet with a column of numbers for x and for y.")
-    _, name, layout = max(found, key=lambda entry: entry[0])
-    if len(found) > 1:
-        others = listing([other for _, other, _ in found if other != name])
-        conventions.remark(f"Read sheet {name!r}. Use sheet= (--sheet) for another: {others}.")
-    return name, _load(book, name, "string"), layout
+def _with_plain_errors(data: bytes, title: str) -> bytes:
+    """The workbook with #N/A for every error. The reader refuses a sheet with a newer one, such as #SPILL!."""
+    mended = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(mended, "w") as new:
+        if sum(entry.file_size for entry in old.infolist()) > limits.UNPACKED_BYTES:
+            raise InputError(f"{title} is damaged, or is very large and holds errors. Save the sheet as CSV.")
+        for name in dict.fromkeys(old.namelist()):
+            new.writestr(name, _ERROR_CELL.sub(rb"\1#N/A", old.read(name)))
+    return mended.getvalue()
 
 
 def _sheet_name(names: list[str], sheet: str | int, title: str) -> str:
@@ -105,17 +133,33 @@ def _with_all_digits(cells: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
 
 def _with_durations(cells: pl.DataFrame, book: Any, sheet: str) -> pl.DataFrame:
     """Write times and durations as such: the reader gives them as dates just after the calendar's start."""
-    spans = None
+    spans = cache(lambda: _load(book, sheet, "duration"))
+    # Alone, a row is typed by its cells' formats.
+    types = cache(
+        lambda row: book.load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1).to_polars().schema
+    )
     for column in cells.get_columns():
-        early = column.str.contains(r"^(?:1899-12-3\d|1900-\d\d-\d\d|1904-01-01) \d\d:").fill_null(False)
-        if early.any() and not column.str.contains(r"^(?:19[1-9]|2\d\d)\d-\d\d-\d\d ").any():
-            spans = _load(book, sheet, "duration") if spans is None else spans
-            ms = pl.lit(spans[column.name].dt.total_milliseconds())
-            minutes, seconds = ms // 60_000 % 60, ms // 1000 % 60
-            parts = [
-                part.cast(pl.String).str.zfill(n) for part, n in ((minutes, 2), (seconds, 2), (ms % 1000, 3))
-            ]
-            clock = pl.select(pl.format("{}:{}:{}.{}", ms // 3_600_000, *parts)).to_series()
-            dated = column.str.contains(r"^\d{4}-\d\d-\d\d ").fill_null(False)
-            cells = cells.with_columns(clock.zip_with(dated, column).alias(column.name))
+        if not column.str.contains(r"^(?:1899|190[04])-\d\d-\d\d \d\d:").any():
+            continue
+        dated = column.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")
+        # A header or a title parts the cells above it from those below.
+        parted = (~dated & ~column.str.to_lowercase().is_in(MISSING)).fill_null(False)
+        runs = pl.DataFrame({"cell": column, "run": parted.cum_sum()}).with_row_index().filter(dated)
+        timed = []
+        for run in runs.partition_by("run"):
+            moments = run["cell"].sort()
+            first_month = (
+                moments.str.contains("^190[04]-01").all() and not moments.str.ends_with(" 00:00:00").all()
+            )
+            early = moments[0].startswith(("1900", "1904"))
+            if (
+                moments[0] < "1900"
+                or first_month
+                or (early and types(run["index"][0]).get(column.name) == pl.Duration)
+            ):
+                timed.append(run["index"])
+        if timed:
+            rows = pl.concat(timed)
+            clock = as_clock(spans()[column.name][rows].dt.total_microseconds())
+            cells = cells.with_columns(column.scatter(rows, clock))
     return cells

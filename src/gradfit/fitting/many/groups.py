@@ -80,8 +80,10 @@ def _in_memory(table: Table, needed: list[str], by: Names) -> Table:
     """Any row may belong to any group, so the columns that are used are read whole."""
     if not table.large:
         return table
-    names = list(dict.fromkeys([*needed, *by]))
-    parts = [
-        [piece.labels(name) if name in by else piece[name] for name in names] for piece in table.pieces(names)
-    ]
-    return MemoryTable(dict(zip(names, map(np.concatenate, zip(*parts)))), names)
+    from gradfit.tables.combined import joined_labels  # it imports Polars
+
+    names = [name for name in needed if name not in by]
+    parts = [[piece[name] for name in names] for piece in table.pieces(names)]
+    columns = dict(zip(names, map(np.concatenate, zip(*parts))))
+    columns |= {name: joined_labels(table.pieces([name]), name) for name in by}
+    return MemoryTable(columns, list(columns))
