@@ -131,9 +131,8 @@ class Expansion:
 
         @cache
         def partials() -> list[Series]:
-            found = [
-                self.of(part + node.graph.zero) for part in OPERATIONS[node.op].partials(node, *node.args)
-            ]
+            nodes = OPERATIONS[node.op].partials(node, *node.args)
+            found = [self.of(part + node.graph.zero) for part in nodes]
             for partial in found:
                 partial.value()  # refuses a slope that is infinite
             return found

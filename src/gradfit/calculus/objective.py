@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradfit.engine.state import EPSILON
 from gradfit.engine.tape import build_tape
 from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
@@ -16,7 +17,6 @@ from gradfit.models.program import Program
 
 MOST_VARIABLES = 200
 _MOST_WORK = 300_000  # nodes times variables
-_EPSILON = 2.0**-52
 _STEP_SIZES = 2.0 ** np.arange(-200, 200.1, 0.25)  # four to each doubling, from 1e-60 to 1e60
 OVERFLOW = 1e300  # a value of this size is about to leave float64, and counts as infinite
 FLAT = 1e-7  # a curvature this far below the greatest may as well be none
@@ -99,7 +99,7 @@ class Objective:
         points = np.ascontiguousarray(points.clip(*self.bounds[:, :, None]))
         values, errors = self._program.evaluate(list(points), np.zeros(1), 1)
         errors[~np.isfinite(errors)] = np.abs(values[~np.isfinite(errors)])
-        rounding = 2 * _EPSILON * errors + 1e-300
+        rounding = 2 * EPSILON * errors + 1e-300
         rounding[~np.isfinite(values)] = 0.0
         return points, np.where(np.isnan(values) | ~np.isfinite(points).all(axis=0), np.inf, values), rounding
 

@@ -90,9 +90,8 @@ def minimize(
         raise InputError("callback must be a function that takes an entry of the history.")
     spans = constraints.bounds | {name: (value, value) for name, value in constraints.fixed.items()}
     function.check_names(spans, "bounds")
-    objective = Objective(
-        function, np.array([spans.get(name, (-np.inf, np.inf)) for name in function.names]).T
-    )
+    ranges = np.array([spans.get(name, (-np.inf, np.inf)) for name in function.names])
+    objective = Objective(function, ranges.T)
 
     def watch(entry: np.ndarray) -> Any:
         assert callback

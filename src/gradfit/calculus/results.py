@@ -15,7 +15,7 @@ from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
 from gradfit.formula.function import Function
 from gradfit.formula.printing import number_text, shifted_text, sum_text
-from gradfit.formula.tokens import quote
+from gradfit.formula.tokens import quote_as_base
 from gradfit.text import aligned, counted, for_terminal, note_paragraph
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ class Taylor:
         )
 
     def __str__(self) -> str:
-        base = "`e`" if self.variable == "e" else quote(self.variable)  # e^2 is exp(2)
+        base = quote_as_base(self.variable)
         base = shifted_text(base, self.at) if self.at else base
         powers = ["", base, *[f"{base}^{k}" for k in range(2, self.order + 1)]]
         terms = [_term(value, power) for value, power in zip(self._coefficients, powers) if value]

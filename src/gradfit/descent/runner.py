@@ -162,6 +162,5 @@ def run_textbook(problem: Problem, method: Descent, run: Run, watcher: Watcher |
     if run.status == RUNNING:
         losses = run.arrays.history[: run.entries, 1][-20:]
         is_growing = len(losses) > 5 and (np.diff(losses) > 0).all() and losses[-1] - first > 10 * abs(first)
-        run.status = (
-            DIVERGED if is_growing and losses[-1] - losses[-2] > losses[1] - losses[0] else EPOCHS_DONE
-        )
+        is_diverging = is_growing and losses[-1] - losses[-2] > losses[1] - losses[0]
+        run.status = DIVERGED if is_diverging else EPOCHS_DONE

@@ -36,10 +36,12 @@ from gradfit.jit.elementary import INF
 from gradfit.jit.kernels import Doubles, at, clear, copy, inline, kernel
 from gradfit.noise.robust import CLIP_WIDTH, EFFICIENCY
 
+_LIKE_A_CONSTANT = 0.97  # a curve that leaves this share of the variation of y has hardly found anything
+
 
 @inline
 def _error_scale(s: Solver, rank: int) -> float:
-    """The factor on the root of (JᵀJ)⁻¹."""
+    """The s of the covariance s²(JᵀJ)⁻¹."""
     sums, loss = s.kept, s.job.loss
     rows = sums[COUNT]
     if s.noise_known and not is_robust(loss):
@@ -99,7 +101,7 @@ def conclude(s: Solver) -> None:
         result[PEARSON] = sums[RSS]
     scale = _error_scale(s, rank + s.inner_size)
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
-    ill_determined = rank < size or not (sums[RSS] < 0.97 * variation or is_robust(s.job.loss))
+    ill_determined = rank < size or not (sums[RSS] < _LIKE_A_CONSTANT * variation or is_robust(s.job.loss))
     for j in range(size):
         errors[j] = scale * math.sqrt(errors[j]) / s.norms[j] if errors[j] < INF else INF
         ill_determined |= s.is_scale[j] != 0 and errors[j] > abs(s.best[j])

@@ -11,6 +11,7 @@ from gradfit.engine.state import (
     BUDGET_SPENT,
     CONVERGED,
     DIVERGED,
+    EPSILON,
     HISTORY_LENGTH,
     RUNNING,
     STALLED,
@@ -44,7 +45,6 @@ from gradfit.jit.kernels import at, copy, inline, kernel
 from gradfit.noise.robust import SCALE_WIDTH
 
 FIRST, TRIAL, LAST = range(3)
-EPSILON = 2.0**-52
 UNKNOWN_SCALE = 1e100  # so wide that a robust loss is plain squares
 # The actual reduction over the predicted one, as in MINPACK: to take a step, to keep the radius, and to widen it.
 _LEAST_RATIO, _POOR_RATIO, _GOOD_RATIO = 1e-4, 0.25, 0.75
@@ -57,7 +57,7 @@ _FREE_RESCALES, _MOST_RESCALES = 25, 100
 def begin(s: Solver, scale: float) -> None:
     """Set out from `point`. A robust loss keeps a positive `scale`, and otherwise estimates one."""
     s.status, s.phase, s.radius = RUNNING, FIRST, 0.0
-    s.sweeps = s.steps = s.moves = s.corrections = s.crawls = s.rejected_steps = 0
+    s.sweeps = s.steps = s.moves = s.corrections = s.slow_steps = s.rejected_steps = 0
     s.full_reduction = s.predicted_reduction = s.kept[LOSS] = INF
     s.job.plain, s.job.scale = 0, scale if scale > 0.0 else UNKNOWN_SCALE
     s.rescales = _MOST_RESCALES if scale > 0.0 else 0
@@ -94,18 +94,21 @@ def _crosses_zero(s: Solver) -> bool:
 
 
 @inline
-def _correct(s: Solver, loss: float) -> bool:
+def _correct_linear(s: Solver, loss: float) -> bool:
     """Where a step disappoints, solving for the linear parameters at its end often saves it."""
-    gain, wild = s.kept[LOSS] - loss, loss > 1e8 * abs(s.kept[LOSS])
+    gain, has_exploded = s.kept[LOSS] - loss, loss > 1e8 * abs(s.kept[LOSS])
     if not 0 < s.linear < s.size or loss == INF:
         return False
     if gain > _GOOD_RATIO * s.predicted_reduction or s.predicted_reduction < 100.0 * s.rounding:
         return False
-    if s.corrections >= (3 if wild else 1) or _crosses_zero(s):
+    if s.corrections >= (3 if has_exploded else 1) or _crosses_zero(s):
         return False
     measure(s, s.trial, s.size + 1, s.linear)
-    fall = solve_step(s, s.trial, s.size + 1, s.linear, s.point, 0.0)
-    if gain + fall * (1.0 + 1e-8 if wild else 1.0) < max(gain, 0.0) + 0.1 * s.predicted_reduction:
+    reduction = solve_step(s, s.trial, s.size + 1, s.linear, s.point, 0.0)
+    if (
+        gain + reduction * (1.0 + 1e-8 if has_exploded else 1.0)
+        < max(gain, 0.0) + 0.1 * s.predicted_reduction
+    ):
         return False
     copy(s.point, s.proposal, s.linear)
     s.corrections += 1
@@ -113,7 +116,7 @@ def _correct(s: Solver, loss: float) -> bool:
 
 
 @inline
-def _judge(s: Solver, loss: float) -> bool:
+def _accept_step(s: Solver, loss: float) -> bool:
     """Whether to take the step, and how far to trust the next one."""
     gain = s.kept[LOSS] - loss
     if s.predicted_reduction <= s.rounding:  # too small for losses to show: follow the step while it shrinks
@@ -128,16 +131,18 @@ def _judge(s: Solver, loss: float) -> bool:
     elif ratio > _GOOD_RATIO:
         s.radius = max(s.radius, s.step_length * (4.0 if abs(ratio - 1.0) < 0.02 else 2.0))
     if ratio > _LEAST_RATIO:
-        s.crawls = s.crawls + 1 if s.damping > 0.0 and gain <= max(s.loss_tolerance, 1e-11) * abs(loss) else 0
+        s.slow_steps = (
+            s.slow_steps + 1 if s.damping > 0.0 and gain <= max(s.loss_tolerance, 1e-11) * abs(loss) else 0
+        )
     return ratio > _LEAST_RATIO
 
 
 @kernel
-def _survey_best(s: Solver) -> None:
+def _update_metric(s: Solver) -> None:
     """Set the metric of the steps and the rounding noise, both in the data's own units."""
     side, loss = s.size + 1, abs(s.kept[LOSS])
     project = s.projected and is_quadratic(s.job.loss)
-    reach = math.sqrt(s.kept[Y_SIZE])
+    magnitude = math.sqrt(s.kept[Y_SIZE])  # of y and of the terms that make up the curve
     for j in range(s.size):
         weight = s.norms[j]
         if project:
@@ -145,12 +150,12 @@ def _survey_best(s: Solver) -> None:
         # The memory of a larger effect keeps a parameter from running off where the curve goes flat.
         s.metric[j] = weight if j < s.linear else max(weight, 0.95 * s.metric[j])
         s.spare[j] = s.metric[j] * s.best[j]
-        reach += abs(s.best[j]) * s.norms[j]
-    rounding = EPSILON * reach
+        magnitude += abs(s.best[j]) * s.norms[j]
+    rounding = EPSILON * magnitude
     s.rounding = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
     if s.radius == 0.0:
-        reach = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
-        s.radius = s.initial_radius * reach
+        usual = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
+        s.radius = s.initial_radius * usual
 
 
 @inline
@@ -187,7 +192,7 @@ def _rescale(s: Solver) -> bool:
         return False
     if job.scale == UNKNOWN_SCALE:
         scale = math.sqrt(s.kept[RSS] / rows)
-    elif s.moves > 0 and s.full_reduction > 0.01 * s.kept[CLIPPED] and s.crawls == 0:
+    elif s.moves > 0 and s.full_reduction > 0.01 * s.kept[CLIPPED] and s.slow_steps == 0:
         return False
     else:
         room = 0.5 * max(rows - s.size - s.inner_size, 1.0) - s.kept[OUTSIDE]
@@ -221,7 +226,7 @@ def _finish(s: Solver, with_step: int) -> None:
 
 
 @kernel
-def _give_verdict(s: Solver) -> None:
+def _converge_or_stall(s: Solver) -> None:
     """No step helps any more. That is a minimum only if the slope vanishes too."""
     loss, steepest = abs(s.kept[LOSS]), 0.0
     for j in range(s.size):
@@ -242,9 +247,9 @@ def advance(s: Solver) -> None:
     if s.phase != TRIAL and loss == INF:
         s.status = CONVERGED if s.phase == LAST else DIVERGED
         return
-    if s.phase == TRIAL and _correct(s, loss):
+    if s.phase == TRIAL and _correct_linear(s, loss):
         return
-    taken = s.phase != TRIAL or _judge(s, loss)
+    taken = s.phase != TRIAL or _accept_step(s, loss)
     unmeasured = s.phase == TRIAL and s.predicted_reduction <= s.rounding
     if taken:
         copy(s.kept, s.trial, summary_size(size))
@@ -260,15 +265,15 @@ def advance(s: Solver) -> None:
     measure(s, s.kept, size + 1, size)
     s.full_reduction = solve_step(s, s.kept, size + 1, size, s.best, 0.0)
     if taken:
-        _survey_best(s)
+        _update_metric(s)
         if _rescale(s):
             return
     if taken and (_is_solved(s) or _is_negligible(s, previous)):
         # Where huge terms cancel, even a negligible step needs a sweep to be trusted, so it is left out.
         is_safe = s.full_reduction <= max(1e-9, s.precision) * s.kept[LOSS] + 1e-18 * s.kept[Y_SIZE]
         _finish(s, 1 if (s.loss_tolerance == 0.0 and is_safe) or s.linear == size else 0)
-    elif s.crawls >= 4 or (unmeasured and not s.full_reduction < 0.9 * previous):
-        _give_verdict(s)
+    elif s.slow_steps >= 4 or (unmeasured and not s.full_reduction < 0.9 * previous):
+        _converge_or_stall(s)
     elif s.sweeps >= s.budget:
         s.status = BUDGET_SPENT
     else:

@@ -20,11 +20,12 @@ STATUSES += ("too_few_rows", "bad_data")  # of one curve among many, which alone
 RUNNING, CONVERGED, EPOCHS_DONE, STOPPED, BUDGET_SPENT, STALLED, DIVERGED, TOO_FEW_ROWS, BAD_DATA = range(9)
 
 # A result is this header, a sweep's sums, then the values, their errors, which of them depend on the
-# others, the rows of a root of their covariance, and the history.
+# others, the rows of a factor of their covariance, and the history.
 STATUS, RANK, ILL_DETERMINED, ERROR_SCALE, ROBUST_SCALE, PEARSON, REJECTED_STEPS, MERIT = range(8)
 START_REPLACED, AMBIGUOUS, HEADER = range(8, 11)  # marks that the engine leaves to its callers
 VALUES = HEADER + SUMS
 HISTORY_LENGTH = 256
+EPSILON = 2.0**-52  # the precision of float64
 
 
 @struct
@@ -59,7 +60,7 @@ class Solver(Struct):
     moves: int
     corrections: int
     rescales: int
-    crawls: int
+    slow_steps: int
     rejected_steps: int  # large steps that raised the loss
     radius: float
     rounding: float  # a change of the loss that rounding alone could make
@@ -86,7 +87,7 @@ class Solver(Struct):
             size=size,
             linear=linear,
             is_scale=is_scale,
-            precision=2.0**-52,
+            precision=EPSILON,
             trial=np.zeros(summary_size(size)),
             kept=np.zeros(summary_size(size)),
             result=np.zeros(history_offset(size) + HISTORY_LENGTH * (size + 2)),

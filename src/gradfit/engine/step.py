@@ -9,13 +9,14 @@ from gradfit.jit.kernels import Doubles, at, clear, inline, kernel
 from gradfit.jit.lanes import WIDTH, fma, load, store
 
 FREE, PINNED, DEPENDENT = range(3)
+_LEAST_NORM = 1e-277  # a column so near underflow that its digits are being lost counts as no column
 
 
 @kernel
 def measure(s: Solver, summary: Doubles, side: int, width: int) -> None:
-    """With this floor, a column so small that its digits are being lost counts as no column."""
+    """Set the norms of the Jacobian's columns."""
     for j in range(width):
-        s.norms[j] = max(length(at(summary, SUMS + j), side, j + 1), 1e-277)
+        s.norms[j] = max(length(at(summary, SUMS + j), side, j + 1), _LEAST_NORM)
 
 
 @inline
@@ -83,9 +84,8 @@ def back_substitute(s: Solver, width: int, count: int, x: Doubles) -> None:
     """Solve the first `count` rows of the working triangle in place. Held parameters get zero."""
     for i in range(count - 1, -1, -1):
         row = at(s.work, i * (width + 1))
-        x[i] = (
-            0.0 if s.held[i] else (x[i] - dot(at(row, i + 1), at(x, i + 1), count - i - 1)) * (1.0 / row[i])
-        )
+        remainder = x[i] - dot(at(row, i + 1), at(x, i + 1), count - i - 1)
+        x[i] = 0.0 if s.held[i] else remainder * (1.0 / row[i])
 
 
 @inline
@@ -97,9 +97,9 @@ def _pin_first_bound(s: Solver, origin: Doubles, width: int) -> bool:
             wanted = origin[j] + s.step[j]
             s.proposal[j] = min(max(wanted, s.lower[j]), s.upper[j])
             if wanted < s.lower[j] or wanted > s.upper[j]:
-                reach = (s.proposal[j] - origin[j] - s.feasible[j]) / (s.step[j] - s.feasible[j])
-                if reach < share:
-                    first, share = j, reach
+                fraction = (s.proposal[j] - origin[j] - s.feasible[j]) / (s.step[j] - s.feasible[j])
+                if fraction < share:
+                    first, share = j, fraction
     if first < 0:
         return False
     for j in range(width):
@@ -126,17 +126,17 @@ def solve_step(s: Solver, summary: Doubles, side: int, width: int, origin: Doubl
                 s.proposal[j] = origin[j]
         if not _pin_first_bound(s, origin, width):
             break
-    fall = 0.0
+    reduction = 0.0
     for i in range(width):
         row = at(summary, SUMS + i * side)
         moved = dot(at(row, i), at(s.step, i), width - i)
-        fall += moved * (2.0 * row[side - 1] - moved)
-    return fall
+        reduction += moved * (2.0 * row[side - 1] - moved)
+    return reduction
 
 
 @kernel
 def squares_after_step(s: Solver, summary: Doubles, side: int) -> float:
-    """The linearised sum of squares after `step`, free of the cancellation in loss - fall."""
+    """The linearised sum of squares after `step`, free of the cancellation in loss - reduction."""
     squares = 0.0
     for i in range(side):
         row = at(summary, SUMS + i * side)

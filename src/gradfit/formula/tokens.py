@@ -57,6 +57,11 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
+def quote_as_base(name: str) -> str:
+    """For a name that may stand under a power, where a bare `e` is Euler's number."""
+    return "`e`" if name == "e" else quote(name)
+
+
 def error_at(text: str, place: int, message: str) -> InputError:
     begin = max(0, place - 60)
     excerpt = "".join(c if c.isprintable() else " " for c in text[begin : place + 40])

@@ -18,7 +18,7 @@ from gradfit.errors import InputError
 from gradfit.formula.graph import Graph, Node, names_in, walk
 from gradfit.formula.parser import FUNCTIONS, parse
 from gradfit.formula.printing import node_text, replace_names
-from gradfit.formula.tokens import quote
+from gradfit.formula.tokens import quote_as_base
 
 # An operation and its operands. An int is the place of an earlier step, and a str the repr of a constant.
 Step = tuple[Any, ...]
@@ -314,8 +314,7 @@ _ROUTINES: dict[Any, Callable[..., Any]] = {
 def formula_of(steps: tuple[Step, ...], parameters: tuple[str, ...], columns: tuple[str, ...]) -> str | None:
     """The steps as a formula, if within the limits. Their inputs are the parameters, then the columns."""
     graph = Graph()
-    # `e` is quoted, or as the base of a power it would be read as Euler's number.
-    spelled = {f"_{k}": "`e`" if name == "e" else quote(name) for k, name in enumerate(parameters + columns)}
+    spelled = {f"_{k}": quote_as_base(name) for k, name in enumerate(parameters + columns)}
     inputs = map(graph.name, spelled)
     nodes: list[Node] = []
     for op, *operands in steps:

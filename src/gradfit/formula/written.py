@@ -19,7 +19,7 @@ from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import parse
 from gradfit.formula.printing import node_text
-from gradfit.formula.tokens import quote
+from gradfit.formula.tokens import quote_as_base
 
 _MOST_WORK = 3_000_000  # nodes times variables
 _MOST_SYMBOLS = 20_000  # in all of the derivatives together
@@ -94,7 +94,7 @@ def _to_sympy(root: Node) -> Any:
     for node in walk(root):
         args = [made[arg] for arg in node.args]
         if node.op == "name":
-            made[node] = sympy.Symbol("`e`" if node.value == "e" else quote(node.value))  # e^2 is exp(2)
+            made[node] = sympy.Symbol(quote_as_base(node.value))
         elif node.op in _ARITHMETIC:
             made[node] = OPERATIONS["mul" if node.op == "times" else node.op].scalar(*args)  # type: ignore[misc]
         elif all(arg.is_Number for arg in args):

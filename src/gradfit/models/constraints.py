@@ -53,10 +53,8 @@ class Constraints:
 
     def with_ranges(self, natural: Ranges) -> Ranges:
         """The bounds, and a named model's own ranges where neither a bound nor a start says otherwise."""
-        start = self.start
-        ruled_out = {
-            name for name in natural if name in start and not _is_within(start[name], *natural[name])
-        }
+        started = natural.keys() & self.start.keys()
+        ruled_out = {name for name in started if not _is_within(self.start[name], *natural[name])}
         return {name: span for name, span in natural.items() if name not in ruled_out} | self.bounds
 
     def are_broken_by(self, values: Mapping[str, Any]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradfit.data.rows import Columns, Rows, Source
 from gradfit.engine.interpreter import Job
-from gradfit.engine.state import Solver
+from gradfit.engine.state import EPSILON, Solver
 from gradfit.engine.sweep import merge, summary_size, sweep
 from gradfit.engine.tape import build_tape
 from gradfit.formula.graph import Graph
@@ -38,7 +38,7 @@ class Evaluator:
     """A model with its parameters laid out for the solver. A new kind needs only `evaluate`."""
 
     is_compiled = False  # whether the engine's own loops can run it
-    precision = 2.0**-52  # of the derivatives
+    precision = EPSILON  # of the derivatives
     inner_size = 0  # parameters that each sweep fits itself, and that so use up rows
 
     def __init__(self, model: Any, parameters: Parameters) -> None:

@@ -125,6 +125,5 @@ def _are_close(traced: np.ndarray, real: np.ndarray) -> bool:
         return True
     real = np.broadcast_to(real, traced.shape)
     known = np.isfinite(real)
-    return bool(
-        (np.abs(residuals[known]) <= _TOLERANCE * np.abs(real[known]).max(initial=0.0) + 1e-300).all()
-    )
+    tolerance = _TOLERANCE * np.abs(real[known]).max(initial=0.0) + 1e-300
+    return bool((np.abs(residuals[known]) <= tolerance).all())

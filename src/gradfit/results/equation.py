@@ -38,9 +38,8 @@ def equation(solution: Solution) -> str:
 def _probes(solution: Solution) -> list[np.ndarray]:
     if len(solution.columns) == 1:
         low, high = solution.extent[0]
-        landmarks = [
-            value for value in solution.estimate.point if low < value < high
-        ]  # a narrow peak's place
+        # A parameter within the range may be the place of a narrow peak.
+        landmarks = [value for value in solution.estimate.point if low < value < high]
         offsets = np.multiply.outer(np.geomspace(1e-7, 1e-3, 20) * (high - low), [-1, 1]).ravel()
         near = np.add.outer(landmarks, offsets).ravel()
         return [np.concatenate([grid_over(low, high, 1000), near]).clip(low, high)]
@@ -70,9 +69,8 @@ def _centred(solution: Solution, x: np.ndarray, wanted: np.ndarray) -> str:
     centre = float(f"{round((low + high) / 2 / unit * 10) * unit / 10:.15g}")
     t = np.polynomial.Polynomial([(centre - point[-2]) * point[-1], unit * point[-1]])
     exact = np.asarray(np.polynomial.Chebyshev(point[:-2])(t).coef, float)
-    short = _shortest(
-        exact, lambda values: np.polyval(values[::-1], (x - centre) / unit), wanted, _ALL_DIGITS
-    )
+    scaled = (x - centre) / unit
+    short = _shortest(exact, lambda values: np.polyval(values[::-1], scaled), wanted, _ALL_DIGITS)
     variable = shifted_text(quote(solution.columns[0]), centre)
     variable = variable if unit == 1 else f"({variable}/{number_text(unit)})"
     powers = ["", f"*{variable}", *[f"*{variable}^{k}" for k in range(2, len(exact))]]

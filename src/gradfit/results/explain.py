@@ -86,13 +86,8 @@ def _gradient_lines(solution: Solution, problem: Problem, names: list[str]) -> l
     ridges, lines = dict(zip(problem.parameters.free, ridge_weights(problem, ridge))), []
     for name in shown:
         partial = derivatives.get(name, f"∂f/∂{name}")
-        factor = (
-            ""
-            if partial == "1"
-            else f"*({partial})"
-            if " " in partial or partial[0] == "-"
-            else f"*{partial}"
-        )
+        bracketed = f"({partial})" if " " in partial or partial[0] == "-" else partial
+        factor = "" if partial == "1" else f"*{bracketed}"
         penalty = f" + 2*ridge*{name}" if ridges[name] else ""
         lines.append(f"∂J/∂{name} = (2/n) Σ {_weight(solution)}{solution.noise.row_psi}{factor}{penalty}")
     return [*lines, f"and {len(names) - len(shown):,} more"] if len(names) > len(shown) else lines
@@ -117,10 +112,8 @@ def _rule_lines(solution: Solution) -> list[str]:
 def _step_lines(solution: Solution, problem: Problem, names: list[str]) -> list[str]:
     method, scale, parameters = solution.method, solution.estimate.robust_scale, problem.parameters
     entries = [solution.step(entry) for entry in solution.estimate.history[: STEPS + 1]]
-    iterates = [
-        _Iterate(e.step, problem.point([e.params[name] for name in parameters.free]), problem)
-        for e in entries
-    ]
+    points = [problem.point([entry.params[name] for name in parameters.free]) for entry in entries]
+    iterates = [_Iterate(entry.step, point, problem) for entry, point in zip(entries, points)]
     in_batches = method is not None and method.batch_of(solution.counts.used) < solution.counts.used
     if method and method.learning_rate and in_batches and iterates:
         iterates, in_batches = _batch_iterates(problem, method, iterates[0].point, scale), False

@@ -47,10 +47,8 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
     statistics = {name: getattr(assessed, name) for name in _STATISTICS}
     statistics["likelihood_constant"] = solution.likelihood_constant
     if solution.overall is not solution:
-        statistics["joint"] = {
-            "rss": solution.overall.assessed.rss,
-            "pearson": solution.overall.assessed.pearson,
-        }
+        joint = solution.overall.assessed
+        statistics["joint"] = {"rss": joint.rss, "pearson": joint.pearson}
     chebyshev = None if parameters.as_written else dict(zip(("centre", "stretch"), assessed.point[-2:]))
     document = {
         "format": FORMAT,
@@ -89,10 +87,8 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         },
     }
     document["checksum"] = _checksum(strict(document["basis"]))
-    lines = [
-        f"  {json.dumps(key)}: {json.dumps(strict(value), ensure_ascii=False)}"
-        for key, value in document.items()
-    ]
+    texts = {key: json.dumps(strict(value), ensure_ascii=False) for key, value in document.items()}
+    lines = [f'  "{key}": {text}' for key, text in texts.items()]
     with replacing(path, solution.origin.paths) as scratch:
         scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
@@ -100,9 +96,8 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
 def _checksum(basis: dict[str, Any]) -> int:
     """Of the numbers and not of their spelling, so that a tool may lay the file out anew."""
     parts = [basis[key] for key in ("values", "errors", "bounds", "root", "dependent", "history")]
-    numbers = [
-        np.array(part, "<f8").ravel() for part in (*parts, sorted((basis["chebyshev"] or {}).values()))
-    ]
+    parts.append(sorted((basis["chebyshev"] or {}).values()))
+    numbers = [np.array(part, "<f8").ravel() for part in parts]
     return zlib.crc32((np.nan_to_num(np.concatenate(numbers)) + 0.0).astype("<f8").tobytes())
 
 
@@ -248,9 +243,8 @@ class SavedSolution(Solution):
     def _check_agreement(self, document: dict[str, Any]) -> None:
         """The report shows `params` and `errors`, while predictions and bands use the basis."""
         parameters, estimate, size = self.parameters, self.estimate, self.parameters.size
-        values, errors = (
-            np.array([float(document[key][name]) for name in parameters.free]) for key in ("params", "errors")
-        )
+        values = np.array([float(document["params"][name]) for name in parameters.free])
+        errors = np.array([float(document["errors"][name]) for name in parameters.free])
         powers = parameters.to_user(estimate.point, np.eye(size))
         rounding = 1e-12 * np.abs(estimate.point[:size]) @ np.abs(powers)
         _expect((np.abs(estimate.point[:size] @ powers - values) <= rounding).all(), "values")
