@@ -39,6 +39,7 @@ def column(table, name):
         ("w\tv\nEnd of comments\n", "\t", "", ("w", "v")),
         ("w,v,\n", ",", "\ndemo,\nSlit (nm)  2.0\nSpeed, Old:1, New:2\n<Position> , 510\n", ("w", "v")),
         ("w,v\n", ",", "Slit,2\nSpeed,5\n", ("w", "v")),
+        ("w v\n", " ", ": 5\n", ("w", "v")),
         ("w,v\n", ",", "\n600\n", ("w", "v")),
         ("w\tv\n", "\t", "\nResults\n\t1\t2\nA\t0.5\t0.6\nB\t0.7\t0.8\n", ("w", "v")),
         ("<A>\n" + "Option1=on\n" * 40 + "Columns=w, v\n", ",", "</A>\n" + "Pane2=up\n" * 70, ("w", "v")),
@@ -148,6 +149,10 @@ def test_numbers_above_a_grid_are_its_header(table_of, corner):
 
 
 def test_other_headers_of_numbers(table_of):
+    plan = "A,S1,S1,S1,X1,X1,X1\n\nStandards\n,1,2,3,4,5,6,,Plate\nA,9,9,9\nB,3,3,3\nC,1,1,1\n"
+    assert table_of(plan)["1"].tolist() == [9, 3, 1]
+    read = "Temperature:,40\n\nRead 1\n,1,2,3,4,5,6\nA,9,9,9,9,9,9,R\nB,3,3,3,3,3,3,R\n\n"
+    assert table_of(read * 2, table=1)["1"].tolist() == [9, 3]
     assert len(table_of("1 2 3 4 5 6\n" + "0.5 0.1 0.2 0.3 0.9 0.1\n" * 3)) == 3
     assert table_of(",9.5,8.5,7,6,5,4\n0,1,1,1,1,1,1\n5,2,2,2,2,2,2\n")["9.5"].tolist() == [1, 2]
     table = table_of("Well,a,b\n,0s,0s\n,24 °C,25 °C\nA1,0.5,1\nA2,1.5,2\n")
@@ -199,6 +204,7 @@ def test_values_that_mean_missing(table_of, repeats):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("1 2\n" * 4 + "1 2 3\n" * 4, "3 columns, but row 1 has 2"),
         ("##XYDATA=(X++(Y..Y))\n100 1 2 3\n103 4 5 6\n", "packs several y values"),
         ("Year Jan Feb\n1900 -12****\n1901 -9 -8\n1902 -8 -7\n", r"row 2 has 2: '1900 -12\*\*\*\*'.*touch"),
     ],

@@ -53,6 +53,8 @@ class Block:
             return self.first + np.arange(count)
         columns = [self.cells.to_series(i) for i in sorted(table.shape.numeric) if i < self.cells.width]
         odd = undecided = pl.Series([True]) if columns else pl.repeat(True, count, eager=True)
+        if any(column.dtype != pl.String and not column.has_nulls() for column in columns):
+            odd = undecided = pl.Series([False])
         for column in sorted(columns, key=lambda column: column.dtype == pl.String):
             if undecided.any():  # the first numeric cell that is filled decides
                 is_text = column.dtype == pl.String
@@ -60,7 +62,7 @@ class Block:
                 odd = odd & ~(undecided & value)
                 undecided = undecided & odd & _is_empty(column) if odd.any() else odd
         if self.blank is not None and self.blank.sum() > BLANK_ROWS:
-            odd &= ~self.blank
+            odd = odd & ~self.blank
         if self.cells.dtypes[0] == pl.String:
             odd |= (
                 self.cells.to_series(0).str.contains(rf"^\s*(?:{'|'.join(COMMENT_MARKS)})").fill_null(False)

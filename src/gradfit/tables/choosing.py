@@ -59,11 +59,12 @@ def choose(tables: Sequence[Layout], options: Options, title: str) -> list[Layou
     rivals = [table for table in named if tuple(table.names.values()) in sizeable]
     stackable = len({table.width for table in rivals}) == 1
     if len(rivals) > 1 and not (options.table == "all" and stackable):
+        number = max(rivals, key=lambda table: table.size).number
         stack = ', or stack them with table="all" (--table all)' if stackable else ""
         across = f" {TRANSPOSE}" if any(map(_may_lie_across, rivals)) and not options.transpose else ""
         raise InputError(
-            f"{title} holds {_listed(tables)}. Choose one with table={rivals[0].number} "
-            f"(--table {rivals[0].number}){stack}.{across} gradfit show prints their first rows."
+            f"{title} holds {_listed(tables)}. Choose one with table={number} "
+            f"(--table {number}){stack}.{across} gradfit show prints their first rows."
         )
     return rivals
 

@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -189,33 +189,24 @@ class TextFile(Grid):
                 )
             return None
 
-        def typed(types: dict[int, Any]) -> pl.DataFrame:
-            schema = {str(position): types.get(position, pl.String) for position in range(width)}
-            return read(
-                separator=self._separator,
-                schema=schema,
-                null_values=self._missing if types and self._missing else None,
-            )
+        def schema(types: dict[int, Any]) -> dict[str, Any]:
+            return {str(position): types.get(position, pl.String) for position in range(width)}
 
-        def as_text(cells: pl.DataFrame) -> pl.DataFrame:
-            with suppress(OSError, pl.exceptions.PolarsError):
-                if isinstance(source, bytes) or source.stat().st_mtime_ns == self._modified:
-                    return typed({})
-            self._conventions.remark(
-                f"{self.title} has changed since it was read, so labels are read as numbers."
-            )
-            return cells
-
+        read = partial(read, separator=self._separator)
+        # No reference to this file, which holds the block: the rows are then freed as soon as the table is.
+        again = partial(
+            _read_again, partial(read, schema=schema({})), source, self._modified, self._conventions
+        )
         is_expected = self._expected and self._expected.width == width
         for types in (self._types, {}) if self._types and is_expected else ({},):
             # Polars panics at a lone quotation mark in a column of numbers.
             with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                cells = typed(types)
+                cells = read(schema=schema(types), null_values=(types and self._missing) or None)
                 # Polars does not see a quotation that begins after a space.
                 padded = [c for c in cells if c.dtype == pl.String and c.str.starts_with(" ").any()]
                 if any(column.str.contains('^ +"').any() for column in padded):
                     return None
-                return Block(first, cells, as_text=cache(partial(as_text, cells)) if types else None)
+                return Block(first, cells, as_text=cache(partial(again, cells)) if types else None)
         return None
 
     def _from_rows(self, rows: list[list[str]], first: int, width: int) -> Block:
@@ -228,6 +219,21 @@ class TextFile(Grid):
         columns = zip(*rows) if rows else [()] * width
         cells = pl.DataFrame([pl.Series(str(i), column, pl.String) for i, column in enumerate(columns)])
         return Block(first, cells, misfits)
+
+
+def _read_again(
+    read: Callable[[], pl.DataFrame],
+    source: Path | bytes,
+    modified: int | None,
+    conventions: Conventions,
+    parsed: pl.DataFrame,
+) -> pl.DataFrame:
+    """The cells as text; or as they were parsed, if the file is no longer the same."""
+    with suppress(OSError, pl.exceptions.PolarsError):
+        if isinstance(source, bytes) or source.stat().st_mtime_ns == modified:
+            return read()
+    conventions.remark("The file has changed since it was read, so labels are read as numbers.")
+    return parsed
 
 
 def _first_lines(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from gradfit.errors import InputError
-from gradfit.tables.heading import Heading
+from gradfit.tables.heading import Heading, HeadingFinder
 from gradfit.tables.layout import Layout
 from gradfit.tables.rows import Row, Shape
 
@@ -125,11 +125,10 @@ def _goes_on(table: Layout, gap: list[Row], run: Sequence[Row]) -> bool:
     ):
         return False
     header, first = table.heading.header, run[0]
-    if (
-        header
-        and header.has_data
-        and (table.finder.numbers_columns(first) or first.label == header.label != "")
-    ):
+    numbered = bool(header and header.has_data)
+    if HeadingFinder(Shape.of(run), ()).numbers_columns(first, beyond_doubt=not numbered):
+        return False
+    if header and numbered and first.label == header.label != "":
         return False
     remarks = {_topic(row) for row in between if row.comment}
     if remarks and (header is None or header.comment):  # then comments are all that could part two tables
@@ -148,6 +147,7 @@ def _is_alike(table: Layout, run: Sequence[Row]) -> bool:
     if len(run) > 1 and run[0].lead in new.text & old.numeric:
         return False
     is_title = run[0].is_lone and (len(run[0].cells) == 1 or run[0].lead < min(old.used))
+    is_title = is_title or run[0].label.endswith((":", "="))
     if lone and is_title and len(old.numeric) > 1 and not table.is_double_spaced:
         return False
     return (

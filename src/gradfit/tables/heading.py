@@ -38,9 +38,10 @@ class HeadingFinder:
         content = [row for row in above if not row.blank and not row.comment]
         rows = self._written(content) or self._commented(above)
         in_words = bool(rows) and not rows[-1].values & self.shape.complete
-        for row in [first] if in_words else [first, *takewhile(lambda row: row.values, reversed(content))]:
+        for row in [first, *takewhile(lambda row: row.values, reversed(content))]:
             if self.numbers_columns(row, beyond_doubt=in_words):
-                return self.headed_by(row, [row], [])
+                unnamed = [""] * (self.shape.width - len(row.cells))  # a grid may have labels on its right
+                return Heading([row], row, self.cells(row) + unnamed)
         # A lone letter among numbers is more likely a label that matches a parameter by chance.
         if not rows and any(len(cell) > 1 and cell.casefold() in self.wanted for cell in first.cells):
             rows = [first]

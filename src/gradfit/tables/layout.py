@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from gradfit.tables.heading import Heading, HeadingFinder
 from gradfit.tables.rows import Row, Shape
@@ -54,6 +55,9 @@ class Layout:
             if row.index <= top or not self._may_open(row):
                 break
             start = position
+        if not heading.rows:  # several rows of numbers just above are rows of the table, though shorter
+            short = list(takewhile(lambda row: row.has_data and not row.words, reversed(lines[:start])))
+            start -= len(short) if len(short) > 2 else 0
         while start < len(lines) and lines[start].index <= top:
             start += 1
         self.above, self.rows = lines[:start], []
@@ -117,7 +121,8 @@ class Layout:
         if _STATISTIC.fullmatch(row.label):
             return "total" if row.lead in numeric or row.label.lower().startswith("total") else "statistic"
         set_off = row.index > self.rows[position - 1].index + 1 and not self.is_double_spaced
-        return "note" if set_off and row.label[:1].isalpha() and row.lead in numeric else None
+        is_note = set_off if row.label[:1].isalpha() else re.fullmatch(r"\W+", row.label)
+        return "note" if is_note and row.lead in numeric else None
 
     @property
     def is_double_spaced(self) -> bool:

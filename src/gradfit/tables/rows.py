@@ -23,7 +23,7 @@ class Row:
 
     def __init__(self, index: int, cells: list[str], line: str | None, missing: Collection[str]) -> None:
         self.index, self.cells, self.line = index, cells, line
-        kinds = tuple("" if not cell else "missing" if cell in missing else shape(cell) for cell in cells)
+        kinds = tuple([cell and ("missing" if cell in missing else shape(cell)) for cell in cells])
         self.values, self.words, self.lead, self.extent = _positions(kinds)
         self.label = cells[self.lead] if self.lead in self.words else ""  # a word that begins the row
         self.blank = not self.values and all(map(_RULE.fullmatch, cells))

@@ -63,8 +63,8 @@ def find_separator(text: str, wanted: Collection[str]) -> str:
     lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), SEARCHED_LINES))
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0])):
         return declared[1]
-    content = [line for line in lines if not is_comment(line.split(maxsplit=1)[0])] or lines
-    numeric = list(islice(filter(_is_mostly_numbers, content), 10 * SAMPLE_LINES))
+    content = [line for line in lines if line[0].isdigit() or not is_comment(line.split()[0])] or lines
+    numeric = list(islice(filter(_is_mostly_numbers, content), 4 * SAMPLE_LINES))
     if len(numeric) >= 5:  # then the settings above and below them, however many, have no say
         sample = numeric[:: len(numeric) // SAMPLE_LINES + 1]
     else:
