@@ -22,6 +22,7 @@ from gradfit.models.constraints import Constraints
 from gradfit.models.function import positional_arguments
 from gradfit.search.rounds import plain_value
 from gradfit.solvers.problem import Problem
+from gradfit.solvers.residuals import has_structure
 
 _ABSOLUTE, _RELATIVE = Request(Constraints(), sigma=1.0), Request(Constraints())
 _READ = {"maxfev", "max_nfev", "epsfcn", "diff_step", "col_deriv", "loss", "f_scale"}
@@ -104,6 +105,15 @@ def curve_fit(
     covariance = covariance_of(problem, estimate, method)
     if estimate.status == STALLED:
         _warn("No step lowers the loss, but its slope is not zero: the function may be noisy or have jumps.")
+    elif (
+        not (start and not estimate.start_replaced)
+        and not problem.evaluator.is_compiled
+        and has_structure(problem, estimate)
+    ):
+        _warn(
+            "The residuals have structure, so this may be a poor minimum: the function could not be traced, and "
+            "its start was searched for blindly. Give p0, or write it with NumPy's functions alone."
+        )
     if estimate.rank < len(names) or estimate.error_scale == math.inf:
         _warn("Covariance of the parameters could not be estimated")
     return (

@@ -24,6 +24,7 @@ from gradfit.models.model import Model
 HIGHEST_DEGREE = 20
 _AUTO_DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
 _SAME_AS_OTHERS = ("constant", "hill_log")
+_BOUNDS = {"growth + constant": {"rate": (0, None)}}  # a further candidate, kept from repeating `decay`
 _VALIDATED_ROWS = 20_000
 _RANKED_ROWS = 2_000
 _FINALISTS = 10
@@ -85,7 +86,7 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
         for done, (name, start) in enumerate(starts.items()):
             progress.tick(done, len(starts))
             plain, model = (
-                request.but(constraints=Constraints(start), method=None, callback=None),
+                request.but(constraints=Constraints(start, _BOUNDS.get(name)), method=None, callback=None),
                 _named(name, line),
             )
             try:
@@ -98,7 +99,11 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
     rows = (
         source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
     )
-    names = [name for name in CATALOGUE if name not in _SAME_AS_OTHERS] + [f"poly{k}" for k in _AUTO_DEGREES]
+    names = (
+        [name for name in CATALOGUE if name not in _SAME_AS_OTHERS]
+        + [*_BOUNDS]
+        + [f"poly{k}" for k in _AUTO_DEGREES]
+    )
     fits = usable_fits(rows, dict.fromkeys(names))
     if rows is not source:  # the leaders on the sample are compared on all rows
         leaders = sorted(fits, key=lambda name: _score(fits[name]))[:_FINALISTS]

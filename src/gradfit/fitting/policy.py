@@ -15,8 +15,8 @@ from gradfit.formula.graph import evaluate
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.borrowing import Borrower
 from gradfit.search.breaks import confirm_corner, scan_breaks
-from gradfit.search.finder import PATIENCE, SEARCH_ROWS, Finder
-from gradfit.search.forms import StandardForm, is_odd
+from gradfit.search.finder import PATIENCE, Finder
+from gradfit.search.forms import is_odd, standardise
 from gradfit.search.shifting import by_way_of_zero, is_far_from_zero, is_hampered
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import is_quick, screen
@@ -151,25 +151,12 @@ def _search_instead(problem: Problem, estimate: Estimate, watcher: Watcher | Non
 
 def _finish(problem: Problem, estimate: Estimate) -> Estimate:
     is_usable = (estimate.merit < math.inf) & (estimate.status != STOPPED)
-    estimate = problem.amend(estimate, is_usable & is_odd(problem, estimate.point), _standardise)
+    estimate = standardise(problem, estimate, is_usable)
     if problem.parameters.roles.breaks:
         estimate = problem.amend_each(estimate, is_usable, scan_breaks)
     return problem.amend_each(
         estimate, problem.evaluator.is_compiled & (estimate.status == STALLED), confirm_corner
     )
-
-
-def _standardise(problem: Problem, estimate: Estimate) -> Estimate:
-    points = np.atleast_2d(estimate.point)
-    formed = StandardForm(problem.stand_in(SEARCH_ROWS), points).standardise()
-    has_moved = (formed != points).any(axis=1).reshape(estimate.point.shape[:-1])
-    return problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
-
-
-def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
-    moved = problem.descend(feasible(problem, point)).continuing(estimate)
-    moved.is_ambiguous, moved.equivalents = estimate.is_ambiguous, estimate.equivalents
-    return moved.unless(estimate.is_better(moved, 1e-6), estimate)
 
 
 def has_pole(problem: Problem, estimate: Estimate) -> Any:

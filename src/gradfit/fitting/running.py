@@ -16,9 +16,7 @@ from gradfit.search.finder import PATIENCE
 
 
 def run(request: Request, model: Model, source: Source, origin: Origin, patience: int = PATIENCE) -> Solution:
-    low, high = source.extent[source.inputs].tolist()
-    if not (source.weighted or 1e-140 < (max(-low, high) or 1.0) < 1e140):
-        raise InputError("The squares of y are beyond float64. Multiply or divide y by a power of ten.")
+    _check_size_of_y(source)
     if request.method and len(request.constraints.fixed) < len(model.parameters):
         return descend(request, request.method, model, source, origin)
     problem, constraints = request.problem(model, source), request.constraints
@@ -32,6 +30,14 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
     if not (type(source) is Rows and source.is_own):
         solution.read_rows_now()
     return solution
+
+
+def _check_size_of_y(source: Source) -> None:
+    low, high = source.extent[source.inputs].tolist()
+    weight = float(source.extent[-1, 1]) if source.weighted else 1.0
+    if not (1e-140 < (max(-low, high) * weight or 1.0) < 1e140 and 1e-140 < weight < 1e140):
+        what = "y in units of its sigma or weights" if source.weighted else "y"
+        raise InputError(f"The squares of {what} are beyond float64. Multiply or divide by a power of ten.")
 
 
 def check_enough_rows(source: Source, free: int) -> None:

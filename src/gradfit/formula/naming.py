@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 
 from gradfit import limits
 from gradfit.errors import InputError
@@ -55,7 +54,13 @@ def named_model(text: str, columns: int = 1) -> Entry | None:
     if not any(node.op == "name" for text in formulas for _, node in terms(parse(text).right)):
         formulas += [part.offset for part in parts if part.offset][:1]
     derived = {name: text for part in parts for name, text in part.derived.items()}
-    return Entry(left + " + ".join(formulas), right, "", derived, parts[0].upright)
+    ranges = {
+        name: span
+        for part in parts
+        for name, span in (part.ranges | part.ranges_in_sum if len(parts) > 1 else part.ranges).items()
+    }
+    peaks = tuple(peak for part in parts for peak in part.peaks)
+    return Entry(left + " + ".join(formulas), right, "", derived, parts[0].upright, ranges, peaks=peaks)
 
 
 def _look_up(word: str, columns: int) -> Entry | None:
@@ -82,9 +87,13 @@ def _numbered(parts: list[Entry]) -> list[Entry]:
             new = {name: f"{name}{number}" for name in own}
             if any(name[-1].isdigit() or new[name] in uses for name in own):
                 new = {name: f"{name}_{number}" for name in own}
-            derived = {new[name]: replace_names(parse(text), new) for name, text in part.derived.items()}
-            part = replace(
-                part, formula=replace_names(parse(part.formula), new), derived=derived, upright=None
+            part = Entry(
+                replace_names(parse(part.formula), new),
+                part.about,
+                part.offset,
+                {new[name]: replace_names(parse(text), new) for name, text in part.derived.items()},
+                ranges={new[name]: span for name, span in (part.ranges | part.ranges_in_sum).items()},
+                peaks=tuple((new[height], new[centre], new[width]) for height, centre, width in part.peaks),
             )
         numbered.append(part)
     return numbered

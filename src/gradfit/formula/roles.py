@@ -73,8 +73,51 @@ class Roles:
         return list(shapes.values())
 
     @cached_property
+    def repeats(self) -> bool:
+        """Whether a nonlinear parameter acts in more than one place, as it must for two sets of values to agree."""
+        return any(len(users) > 1 and self.among(node.uses) for node, users in self.users.items())
+
+    @cached_property
+    def signed(self) -> list[str]:
+        """The parameters whose sign means something: not phases, and not logarithms such as a in exp(a)."""
+
+        def is_logarithm(name: str) -> bool:
+            reached = [self.graph.name(name)]
+            for node in reached:
+                for user, place in self.users.get(node, ()):
+                    if user.op in ("add", "sub", "neg") and user is not self.root:
+                        reached.append(user)
+                    elif (user.op, place) not in (("exp", 0), ("pow", 1)) or (
+                        user.op == "pow" and user.args[0].uses
+                    ):
+                        return False
+            return True
+
+        return [
+            *self.linear,
+            *[name for name in self.nonlinear if name not in self.phases and not is_logarithm(name)],
+        ]
+
+    @cached_property
+    def differences(self) -> list[Node]:
+        """Those between parameters, such as ka - ke."""
+        return [
+            node
+            for node in self.nodes
+            if node.op == "sub" and not node.uses & self.by_row and all(arg.uses for arg in node.args)
+        ]
+
+    @cached_property
     def has_exponential(self) -> bool:
-        return any(node.op in ("exp", "pow") and node.args[-1].uses & self.by_row for node in self.nodes)
+        """Whether a column reaches an exponent with no position taken from it first, as in exp(-k*x)."""
+        unshifted = {node for node in self.nodes if node.op == "name" and node.uses & self.by_row}
+        for node in self.nodes:
+            is_shift = node.op in ("add", "sub") and any(
+                arg.op == "name" and arg in unshifted for arg in node.args
+            )
+            if not unshifted.isdisjoint(node.args) and not (is_shift and node.uses & ~self.by_row):
+                unshifted.add(node)
+        return any(node.op in ("exp", "pow") and node.args[-1] in unshifted for node in self.nodes)
 
     @cached_property
     def divisors(self) -> list[Node]:
@@ -91,8 +134,16 @@ class Roles:
     @cached_property
     def angles(self) -> list[Node]:
         """Scaled so that 2π is a whole period."""
+
+        def loses_sign(user: Node) -> bool:
+            return user.op == "abs" or (
+                user.op == "pow" and user.args[1].op == "number" and user.args[1].value % 2 == 0
+            )
+
+        waves = [(node, [user for user, _ in self.users[node]]) for node in self.nodes if node.op in PERIODIC]
         periodic = [
-            node.args[0] * (2 if node.op == "tan" else 1) for node in self.nodes if node.op in PERIODIC
+            node.args[0] * (2 if node.op == "tan" or (users and all(map(loses_sign, users))) else 1)
+            for node, users in waves
         ]
         return [angle for angle in dict.fromkeys(periodic) if self.among(angle.uses)]
 

@@ -34,7 +34,7 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
         )
         notes.append(Note("rows_dropped", f"{rows} dropped."))
     if estimate.status != DIVERGED:
-        for check in (_misfit, _undetermined, _at_bounds, _at_edges, _scatter):
+        for check in (_misfit, _undetermined, _equivalent, _at_bounds, _at_edges, _scatter):
             notes += check(solution)
     return tuple(notes)
 
@@ -140,6 +140,23 @@ def _barely_determined(solution: Solution, params: dict[str, float], errors: dic
         if len(tied) > 1 and (tied & nonlinear) - sharp and name not in phases:
             weak |= tied - sharp
     return [name for name in names if name in weak]
+
+
+def _equivalent(solution: Solution) -> Iterator[Note]:
+    params, errors, others = solution.params(), solution.errors(), []
+    for point in solution.estimate.equivalents[:3]:
+        changed = [
+            f"{name} = {value:.6g}"
+            for name, value in solution.parameters.named(point).items()
+            if abs(value - params[name]) > 1e-4 * abs(value) + 0.01 * errors[name]
+        ]
+        others += [", ".join(changed)] if changed else []
+    if others:
+        yield Note(
+            "equivalent",
+            f"Other values draw the very same curve: {'; or '.join(others)}. The data cannot tell them apart. "
+            "To choose them, give a start or bounds.",
+        )
 
 
 def _at_bounds(solution: Solution) -> Iterator[Note]:

@@ -6,7 +6,9 @@ from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import DIVERGED
 from gradfit.search.approach import approach, feasible
 from gradfit.search.finder import Finder
+from gradfit.search.forms import standardise
 from gradfit.search.frequencies import may_be_aliased
+from gradfit.search.plausibility import are_other_values, cancelling_peaks, implausibility, may_have_twins
 from gradfit.solvers.batch import Batch, is_weak, suspicion
 from gradfit.solvers.bulk import screen
 from gradfit.solvers.problem import Problem
@@ -27,6 +29,7 @@ class Borrower:
     def __init__(self, batch: Batch, patience: int) -> None:
         self.batch, self.parameters, self.patience = batch, batch.parameters, patience
         self.best, self.searched = batch.unsolved(), np.zeros(len(batch), bool)
+        self.twins: list[np.ndarray] = []  # the other values of searched curves that have any
         self.random = np.random.default_rng(0)
 
     def find(self) -> Estimate:
@@ -39,7 +42,43 @@ class Borrower:
         self._audit(order[weak[order]], _PROOF_FOR_WEAK)
         self._audit(order[~weak[order] & (doubts[order] > 1)], _PROOF_FOR_SUSPECT)
         self._audit(np.argsort(self._least_t_ratio(), kind="stable"), _PROOF_FOR_SOUND)
+        self._settle_branches()
         return self.best
+
+    def _settle_branches(self) -> None:
+        """Where other values draw the same curve, give every curve the set that its own search would."""
+        batch, best, parameters = self.batch, self.best, self.parameters
+        is_open = may_have_twins(batch, best.point) | cancelling_peaks(batch, best.point).any(axis=1)
+        chosen = np.flatnonzero(is_open & ~self.searched & best.converged)
+        if not len(chosen):
+            return
+        best.put(chosen, ours := standardise(batch.take(chosen), best.take(chosen)))
+        if self.twins:
+            twins = _spread_out(np.array(self.twins), parameters.linear, parameters.size)
+            theirs = standardise(
+                batch.take(chosen), self._descend(chosen, twins, np.arange(len(twins))[None])
+            )
+            scores = implausibility(parameters, ours.point), implausibility(parameters, theirs.point)
+            ties = ~ours.is_better(theirs, 1e-6) & are_other_values(
+                parameters, ours.point, theirs.point, ours.errors
+            )
+            best.put(chosen, ours.unless(ties & (scores[1] < scores[0]), theirs))
+            is_ambiguous = best.is_ambiguous
+            is_ambiguous[chosen] = ties & (scores[0].astype(int) == scores[1].astype(int))
+            best.is_ambiguous = is_ambiguous
+            self._audit(chosen[~ties], _PROOF_FOR_WEAK)
+        # A pattern of signs is accepted once a search has kept it.
+        patterns = self._patterns(best.point)
+        for pattern in np.setdiff1d(patterns[chosen], patterns[self.searched]):
+            for index in chosen[(patterns[chosen] == pattern) & ~self.searched[chosen]]:
+                self._search(np.array([index]))
+                if self._patterns(best.point[[index]])[0] == pattern:
+                    break
+
+    def _patterns(self, points: np.ndarray) -> np.ndarray:
+        """A number for each pattern of signs, which is negative where peaks cancel."""
+        scores = 1 + implausibility(self.parameters, points)
+        return np.where(cancelling_peaks(self.batch, points).any(axis=1), -scores, scores)
 
     def _gather(self) -> None:
         """Give every curve the best that others' solutions lead to."""
@@ -71,14 +110,14 @@ class Borrower:
         pilots._gather()
         pilots._audit(np.flatnonzero(is_weak(pilots.best)), _PROOF_FOR_SUSPECT, most=FEW)
         self.best.put(chosen, pilots.best)
-        self.searched[chosen] = pilots.searched
+        self.searched[chosen], self.twins = pilots.searched, pilots.twins
         sound = pilots.best.point[~is_weak(pilots.best)]
         return _spread_out(
             sound if len(sound) else pilots.best.point, self.parameters.linear, self.parameters.size
         )
 
-    def _borrow(self, chosen: np.ndarray, candidates: np.ndarray, picks: np.ndarray) -> np.ndarray:
-        """Descend from whichever of its picks suits each curve best, and say which have gained."""
+    def _descend(self, chosen: np.ndarray, candidates: np.ndarray, picks: np.ndarray) -> Estimate:
+        """From whichever of its picks suits each curve best."""
         batch = self.batch.take(chosen)
         squares = batch.stand_in()
         points, _ = screen(squares, candidates, np.broadcast_to(picks, (len(chosen), picks.shape[1])))
@@ -92,6 +131,11 @@ class Borrower:
             may_be_aliased(batch, ends.point)
         )  # a full search knows when to believe them
         ends.put(aliased, Estimate.blank(ends.point[aliased], ends.size, False))
+        return ends
+
+    def _borrow(self, chosen: np.ndarray, candidates: np.ndarray, picks: np.ndarray) -> np.ndarray:
+        """Keep the descents that end lower, and say which do."""
+        ends = self._descend(chosen, candidates, picks)
         if (self.best.status[chosen] == DIVERGED).all():
             self.best.put(chosen, ends)
             return np.ones(len(chosen), bool)
@@ -106,7 +150,9 @@ class Borrower:
 
     def _search_one(self, problem: Problem, borrowed: Estimate) -> Estimate:
         found = Finder(problem, patience=self.patience).find()
-        return borrowed if borrowed.is_better(found, 1e-6) else found
+        self.twins += found.equivalents
+        cancels = cancelling_peaks(problem, borrowed.point[None]).any()
+        return borrowed if borrowed.is_better(found, 1e-6) and not cancels else found
 
     def _audit(self, order: np.ndarray, proof: int, most: int | None = None) -> None:
         """Search those curves in turn, until `proof` of them in a row gain nothing."""

@@ -85,12 +85,12 @@ class Sampler:
             anywhere = self.random.integers(rows, size=count)
             if sites[0].kind == "position":
                 telling = self.interest.searchsorted(self.random.random(count) * self.interest[-1])
-                focus = self.foci[self.parameters.expression.graph.name(name).uses] = self._mix(
-                    (0.6, telling), anywhere
+                focus = self.foci[self.parameters.expression.graph.name(name).uses] = self._either(
+                    telling, anywhere
                 )
             else:
-                focus = self._mix((0.5, 0), (0.15, last), anywhere)
-        distance = self._mix((0.5, self._log_uniform(1, rows)), 1 + last * self.random.random(count) ** 1.5)
+                focus = self._either(0, last, anywhere)
+        distance = self._either(self._log_uniform(1, rows), 1 + last * self.random.random(count) ** 1.5)
         distance = distance.astype(int) * np.where(self.random.random(count) * last < focus, -1, 1)
         other = (focus + distance).clip(0, last)
         anchors = np.array([focus, other, np.minimum(focus + 1, last), 0 * focus, 0 * focus + last])
@@ -109,10 +109,10 @@ class Sampler:
             size = (
                 self._log_uniform(0.1, 10)
                 if site.by_row
-                else self._mix((0.6, self._uniform(0, 1)), self._log_uniform(0.02, 50))
+                else self._either(self._uniform(0, 1), self._log_uniform(0.02, 50))
             )
             return self._signed(_invert(site, values, partner[OTHER] * size, OTHER), 0.75)
-        size = self._mix((0.15, self._log_uniform(0.02, 0.3)), self._log_uniform(0.3, 5))
+        size = self._either(self._log_uniform(0.02, 0.3), self._log_uniform(0.3, 5))
         if site.kind == "exponent":
             return self._exponent(site, values, partner, size)
         if not site.by_row:
@@ -125,9 +125,7 @@ class Sampler:
                 _invert(site, values, turn * unit[OTHER], OTHER), 0.85 if self.rows.inputs == 1 else 0.6
             )
         spread = size * unit[OTHER] / np.abs(unit[OTHER] - unit[FOCUS])
-        return self._signed(
-            _invert(site, values, self._mix((0.7, spread), size * np.sign(spread)), OTHER), 0.7
-        )
+        return self._signed(_invert(site, values, self._either(spread, size * np.sign(spread)), OTHER), 0.7)
 
     def _position(self, site: Site, values: dict[Node, Any], partner: Any) -> np.ndarray:
         """Among the rows, beyond either end, or of the partner's size and either sign."""
@@ -136,13 +134,17 @@ class Sampler:
             inside = partner[OTHER] * self._uniform(0.9, 1.1)
         low, high = partner.min(axis=0), partner.max(axis=0)
         beyond = (high - low) * self._log_uniform(0.002, 20 if site.is_edge else 2)
-        outside = self._mix((0.6, low - beyond), high + beyond)
-        alike = partner[OTHER] * self._log_uniform(0.3, 3) * self._mix((0.75, -1.0), 1.0)
+        outside = self._either(low - beyond, high + beyond)
+        alike = partner[OTHER] * self._log_uniform(0.3, 3) * self._either(-1.0, 1.0)
         if any(link[:2] == ("pow", 0) for link in site.links):  # a square cannot cancel a square
-            target = self._mix((0.8, alike), inside)
+            target = self._either(alike, inside)
         else:
-            shares = (0.15, 0.4) if site.is_edge else (0.8, 0.14)
-            target = self._mix((shares[0], inside), (shares[1], outside), alike)
+            target = self._either(
+                outside if site.is_edge else inside,
+                inside,
+                self._either(inside, outside, alike),
+                alike if site.is_edge else inside,
+            )
         return _invert(site, values, site.cancels * target, FOCUS, True)
 
     def _exponent(self, site: Site, values: dict[Node, Any], base: Any, size: np.ndarray) -> np.ndarray:
@@ -171,19 +173,13 @@ class Sampler:
             else:
                 self.cycles[name, site] = np.ones(1), self.rows.count / 2
         peaks, most = self.cycles[name, site]
-        peak, other = (
-            peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] for _ in range(2)
+        peak = peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] + self._uniform(
+            -0.15, 0.15
         )
-        if len(self.parameters.roles.angles) > 1:  # a product of waves shows at the sum and the difference
-            peak = self._mix((0.15, (peak + other) / 2), (0.15, np.abs(peak - other) / 2), peak)
         # A square or a modulus doubles a wave's frequency, and a harmonic may outweigh its fundamental.
-        peak = (peak + self._uniform(-0.15, 0.15)) * self._mix((0.7, 1.0), (0.22, 0.5), (0.04, 1 / 3), 2.0)
-        trust = 0.7 if self.rows.inputs == 1 else 0.25  # a wave across columns may not show along any one
-        slow, anything = (
-            self._mix((0.5, self._log_uniform(0.1, 6)), self._uniform(0, 6)),
-            self._log_uniform(0.1, max(most, 1)),
-        )
-        return 2 * math.pi * self._mix((trust, peak), (0.9 - trust, slow), anything)
+        related = peak * self._either(0.5, 0.5, 1 / 3, 2.0)
+        slow = self._either(self._log_uniform(0.1, 6), self._uniform(0, 6))
+        return 2 * math.pi * self._either(peak, peak, related, slow, self._log_uniform(0.1, max(most, 1)))
 
     def _blind(self) -> np.ndarray:
         """For a parameter with no site: near 1, or near a scale of the data or its inverse."""
@@ -192,7 +188,10 @@ class Sampler:
         scales = np.array([1.0, 1.0, span, 1 / span, height, height / span, height * span])
         scaled = scales[self.random.integers(len(scales), size=self.count)] * self._log_uniform(0.03, 30)
         row = self.random.integers(len(x), size=self.count)
-        return self._mix((0.1, x[row]), (0.1, y[row]), self._signed(scaled, 0.8))
+        return self._either(
+            self._either(x[row], y[row]),
+            *[self._signed(size, 0.8) for size in (scaled, scaled, scaled * self._log_uniform(1e-4, 1e4))],
+        )
 
     def _bounded(self, values: np.ndarray, place: int) -> np.ndarray:
         low, high = self.limits[:, place]
@@ -200,7 +199,7 @@ class Sampler:
             return values
         if math.isfinite(high - low):
             logarithmic = self._log_uniform(low, high) if low > 0 else self._uniform(low, high)
-            within = self._mix((0.5, logarithmic), self._uniform(low, high))
+            within = self._either(logarithmic, self._uniform(low, high))
         else:
             edge, side = (low, 1) if math.isfinite(low) else (high, -1)
             within = edge + side * np.abs(values - edge)
@@ -223,13 +222,9 @@ class Sampler:
     def _signed(self, values: np.ndarray, positive: float) -> np.ndarray:
         return np.copysign(values, positive - self.random.random(self.count))
 
-    def _mix(self, *options: Any) -> np.ndarray:
-        """For each candidate, one of the (share, values) pairs, or else the last option."""
-        chance, mixed, below = self.random.random(self.count), options[-1], 0.0
-        for share, values in options[:-1]:
-            mixed = np.where((below <= chance) & (chance < below + share), values, mixed)
-            below += share
-        return mixed
+    def _either(self, *options: Any) -> np.ndarray:
+        """For each candidate, one of the options. Uneven shares were tried, and solved no more."""
+        return np.choose(self.random.integers(len(options), size=self.count), options)
 
 
 def _forward(site: Site, values: dict[Any, Any], shape: tuple[int, ...]) -> Any:

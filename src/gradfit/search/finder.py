@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.state import STOPPED
-from gradfit.noise import SQUARES, Cauchy
+from gradfit.engine.state import STALLED, STOPPED
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd
+from gradfit.search.plausibility import are_other_values, implausibility, may_have_twins
+from gradfit.search.remedies import despite_heavy_rows, despite_outliers, without_cancelling
 from gradfit.search.rounds import Finalist, Search, plain_start
-from gradfit.solvers.bulk import descend_all
+from gradfit.search.twins import twins_of
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import faint_amplitudes, is_poor
 
@@ -19,6 +20,7 @@ SEARCH_ROWS = 1_000  # up to here the search sees every row
 SAMPLE_ROWS = 400
 PATIENCE = 5  # idle cycles of a search that has not yet found a good fit
 _CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
+_RESTARTS = 3
 _FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
 
@@ -31,6 +33,7 @@ class Finder:
 
     def __init__(self, problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE) -> None:
         self.problem, self.watcher, self.patience = problem, watcher, patience
+        self.twins: list[np.ndarray] = []
         small = problem.source.count <= SEARCH_ROWS
         self.rows = problem.some_rows(
             SEARCH_ROWS if small else max(SAMPLE_ROWS, 40 * problem.parameters.size)
@@ -42,19 +45,47 @@ class Finder:
         return feasible(self.problem, finalists[0].origin) if finalists else None
 
     def find(self) -> Estimate:
-        problem, source = self.problem, self.problem.source
-        if not (problem.evaluator.is_compiled or self.watcher) and source.count >= _FEW_ROWS:
+        problem = self.problem
+        if not (problem.evaluator.is_compiled or self.watcher) and problem.source.count >= _FEW_ROWS:
             plain = problem.descend(plain_start(problem))  # a search by real calls is slow
             if not is_poor(problem, plain):
                 return plain
-        best = self._best_of(self._finalists(None, _CYCLES))
+        rows, best = self.rows, self._best_of(self._finalists(None, _CYCLES))
+        is_patient = self.patience > 1 and best.status != STOPPED
         if (
-            problem.noise.is_robust
+            is_patient
+            and problem.noise.is_robust
+            and problem.evaluator.is_compiled
             and math.isfinite(best.loss)
-            and best.status != STOPPED
-            and self.patience > 1
         ):
-            best = self._despite_outliers(best)
+            starts = np.concatenate([best.point[None], *self.search.origins])[:60]
+            best = despite_outliers(problem, rows, best, starts, 2)
+        best = despite_heavy_rows(problem, rows, best, self._find_again) if is_patient else best
+        best = self._with_closer_looks(best)
+        best = without_cancelling(problem, best, self._find_again) if is_patient else best
+        for entry in best.history if self.watcher and best is not self.watched else ():
+            self.watcher(entry)  # type: ignore[misc]
+        return self._with_equivalents(best)
+
+    def _find_again(self, problem: Problem) -> Estimate:
+        finder = Finder(problem, patience=self.patience)
+        return finder._with_closer_looks(finder._best_of(finder._finalists(None, _CYCLES)))
+
+    def _with_equivalents(self, best: Estimate) -> Estimate:
+        """Record the values, as plausible as the best's, that the search found to draw the same curve."""
+        problem = self.problem
+        found: list[np.ndarray] = []
+        for twin in self.twins if best.converged and best.rank == best.size else ():
+            other = approach(problem, feasible(problem, twin))
+            known = np.array([best.point, *found])
+            is_new = are_other_values(problem.parameters, other.point[None], known, other.errors[None]).all()
+            if is_new and not (best.is_better(other, 1e-6) or other.is_better(best, 1e-6)):
+                found.append(other.point)
+        best.equivalents, best.is_ambiguous = found, bool(found)
+        return best
+
+    def _with_closer_looks(self, best: Estimate) -> Estimate:
+        problem, source = self.problem, self.problem.source
         # The sample may have missed a narrow, weak or fast feature.
         sizes = [3 * SEARCH_ROWS, 24 * SEARCH_ROWS]
         can_bin = source.count > sizes[0] and source.inputs == 1 and np.ptp(source.extent[0]) > 0
@@ -72,44 +103,39 @@ class Finder:
             best = other if other.is_better(best) or other.status == STOPPED else best
         return best
 
-    def _despite_outliers(self, best: Estimate) -> Estimate:
-        """Outliers may have misled the squares. Descend from its candidates by Cauchy's loss, then search
-        again with the rows weighted as the best of those descents weights them."""
-        problem, rows = self.problem, self.rows
-        if not problem.evaluator.is_compiled:
-            return best
-        starts = np.concatenate([best.point[None], *self.search.origins])[:60]
-        ends = descend_all(problem.but(source=rows, noise=Cauchy()), starts, loss_tolerance=1e-4, budget=80)
-        leader = ends.take(ends.merit.argmin())
-        with np.errstate(all="ignore"):
-            misses = (
-                (rows.y - problem.evaluator.on_rows(rows, leader.point)[0])
-                * rows.weights
-                / leader.robust_scale
-            )
-            weights = rows.weights / (1 + (misses / 4) ** 2) + 1e-150
-        if not np.isfinite(weights).all():
-            return best
-        weighted = problem.but(source=rows.with_targets(rows.y, weights).sorted(), noise=SQUARES)
-        finalists = Search(weighted, problem.source.count).run(min(self.patience, 2), leader.point)
-        winner = None
-        for start in [leader.point, *[finalist.point for finalist in finalists[:2]]]:
-            other = problem.descend(start)
-            best, winner = (other, start) if other.is_better(best, 1e-3) else (best, winner)
-        return problem.descend(winner, watcher=self.watcher) if self.watcher and winner is not None else best
-
     def _finalists(self, known: np.ndarray | None, cycles: float, in_bins: bool = False) -> list[Finalist]:
         # Rows picked for a narrow feature must not be cleaned of it.
         squares = self.problem.but(source=self.rows).stand_in(self.rows.count, as_series=not in_bins)
         self.search = Search(squares, self.problem.source.count, cycles)
         finalists = self.search.run(self.patience, known)
-        if finalists:
-            points = np.array([finalists[0].point, finalists[0].origin])
-            if np.any(is_odd(squares, points)):
-                finalists[0] = Finalist(finalists[0].loss, *StandardForm(squares, points).standardise())
-        return finalists
+        if not finalists:
+            return finalists
+        points = np.array([finalists[0].point, finalists[0].origin])
+        point, origin = (
+            StandardForm(squares, points).standardise() if np.any(is_odd(squares, points)) else points
+        )
+        if may_have_twins(squares, point[None])[0]:
+            twins = twins_of(squares, point, self.search.step)
+            if not np.allclose(twins[0], point, rtol=1e-3, atol=0):
+                point = origin = twins[0]
+            scores = implausibility(squares.parameters, twins).astype(int)
+            self.twins = list(twins[1:][scores[1:] == scores[0]])
+        return [Finalist(finalists[0].loss, point, origin), *finalists[1:]]
 
     def _best_of(self, finalists: list[Finalist]) -> Estimate:
+        best = self._descend_to(finalists)
+        for _ in range(
+            _RESTARTS
+        ):  # a fresh trust region often frees a descent that a runaway term has stalled
+            if best.status != STALLED or not (
+                again := self.problem.descend(best.point, watcher=self.watcher)
+            ).is_better(best):
+                break
+            best = again.continuing(best)
+        self.watched = best
+        return best
+
+    def _descend_to(self, finalists: list[Finalist]) -> Estimate:
         problem = self.problem
         if not finalists:
             return problem.descend(plain_start(problem))
@@ -117,6 +143,12 @@ class Finder:
         if problem.noise.is_quadratic and self.rows.count == problem.source.count:
             again = approach(problem, winner.origin, self.watcher, projected=1)  # for the history
             arrived = again.converged and again.loss <= winner.loss * (1 + 1e-7) + again.rounding
+            arrived = (
+                arrived
+                and not are_other_values(
+                    problem.parameters, again.point[None], winner.point[None], again.errors[None]
+                )[0]
+            )
             if arrived or again.status == STOPPED:
                 return again
         else:

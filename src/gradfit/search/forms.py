@@ -11,13 +11,36 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.engine.estimate import Estimate
 from gradfit.formula.graph import evaluate
 from gradfit.formula.parser import parse
 from gradfit.models.parameters import Parameters
+from gradfit.search.approach import feasible
+from gradfit.search.plausibility import implausibility
 from gradfit.solvers.bulk import screen, sweep_all
 from gradfit.solvers.problem import Problem
 
+_MOST_ROWS = 1_000  # on which a move is checked
 Values = Mapping[str, Any]  # a number for each name, or an array with one for each curve
+
+
+def standardise(problem: Problem, estimate: Estimate, where: Any = True) -> Estimate:
+    return problem.amend(
+        estimate, where & (estimate.merit < math.inf) & is_odd(problem, estimate.point), _reform
+    )
+
+
+def _reform(problem: Problem, estimate: Estimate) -> Estimate:
+    points = np.atleast_2d(estimate.point)
+    formed = StandardForm(problem.stand_in(_MOST_ROWS), points).standardise()
+    has_moved = (formed != points).any(axis=1).reshape(estimate.point.shape[:-1])
+    return problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
+
+
+def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
+    moved = problem.descend(feasible(problem, point)).continuing(estimate)
+    moved.is_ambiguous, moved.equivalents = estimate.is_ambiguous, estimate.equivalents
+    return moved.unless(estimate.is_better(moved, 1e-6), estimate)
 
 
 def is_odd(problem: Problem, point: np.ndarray) -> Any:
@@ -83,7 +106,11 @@ class StandardForm:
             self._attempt(_is_upside_down(self.problem, values), self._negated([upright[1]]))
         for _ in roles.twins:
             swaps = [
-                self._attempt(_is_out_of_order(parameters, pair, values, start), self._swapped(*pair))
+                self._attempt(
+                    _is_out_of_order(parameters, pair, values, start),
+                    self._swapped(*pair),
+                    self._is_as_plausible,
+                )
                 for pair in roles.twins
             ]
             if not any(swaps):
@@ -109,6 +136,12 @@ class StandardForm:
         )
         self.points[chosen[kept]] = screened[kept]
         return bool(kept.any())
+
+    def _is_as_plausible(self, points: np.ndarray, chosen: np.ndarray) -> Any:
+        """A start sets the order. Without one, it gives way to signs."""
+        return bool(self.start) | (
+            implausibility(self.parameters, points) <= implausibility(self.parameters, self.points[chosen])
+        )
 
     def _negated(self, names: list[str]) -> Values:
         return {name: -self.values[name] for name in names}
@@ -147,8 +180,7 @@ class StandardForm:
             nearer = np.where(phase > aim, -side, side) * period / 2
             wrong = ((self.points[:, : parameters.linear] < 0) != negative).any(axis=1)
             self._attempt(wrong, {name: phase + nearer}, lambda points, chosen: gain(points, chosen) > 0)
-        for step in (period, period / 2):  # the square of a sine repeats after half a turn
-            turns = np.round((phase - aim) / step)
-            self._attempt(
-                turns != 0, {name: phase - turns * step}, lambda points, chosen: gain(points, chosen) >= 0
-            )
+        turns = np.round((phase - aim) / period)
+        self._attempt(
+            turns != 0, {name: phase - turns * period}, lambda points, chosen: gain(points, chosen) >= 0
+        )

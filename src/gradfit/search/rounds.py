@@ -48,16 +48,13 @@ class Search:
         self.finalists: list[Finalist] = []
         self.arrivals = 0  # descents from fresh draws that ended at the best point
         self.origins: list[np.ndarray] = []  # of all descents
-        self.is_rugged = (
-            self.parameters.roles.has_jumps or len(self.parameters.roles.angles) > 1
-        )  # many small basins
+        roles = self.parameters.roles
+        self.is_rugged = roles.has_jumps or len(roles.angles) > 1  # it has many small basins
         self.work = 0.0
         squares = self.rows.weights**2
         self.variation = float(squares @ (self.rows.y - np.average(self.rows.y, weights=squares)) ** 2)
         self.floor = 1e-24 * float(np.sum((self.rows.y * self.rows.weights) ** 2))
-        self.step = (
-            grid_step(self.rows.columns[0]) if self.parameters.roles.angles and self.rows.inputs == 1 else 0.0
-        )
+        self.step = grid_step(self.rows.columns[0]) if roles.angles and self.rows.inputs == 1 else 0.0
 
     def run(self, patience: int, known: np.ndarray | None = None) -> list[Finalist]:
         """The best distinct minima. Draws begin at the values that the start holds; `known` is a point worth keeping.

@@ -7,12 +7,15 @@ import numpy as np
 
 from gradfit.data.clock import Clock
 from gradfit.data.rows import Rows
+from gradfit.engine.estimate import Estimate
 from gradfit.errors import InputError
 from gradfit.fitting import policy
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.inference.collection import Collection
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import JointCurve, Origin, Solution
+from gradfit.search.breaks import set_jump_errors
+from gradfit.solvers.problem import Problem
 
 
 class CurveSet:
@@ -78,20 +81,32 @@ class CurveSet:
             solution: Any = JointCurve(problem, outcomes.whole.take([index]).take(0), origin, outcomes.joint)
             loss = problem.loss_at(solution.estimate.point, head.robust_scale)
         else:
-            end = {name: float(value) for name, value in zip(job.model.parameters, outcomes.values[:, index])}
-            if any(end[name] in ends for name, ends in problem.ranges.items()):
-                problem = problem.as_written().but(start=start)
-            estimate = policy.solve(
-                problem.but(start={name: end[name] for name in problem.parameters.free}), patience=0
-            )
-            estimate.start_replaced, estimate.is_ambiguous, loss = (
-                head.start_replaced,
-                head.is_ambiguous,
-                estimate.loss,
-            )
-            solution = Solution(problem, estimate, origin)
+            solution = Solution(*_in_full(problem, head, outcomes.values[:, index]), origin)
+            loss = solution.estimate.loss
         if not (head.is_unsound or abs(loss - head.loss) <= 1e-5 * abs(loss) + 1e4 * head.rounding):
             raise InputError(
                 "The arrays have changed since the fit. Fit again, or pass a copy of any that you reuse."
             )
         return solution
+
+
+def _in_full(problem: Problem, head: Estimate, values: np.ndarray) -> tuple[Problem, Estimate]:
+    """A curve's whole estimate. Only a sound minimum is polished, since any other end might move on."""
+    end = dict(zip(problem.model.parameters, values.tolist()))
+    if any(end[name] in ends for name, ends in problem.ranges.items()):
+        problem = problem.as_written().but(start=problem.start)
+    parameters = problem.parameters
+    start = {name: end[name] for name in parameters.free}
+    if head.is_unsound and not parameters.is_linear:
+        estimate = problem.assess(problem.point(start.values()), head.robust_scale)
+        estimate.status, estimate.history = (
+            head.status,
+            np.array([[0, head.loss / head.rows, *start.values()]]),
+        )
+        set_jump_errors(problem, estimate)
+    else:
+        estimate = policy.solve(problem.but(start=start), patience=0)
+    estimate.start_replaced = head.start_replaced
+    if head.is_ambiguous:
+        estimate.equivalents = policy.solve(problem.but(start={})).equivalents
+    return problem, estimate

@@ -87,6 +87,8 @@ def _first_values(whole: Batch, common: list[int]) -> list[np.ndarray]:
 class Profiled(Evaluator):
     """The model in the shared parameters alone. `points` holds each curve's best whole point so far."""
 
+    precision = 10 * _RIDGE
+
     def __init__(self, whole: Batch, shared: Names) -> None:
         every, model, constraints = whole.parameters, whole.model, whole.constraints
         names = tuple(name for name in every.names if name in shared or name in every.fixed)
@@ -140,6 +142,9 @@ class Profiled(Evaluator):
             return np.full(summary_size(width), np.nan)
         self.triangles = self._own_first(points)
         corners = self.triangles[:, own:, own:].reshape(-1, len(self.common) + 1)
+        # What the ridge leaves of a column that the curves' own parameters can replace is no information.
+        sizes = np.hypot.reduce(self.triangles[:, :, own:].reshape(-1, corners.shape[1]))
+        corners = np.where(np.hypot.reduce(corners) > 100 * _RIDGE * np.append(sizes[:-1], 0.0), corners, 0.0)
         summary = Summary.of(0.0, corners[:, [*range(width), -1]])
         summary.sums[:], loss = self.sweeps.sums.sum(axis=0), self.sweeps.loss.sum()
         if loss < self.lowest or scale != self.last_scale:

@@ -1,0 +1,81 @@
+"""Second searches, for the kinds of data on which the first is known to be misled.
+
+Each takes the best estimate so far and `find`, which searches any problem, and returns the estimate to keep.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gradfit.data.rows import Rows
+from gradfit.engine.estimate import Estimate
+from gradfit.noise import SQUARES, Cauchy
+from gradfit.search.approach import approach, feasible
+from gradfit.search.forms import standardise
+from gradfit.search.plausibility import cancelling_peaks
+from gradfit.search.rounds import Search
+from gradfit.solvers.bulk import descend_all
+from gradfit.solvers.problem import Problem
+from gradfit.solvers.residuals import has_structure, is_poor
+
+Find = Callable[[Problem], Estimate]
+_HEAVY = 30  # times the median root of a weight, from which a row bends the loss into a narrow valley
+_REAL_DIP = 0.05  # the share of y's variation that overlapping peaks and dips must explain, if not all of it
+
+
+def despite_outliers(
+    problem: Problem, rows: Rows, best: Estimate, starts: np.ndarray, patience: int
+) -> Estimate:
+    """Descend from the squares' candidates by Cauchy's loss, then search with the rows weighted as the best does."""
+    ends = descend_all(problem.but(source=rows, noise=Cauchy()), starts, loss_tolerance=1e-4, budget=80)
+    leader = ends.take(ends.merit.argmin())
+    with np.errstate(all="ignore"):
+        misses = (
+            (rows.y - problem.evaluator.on_rows(rows, leader.point)[0]) * rows.weights / leader.robust_scale
+        )
+        weights = rows.weights / (1 + (misses / 4) ** 2) + 1e-150
+    if not np.isfinite(weights).all():
+        return best
+    weighted = problem.but(source=rows.with_targets(rows.y, weights).sorted(), noise=SQUARES)
+    finalists = Search(weighted, problem.source.count).run(patience, leader.point)
+    for start in [leader.point, *[finalist.point for finalist in finalists[:2]]]:
+        other = problem.descend(start)
+        best = other if other.is_better(best, 1e-3) else best
+    return best
+
+
+def despite_heavy_rows(problem: Problem, rows: Rows, best: Estimate, find: Find) -> Estimate:
+    """Search with the weights capped, then let them grow back by stages."""
+    cap = np.median(rows.weights) if rows.weighted else np.inf
+    if not rows.weights.max() > _HEAVY * cap:
+        return best
+    point = find(problem.but(source=rows.with_targets(rows.y, np.minimum(rows.weights, cap)))).point
+    while (cap := _HEAVY * cap) < rows.weights.max():
+        point = (
+            problem.but(source=rows.with_targets(rows.y, np.minimum(rows.weights, cap))).descend(point).point
+        )
+    other = approach(problem, feasible(problem, point))
+    return other if other.is_better(best) else best
+
+
+def without_cancelling(problem: Problem, best: Estimate, find: Find) -> Estimate:
+    """Peaks of opposite sign on top of each other can draw any shape, and mean nothing unless the data show a dip."""
+    cancels, places = cancelling_peaks(problem, best.point[None])[0], problem.parameters.places
+    heights = np.array([places[height] for height, _, _ in problem.model.entry.peaks], int)
+    if not cancels.any() or any(
+        height in (*problem.start, *problem.ranges, *problem.parameters.fixed)
+        for height, _, _ in problem.model.entry.peaks
+    ):
+        return best
+    rows = problem.some_rows(1_000)
+    bare = best.point.copy()
+    bare[heights] = 0.0
+    peaks = problem.evaluator.on_rows(rows, best.point)[0] - problem.evaluator.on_rows(rows, bare)[0]
+    # The baseline may itself have been traded against a broad peak, so the direction is that of the skew.
+    sign, bounds = np.sign(np.sum((peaks - peaks.mean()) ** 3)) or 1.0, problem.limits
+    bounds[0 if sign > 0 else 1, heights[cancels | (sign * best.point[heights] > 0)]] = 0.0
+    bounded = problem.but(bounds=bounds)
+    other = standardise(bounded, find(bounded))
+    is_modest = np.abs(best.point[heights]).max() < 3 * np.ptp(rows.y)
+    is_real = is_modest and not is_poor(problem, best) and has_structure(problem, other)
+    return best if is_real or not other.rss - best.rss < _REAL_DIP * best.variation else other
