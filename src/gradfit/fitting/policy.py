@@ -165,10 +165,7 @@ def has_pole(problem: Problem, estimate: Estimate) -> Any:
     if not parameters.roles.divisors:
         return False
     part = problem.gathered(WARM_ROWS)
-    first, end = part.spans_for(points).T
-    values = parameters.by_name(points.repeat(end - first, axis=0)) | dict(
-        zip(parameters.columns, part.source.x)
-    )
+    first, values = part.spans_for(points)[:, 0], part.by_row(points)
     signs = np.sign([evaluate(divisor, values) for divisor in parameters.roles.divisors])
     crosses: Any = np.maximum.reduceat(signs, first, axis=1) > np.minimum.reduceat(signs, first, axis=1) + 1
     return crosses.any(axis=0).reshape(estimate.point.shape[:-1])[()]

@@ -8,7 +8,13 @@ from gradfit.search.approach import approach, feasible
 from gradfit.search.finder import Finder
 from gradfit.search.forms import standardise
 from gradfit.search.frequencies import may_be_aliased
-from gradfit.search.plausibility import are_other_values, cancelling_peaks, implausibility, may_have_twins
+from gradfit.search.plausibility import (
+    are_other_values,
+    cancelling_peaks,
+    disfavour,
+    implausibility,
+    may_have_twins,
+)
 from gradfit.solvers.batch import Batch, is_weak, suspicion
 from gradfit.solvers.bulk import screen
 from gradfit.solvers.problem import Problem
@@ -18,7 +24,7 @@ _PILOTS, _FIRST_PILOTS = 256, 6
 _LIBRARY = 20
 _CHOICES = (12, 48, 48, 48, 48)  # solutions of others that a suspect tries, in each round
 # Searches in a row that lower no loss, after which borrowing is trusted for the other curves of that kind.
-_PROOF_FOR_WEAK, _PROOF_FOR_SUSPECT, _PROOF_FOR_SOUND = 150, 12, 4
+_PROOF_FOR_WEAK, _PROOF_FOR_SUSPECT, _PROOF_FOR_SOUND, _PROOF_AMONG_RIVALS = 150, 12, 4, 30
 # After this many searches a gain counts only if it is significant, or an image's empty pixels would take hours.
 _EXACTING_SEARCHES = 1_000
 
@@ -29,7 +35,7 @@ class Borrower:
     def __init__(self, batch: Batch, patience: int) -> None:
         self.batch, self.parameters, self.patience = batch, batch.parameters, patience
         self.best, self.searched = batch.unsolved(), np.zeros(len(batch), bool)
-        self.twins: list[np.ndarray] = []  # the other values of searched curves that have any
+        self.rivals: list[np.ndarray] = []  # other minima of searched curves that came close, or tied
         self.random = np.random.default_rng(0)
 
     def find(self) -> Estimate:
@@ -41,36 +47,50 @@ class Borrower:
         order = np.argsort(-doubts, kind="stable")
         self._audit(order[weak[order]], _PROOF_FOR_WEAK)
         self._audit(order[~weak[order] & (doubts[order] > 1)], _PROOF_FOR_SUSPECT)
-        self._audit(np.argsort(self._least_t_ratio(), kind="stable"), _PROOF_FOR_SOUND)
-        self._settle_branches()
+        order = np.argsort(self._least_t_ratio(), kind="stable")
+        if self._audit(order, _PROOF_FOR_SOUND) or self.rivals:
+            self._try_rivals()
+            self._audit(self.random.permutation(order), _PROOF_AMONG_RIVALS)
+        self._settle_signs()
         return self.best
 
-    def _settle_branches(self) -> None:
-        """Where other values draw the same curve, give every curve the set that its own search would."""
-        batch, best, parameters = self.batch, self.best, self.parameters
+    def _try_rivals(self) -> None:
+        """Searches found other minima nearly as low, or as low.
+
+        Every curve tries those too, and takes what a search would.
+        """
+        parameters, chosen = self.parameters, np.flatnonzero(~self.searched & self.best.converged)
+        if not (self.rivals and len(chosen)):
+            return
+        batch, rivals = (
+            self.batch.take(chosen),
+            _spread_out(np.array(self.rivals), parameters.linear, parameters.size),
+        )
+        ours = standardise(batch, self.best.take(chosen))
+        theirs = standardise(batch, self._descend(chosen, rivals, np.arange(len(rivals))[None]))
+        is_lower, is_other = (
+            theirs.is_better(ours, 1e-6),
+            are_other_values(parameters, ours.point, theirs.point, ours.errors),
+        )
+        ties = ~(is_lower | ours.is_better(theirs, 1e-6)) & is_other
+        scores = disfavour(batch, ours.point), disfavour(batch, theirs.point)
+        ours.unless(is_lower | (ties & (scores[1] < scores[0])), theirs)
+        ours.is_ambiguous = ties & (scores[0].astype(int) == scores[1].astype(int)) & (ours.rank == ours.size)
+        self.best.put(chosen, ours)
+        if self.best.is_ambiguous.any():
+            self._audit(chosen[~ties], _PROOF_FOR_WEAK)
+
+    def _settle_signs(self) -> None:
+        """Where a search might prefer other signs, a pattern of them is accepted only once a search has kept it."""
+        batch, best = self.batch, self.best
         is_open = may_have_twins(batch, best.point) | cancelling_peaks(batch, best.point).any(axis=1)
         chosen = np.flatnonzero(is_open & ~self.searched & best.converged)
         if not len(chosen):
             return
-        best.put(chosen, ours := standardise(batch.take(chosen), best.take(chosen)))
-        if self.twins:
-            twins = _spread_out(np.array(self.twins), parameters.linear, parameters.size)
-            theirs = standardise(
-                batch.take(chosen), self._descend(chosen, twins, np.arange(len(twins))[None])
-            )
-            scores = implausibility(parameters, ours.point), implausibility(parameters, theirs.point)
-            ties = ~ours.is_better(theirs, 1e-6) & are_other_values(
-                parameters, ours.point, theirs.point, ours.errors
-            )
-            best.put(chosen, ours.unless(ties & (scores[1] < scores[0]), theirs))
-            is_ambiguous = best.is_ambiguous
-            is_ambiguous[chosen] = ties & (scores[0].astype(int) == scores[1].astype(int))
-            best.is_ambiguous = is_ambiguous
-            self._audit(chosen[~ties], _PROOF_FOR_WEAK)
-        # A pattern of signs is accepted once a search has kept it.
+        best.put(chosen, standardise(batch.take(chosen), best.take(chosen)))
         patterns = self._patterns(best.point)
         for pattern in np.setdiff1d(patterns[chosen], patterns[self.searched]):
-            for index in chosen[(patterns[chosen] == pattern) & ~self.searched[chosen]]:
+            for index in chosen[patterns[chosen] == pattern]:
                 self._search(np.array([index]))
                 if self._patterns(best.point[[index]])[0] == pattern:
                     break
@@ -110,7 +130,7 @@ class Borrower:
         pilots._gather()
         pilots._audit(np.flatnonzero(is_weak(pilots.best)), _PROOF_FOR_SUSPECT, most=FEW)
         self.best.put(chosen, pilots.best)
-        self.searched[chosen], self.twins = pilots.searched, pilots.twins
+        self.searched[chosen], self.rivals = pilots.searched, pilots.rivals
         sound = pilots.best.point[~is_weak(pilots.best)]
         return _spread_out(
             sound if len(sound) else pilots.best.point, self.parameters.linear, self.parameters.size
@@ -149,21 +169,25 @@ class Borrower:
         self.searched[chosen] = True
 
     def _search_one(self, problem: Problem, borrowed: Estimate) -> Estimate:
-        found = Finder(problem, patience=self.patience).find()
-        self.twins += found.equivalents
+        finder = Finder(problem, patience=self.patience)
+        found = finder.find()
+        if not is_weak(found):
+            self.rivals += found.equivalents or finder.rivals[:2]
         cancels = cancelling_peaks(problem, borrowed.point[None]).any()
         return borrowed if borrowed.is_better(found, 1e-6) and not cancels else found
 
-    def _audit(self, order: np.ndarray, proof: int, most: int | None = None) -> None:
-        """Search those curves in turn, until `proof` of them in a row gain nothing."""
-        fruitless = 0
+    def _audit(self, order: np.ndarray, proof: int, most: int | None = None) -> bool:
+        """Search those curves in turn, until `proof` of them in a row gain nothing. Says whether any gained."""
+        fruitless, gains = 0, 0
         for done, index in enumerate(order[~self.searched[order]][:most]):
             before = self.best.take([index])
             self._search(np.array([index]))
             margin = 1e-6 if done < _EXACTING_SEARCHES else 25 / before.rows.clip(8)
-            fruitless = 0 if self.best.take([index]).is_better(before, margin)[0] else fruitless + 1
-            if fruitless >= proof:
+            if self.best.take([index]).is_better(before, margin)[0]:
+                fruitless, gains = 0, gains + 1
+            elif (fruitless := fruitless + 1) >= proof:
                 break
+        return gains > 0
 
     @np.errstate(all="ignore")
     def _least_t_ratio(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from gradfit.engine.state import STALLED, STOPPED
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd
-from gradfit.search.plausibility import are_other_values, implausibility, may_have_twins
+from gradfit.search.plausibility import are_other_values, disfavour, may_have_twins
 from gradfit.search.remedies import despite_heavy_rows, despite_outliers, without_cancelling
 from gradfit.search.rounds import Finalist, Search, plain_start
 from gradfit.search.twins import twins_of
@@ -21,6 +21,7 @@ SAMPLE_ROWS = 400
 PATIENCE = 5  # idle cycles of a search that has not yet found a good fit
 _CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
 _RESTARTS = 3
+_RIVAL = 3.0  # times the least loss
 _FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
 
@@ -34,6 +35,7 @@ class Finder:
     def __init__(self, problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE) -> None:
         self.problem, self.watcher, self.patience = problem, watcher, patience
         self.twins: list[np.ndarray] = []
+        self.rivals: list[np.ndarray] = []  # other minima, which like data might favour
         small = problem.source.count <= SEARCH_ROWS
         self.rows = problem.some_rows(
             SEARCH_ROWS if small else max(SAMPLE_ROWS, 40 * problem.parameters.size)
@@ -118,8 +120,9 @@ class Finder:
             twins = twins_of(squares, point, self.search.step)
             if not np.allclose(twins[0], point, rtol=1e-3, atol=0):
                 point = origin = twins[0]
-            scores = implausibility(squares.parameters, twins).astype(int)
+            scores = disfavour(squares, twins).astype(int)
             self.twins = list(twins[1:][scores[1:] == scores[0]])
+        self.rivals = [other.point for other in finalists[1:] if other.loss < _RIVAL * finalists[0].loss]
         return [Finalist(finalists[0].loss, point, origin), *finalists[1:]]
 
     def _best_of(self, finalists: list[Finalist]) -> Estimate:

@@ -32,13 +32,24 @@ def standardise(problem: Problem, estimate: Estimate, where: Any = True) -> Esti
 
 def _reform(problem: Problem, estimate: Estimate) -> Estimate:
     points = np.atleast_2d(estimate.point)
-    formed = StandardForm(problem.stand_in(_MOST_ROWS), points).standardise()
+    squares = problem.stand_in(_MOST_ROWS)
+    if (
+        not problem.noise.is_quadratic
+    ):  # squares would give other linear parameters, so the curve stands in for y
+        rows, curve = (
+            squares.some_rows(_MOST_ROWS),
+            evaluate(squares.parameters.expression, squares.by_row(points)),
+        )
+        squares = squares.but(source=rows.with_targets(curve + np.zeros(rows.count), rows.weights))
+    formed = StandardForm(squares, points).standardise()
     has_moved = (formed != points).any(axis=1).reshape(estimate.point.shape[:-1])
     return problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
 
 
 def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
-    moved = problem.descend(feasible(problem, point)).continuing(estimate)
+    moved = problem.descend(
+        feasible(problem, point), estimate.robust_scale if point.ndim == 1 else 0.0
+    ).continuing(estimate)
     moved.is_ambiguous, moved.equivalents = estimate.is_ambiguous, estimate.equivalents
     return moved.unless(estimate.is_better(moved, 1e-6), estimate)
 

@@ -62,8 +62,8 @@ def are_aliases(problem: Problem, points: np.ndarray, step: float) -> np.ndarray
         return np.zeros(len(points), bool)
     low, high = problem.x_ends
     angles = _angles_at(problem, points, np.array([[low], [low + step], [high - step], [high]]))
-    first, last = np.abs(angles[:, 1] - angles[:, 0]), np.abs(angles[:, 3] - angles[:, 2])
-    return ((first > 1.0001 * np.pi) & (np.abs(first - last) < 1e-3 * first)).any(axis=0)
+    first, last = angles[:, 1] - angles[:, 0], angles[:, 3] - angles[:, 2]
+    return ((np.minimum(np.abs(first), np.abs(last)) > 1.0001 * np.pi) & (first * last > 0)).any(axis=0)
 
 
 @np.errstate(all="ignore")

@@ -27,18 +27,26 @@ def _negative_share(rows: list[Any]) -> Any:
 
 
 def may_have_twins(problem: Problem, points: np.ndarray) -> Any:
-    """Whether quite other values might draw the same curve. A start, or a model's name, has settled that."""
+    """Whether quite other values might draw the same curve. A model's name has settled that."""
     parameters, roles = problem.parameters, problem.parameters.roles
-    if (
-        problem.model.entry.about
-        or not problem.evaluator.is_compiled
-        or any(name in problem.start for name in parameters.nonlinear)
-    ):
+    if problem.model.entry.about or not problem.evaluator.is_compiled:
         return np.zeros(len(points), bool)
     places = [parameters.places[name] for name in roles.scales] + [
         k for term in roles.amplitudes for k in term
     ]
     return roles.repeats | ((len(parameters.nonlinear) > 1) & (points[:, places] < 0).any(axis=1))
+
+
+def disfavour(problem: Problem, points: np.ndarray) -> np.ndarray:
+    """The implausibility, outweighed by any distance from a start. Of equal whole parts, neither is to be preferred."""
+    values = problem.parameters.by_name(points)
+    distances = [
+        np.abs(values[name] - start) / (np.abs(values[name]) + np.abs(start) + 1e-300)
+        for name, start in problem.start.items()
+    ]
+    return implausibility(problem.parameters, points) + problem.parameters.size * 2 * np.round(
+        100 * sum(distances)
+    )
 
 
 @np.errstate(all="ignore")

@@ -5,7 +5,7 @@ import numpy as np
 from gradfit.data.rows import Rows
 from gradfit.search.forms import StandardForm, is_odd
 from gradfit.search.frequencies import are_aliases
-from gradfit.search.plausibility import are_other_values, implausibility
+from gradfit.search.plausibility import are_other_values, disfavour, implausibility
 from gradfit.solvers.bulk import descend_all, screen
 from gradfit.solvers.problem import Problem
 
@@ -34,7 +34,7 @@ def twins_of(squares: Problem, point: np.ndarray, step: float) -> np.ndarray:
     found = ends.point[np.abs(ends.merit - ends.merit[0]) <= 1e-7 * ends.merit[0] + 1e4 * ends.rounding]
     if np.any(is_odd(squares, found)):
         found = StandardForm(squares, found).standardise()
-    scores = implausibility(parameters, found)
+    scores = disfavour(squares, found)
     kept: list[int] = []
     if ends.rank[0] < ends.size:  # along a flat valley, only signs can be preferred
         return found[[scores.argmin()]]

@@ -162,7 +162,7 @@ def suspicion(estimate: Estimate) -> np.ndarray:
     return np.nan_to_num(np.fmax.reduce(scores))
 
 
-def is_weak(estimate: Estimate) -> np.ndarray:
+def is_weak(estimate: Estimate) -> Any:
     """Which curves explain too little for their sums to vouch for them."""
     explained = np.minimum(estimate.rss, np.where(estimate.clipped > 0, estimate.clipped, np.inf))
     return estimate.is_unsound | ~(explained <= (1 - _LEAST_EXPLAINED) * estimate.variation)

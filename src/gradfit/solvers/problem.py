@@ -92,6 +92,14 @@ class Problem(Block):
         """The same on rows in memory: a sample of at most so many for each curve, if it can be sampled."""
         return self.but(source=self.some_rows(most))
 
+    def by_row(self, points: np.ndarray) -> dict[str, Any]:
+        """What the expression's names stand for in each row, once gathered, with a point for each curve."""
+        first, end = self.spans_for(points).T
+        rows = self.some_rows(self.source.count)
+        return self.parameters.by_name(points.repeat(end - first, axis=0)) | dict(
+            zip(self.parameters.columns, rows.x)
+        )
+
     def stand_in(self, most: int = 0, as_series: bool = True) -> Self:
         """A problem of squares on rows in the order of x, weighted or cleaned so that it stands in for this one."""
         part = self._in_order(most)

@@ -1,7 +1,6 @@
 """What the curves of an array and the groups of a table have in common."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
@@ -78,12 +77,17 @@ class CurveSet:
             return job.run_one(rows, origin, start)
         problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
         if outcomes.joint and outcomes.whole:
-            solution: Any = JointCurve(problem, outcomes.whole.take([index]).take(0), origin, outcomes.joint)
-            loss = problem.loss_at(solution.estimate.point, head.robust_scale)
+            solution: Solution = JointCurve(
+                problem, outcomes.whole.take([index]).take(0), origin, outcomes.joint
+            )
         else:
             solution = Solution(*_in_full(problem, head, outcomes.values[:, index]), origin)
-            loss = solution.estimate.loss
-        if not (head.is_unsound or abs(loss - head.loss) <= 1e-5 * abs(loss) + 1e4 * head.rounding):
+        loss = (
+            problem.loss_at(solution.estimate.point, head.robust_scale)
+            if outcomes.joint
+            else solution.estimate.loss
+        )
+        if head.converged and not abs(loss - head.loss) <= 1e-5 * abs(loss) + 1e4 * head.rounding:
             raise InputError(
                 "The arrays have changed since the fit. Fit again, or pass a copy of any that you reuse."
             )
@@ -91,13 +95,13 @@ class CurveSet:
 
 
 def _in_full(problem: Problem, head: Estimate, values: np.ndarray) -> tuple[Problem, Estimate]:
-    """A curve's whole estimate. Only a sound minimum is polished, since any other end might move on."""
+    """A curve's whole estimate. A linear model is solved again, which costs no more and refines it."""
     end = dict(zip(problem.model.parameters, values.tolist()))
     if any(end[name] in ends for name, ends in problem.ranges.items()):
         problem = problem.as_written().but(start=problem.start)
     parameters = problem.parameters
     start = {name: end[name] for name in parameters.free}
-    if head.is_unsound and not parameters.is_linear:
+    if not parameters.is_linear:
         estimate = problem.assess(problem.point(start.values()), head.robust_scale)
         estimate.status, estimate.history = (
             head.status,
