@@ -71,10 +71,10 @@ class Estimate:
         self.numbers, self.point, self.size = numbers, point, size
 
     @classmethod
-    def of(cls, solver: Solver, inputs: int) -> "Estimate":
-        size, arrays = solver.size, solver.arrays
+    def of(cls, solver: Solver) -> "Estimate":
+        size = solver.size
         end = solver.history_offset + min(solver.steps, HISTORY_LENGTH) * (size + 2)
-        return cls(arrays.result[:end].copy(), arrays.point[:inputs].copy(), size)
+        return cls(solver.arrays.result[:end].copy(), solver.whole_point.copy(), size)
 
     @classmethod
     def blank(cls, points: np.ndarray, size: int, with_factor: bool = True) -> "Estimate":

@@ -97,6 +97,7 @@ class Solver(Struct):
         )
         solver.linked_job = job  # as Python sees it; the field is a pointer
         solver.history_offset, solver.bounds = history_offset(size), ...  # those in `lower` and `upper`
+        solver.options, solver.whole_point = None, solver.arrays.point[: job.inputs]
         return solver
 
 

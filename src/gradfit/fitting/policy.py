@@ -36,13 +36,12 @@ def solve(problem: Problem, watcher: Watcher | None = None, patience: int = PATI
         return problem.amend_each(problem.unsolved(), True, lambda curve, _: solve(curve, None, patience))
     if parameters.is_linear:
         return _recentre(problem, _solve_linear(problem, watcher), patience)
-    missing = len([name for name in parameters.nonlinear if name not in start])
-    if not missing:
+    if start.keys() >= parameters.nonlinear_set:
         point = _first_point(problem)
         estimate = approach(problem, point, watcher)
         return problem.amend(estimate, _needs_review(problem, estimate), _review, point, watcher, patience)
     estimate = _search(problem, watcher, patience)
-    is_poor_near_start = problem.shows(is_poor, estimate, missing < len(parameters.nonlinear))
+    is_poor_near_start = problem.shows(is_poor, estimate, not parameters.nonlinear_set.isdisjoint(start))
     return _conclude(problem, estimate, is_poor_near_start, watcher, patience)
 
 
@@ -139,7 +138,7 @@ def _search_instead(problem: Problem, estimate: Estimate, watcher: Watcher | Non
     unstarted = problem.but(start={})
     found = _search(unstarted, watcher, patience)
     wins = found.is_better(estimate, np.where(estimate.converged, 0.1 / problem.rows_per_curve, 1e-7))
-    if any(name not in problem.start for name in problem.parameters.nonlinear):
+    if not problem.start.keys() >= problem.parameters.nonlinear_set:
         # A sound minimum near a partial start gives way only to one that describes the data.
         wins &= np.logical_not(
             problem.shows(has_structure, found, wins & np.logical_not(estimate.is_unsound))

@@ -5,6 +5,7 @@ times that. Rows that need any care are left to the full path.
 """
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -12,39 +13,64 @@ import numpy as np
 from gradfit.data.inputs import gather
 from gradfit.data.rows import Rows
 from gradfit.errors import InputError
+from gradfit.fitting import policy
 from gradfit.fitting.choosing import chooser_of
 from gradfit.fitting.request import Request
-from gradfit.fitting.running import run
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.constraints import Constraints
-from gradfit.models.model import Model
+from gradfit.solvers.problem import Problem
 from gradfit.tables.arrays import FLOAT
 
 MOST_ROWS = 4_096
-_PLAIN = Request(Constraints())
+_TINY = 1e-270  # a sum of squares too near the end of float64
 
 
 @functools.lru_cache(maxsize=256)
-def _prepare(text: str, started: tuple[str, ...]) -> tuple[Model, Origin] | None:
-    if chooser_of(text):
-        return None
+def _prepare(text: str, started: tuple[str, ...]) -> tuple[Problem, Origin] | None:
+    """A problem that lacks only its rows and its start. A search takes too long for the shortcut to matter."""
+    rows, constraints = Rows(np.eye(2), 1), Constraints()
+    constraints.names = started
+    request = Request(constraints)
     try:
-        _, model, selection = Request(Constraints(dict.fromkeys(started, 0.0))).bind(
-            text, *gather(*np.empty((2, 0)), None)
-        )
+        _, model, selection = request.bind(text, *gather(rows.x[0], rows.y, None))
     except InputError:
         return None
-    return None if selection.binding.left_formula else (model, Origin(selection, {}))
+    problem = request.problem(model, rows)
+    needs_search = not set(problem.parameters.nonlinear) <= set(started)
+    return (
+        None
+        if needs_search or chooser_of(text) or selection.binding.left_formula
+        else (problem, Origin(selection, {}))
+    )
 
 
-def quick_fit(text: str, x: np.ndarray, y: np.ndarray, start: Any) -> Solution | None:
+def quick_fit(text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any]) -> Solution | None:
     if not (x.dtype is FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
         return None
-    constraints = Constraints(start)
-    prepared = _prepare(text, constraints.names)
-    if prepared is None or not len(prepared[0].parameters) < len(x) <= MOST_ROWS:
+    prepared = _prepare(text, tuple(given))
+    if prepared is None or not prepared[0].parameters.size < len(x) <= MOST_ROWS:
         return None
+    pattern, origin = prepared
+    try:
+        start = {name: float(value) for name, value in given.items()}
+    except (TypeError, ValueError, OverflowError):
+        return None
+    for name, (low, high) in pattern.ranges.items():
+        if not low <= start.get(name, low) <= high:
+            return None
     rows = Rows(np.array((x, y)), 1)
-    if not rows.all_finite():
+    if not (
+        _are_moderate(x, y, start) if start else rows.all_finite()
+    ):  # a polynomial needs the extent anyway
         return None
-    return run(_PLAIN.but(constraints=constraints), prepared[0], rows, prepared[1])
+    problem = pattern.but(source=rows, start=start, settings=pattern.parameters.settings({}, rows))
+    estimate = policy.solve(problem)
+    return (
+        Solution(problem, estimate, origin)
+        if estimate.converged and (start or _TINY < estimate.y_size < 1 / _TINY)
+        else None
+    )
+
+
+def _are_moderate(x: np.ndarray, y: np.ndarray, start: dict[str, float]) -> bool:
+    return math.isfinite(np.vdot(x, x) + sum(start.values())) and _TINY < np.vdot(y, y) < 1 / _TINY

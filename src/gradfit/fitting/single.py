@@ -51,24 +51,30 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    solution = None
     is_plain = data is bounds is fixed is sigma is weights is where is callback is None
+    if (
+        is_plain
+        and type(x) is np.ndarray is type(y)
+        and type(model) is str
+        and loss == "squares"
+        and method == "auto"
+    ):
+        solution = quick_fit(model, x, y, start or {}) if start is None or type(start) is dict else None
+        if solution:
+            return Fit(solution)
+    constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):
-        if (
-            is_plain
-            and type(x) is np.ndarray is type(y)
-            and type(model) is str
-            and (loss, method) == ("squares", "auto")
-        ):
-            solution = quick_fit(model, x, y, start)
-        if solution is None:
-            constraints = Constraints(start, bounds, fixed)
-            data, x, y, sigma, weights, where = paired(data, x, y, sigma, weights, where)
-            table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
-            if type(table) is DaskTable:
-                table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
-            request = Request(constraints, sigma, weights, where, loss, method, callback)
-            solution = _solve(request, model, table, x_names, y_names)
+        data, x, y, sigma, weights, where = paired(data, x, y, sigma, weights, where)
+        table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
+        if type(table) is DaskTable:
+            table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
+        solution = _solve(
+            Request(constraints, sigma, weights, where, loss, method, callback),
+            model,
+            table,
+            x_names,
+            y_names,
+        )
     warn_of_failure(solution, stacklevel=2)
     return Fit(solution)
 

@@ -171,12 +171,12 @@ class Solution:
         """Of the user's free parameters."""
         return self.parameters.limits(self._fitted.ranges)
 
-    @cached_property
+    @property
     def assessed(self) -> Estimate:
         """The estimate with its errors."""
         return self.estimate
 
-    @cached_property
+    @property
     def minimum(self) -> Estimate:
         return self.estimate
 

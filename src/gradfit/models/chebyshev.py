@@ -74,7 +74,7 @@ class Chebyshev(Parameters):
 
     def errors(self, estimate: Estimate) -> dict[str, Any]:
         known = estimate.exact_errors
-        return self._in_order(estimate.error_of(self._powers(estimate.point)) if known is None else known)
+        return self._named_errors(estimate.error_of(self._powers(estimate.point)) if known is None else known)
 
     def rounding_share(self, estimate: Estimate) -> float:
         """The same kernel gives the user's values and errors, which the estimate keeps."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from gradfit.data.rows import Source
 from gradfit.engine.estimate import Estimate
 from gradfit.formula.graph import Graph, Node
 from gradfit.formula.roles import Roles
+
+_NO_HINTS = Roles(Graph().zero, (), (), ())
 
 
 class Parameters:
@@ -30,17 +33,20 @@ class Parameters:
         columns: Names = (),
     ) -> None:
         self.names, self.fixed, self.columns = names, fixed, columns
-        self.expression = expression or Graph().zero
+        self.expression = expression or _NO_HINTS.root
         placed = {*linear, *fixed}
         self.nonlinear = tuple(name for name in names if name not in placed)
-        self.free = (*linear, *self.nonlinear)
+        self.free, self.nonlinear_set = (*linear, *self.nonlinear), frozenset(self.nonlinear)
         self.size, self.linear, self.is_linear = len(self.free), len(linear), not self.nonlinear
         self.inputs = self.free + fixed
         self.places = {name: k for k, name in enumerate(self.inputs)}
         self.order = [self.places[name] for name in names]
+        self._in_order = itemgetter(*self.order, *[slice(0)] * 2)  # two more, so that it always gives a tuple
 
     @cached_property
     def roles(self) -> Roles:
+        if self.expression is _NO_HINTS.root:
+            return _NO_HINTS
         return Roles(self.expression, self.columns, self.free[: self.linear], self.nonlinear)
 
     def settings(self, fixed: Mapping[str, float], source: Source) -> list[float]:
@@ -76,15 +82,15 @@ class Parameters:
 
     def named(self, point: np.ndarray, exact: np.ndarray | None = None) -> dict[str, Any]:
         """The user's parameters at a point, in the user's order. `exact` are their values, if already known."""
-        values = point.tolist() if point.ndim == 1 else point.T
-        return {name: values[k] for name, k in zip(self.names, self.order)}
+        return dict(zip(self.names, self._in_order(point.tolist() if point.ndim == 1 else point.T)))
 
     def errors(self, estimate: Estimate) -> dict[str, Any]:
-        return self._in_order(estimate.errors)
+        return self._named_errors(estimate.errors)
 
-    def _in_order(self, free: np.ndarray) -> dict[str, Any]:
-        values, zero = (free.tolist(), 0.0) if free.ndim == 1 else (free.T, np.zeros(len(free)))
-        return {name: values[k] if k < self.size else zero for name, k in zip(self.names, self.order)}
+    def _named_errors(self, free: np.ndarray) -> dict[str, Any]:
+        """A fixed parameter has no error."""
+        errors = free.tolist() if free.ndim == 1 else list(free.T)
+        return dict(zip(self.names, self._in_order(errors + [0.0] * len(self.fixed))))
 
     def user_factor(self, estimate: Estimate) -> np.ndarray:
         """A factor of the covariance of the user's parameters in their order, without the flat directions."""

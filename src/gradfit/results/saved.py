@@ -193,7 +193,7 @@ class SavedSolution(Solution):
         joint, totals = copy.copy(self), Estimate.blank(self.estimate.point, 0)
         totals.rss, totals.pearson = float(sums["rss"]), float(sums["pearson"])
         _expect(totals.rss >= 0 and totals.pearson >= 0, "statistics")
-        joint.estimate = joint.assessed = totals
+        joint.estimate = totals
         return joint
 
     def _read_model(self, document: dict[str, Any]) -> None:

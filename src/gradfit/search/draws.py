@@ -224,7 +224,7 @@ class Sampler:
 
     def _either(self, *options: Any) -> np.ndarray:
         """For each candidate, one of the options. Uneven shares were tried, and solved no more."""
-        return np.choose(self.random.integers(len(options), size=self.count), options)
+        return np.choose((self.random.random(self.count) * len(options)).astype(int), options)
 
 
 def _forward(site: Site, values: dict[Any, Any], shape: tuple[int, ...]) -> Any:

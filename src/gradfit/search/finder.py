@@ -11,7 +11,7 @@ from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd
 from gradfit.search.plausibility import are_other_values, disfavour, may_have_twins
 from gradfit.search.remedies import despite_heavy_rows, despite_outliers, without_cancelling
-from gradfit.search.rounds import Finalist, Search, plain_start
+from gradfit.search.rounds import FEW_ROWS, Finalist, Search, plain_start
 from gradfit.search.twins import twins_of
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import faint_amplitudes, is_poor
@@ -22,7 +22,6 @@ PATIENCE = 5  # idle cycles of a search that has not yet found a good fit
 _CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
 _RESTARTS = 3
 _RIVAL = 3.0  # times the least loss
-_FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
 
 
@@ -48,7 +47,7 @@ class Finder:
 
     def find(self) -> Estimate:
         problem = self.problem
-        if not (problem.evaluator.is_compiled or self.watcher) and problem.source.count >= _FEW_ROWS:
+        if not (problem.evaluator.is_compiled or self.watcher) and problem.source.count >= FEW_ROWS:
             plain = problem.descend(plain_start(problem))  # a search by real calls is slow
             if not is_poor(problem, plain):
                 return plain

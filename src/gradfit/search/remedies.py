@@ -46,8 +46,7 @@ def despite_outliers(
 
 def despite_heavy_rows(problem: Problem, rows: Rows, best: Estimate, find: Find) -> Estimate:
     """Search with the weights capped, then let them grow back by stages."""
-    cap = np.median(rows.weights) if rows.weighted else np.inf
-    if not rows.weights.max() > _HEAVY * cap:
+    if not rows.weighted or not rows.weights.max() > _HEAVY * (cap := np.median(rows.weights)):
         return best
     point = find(problem.but(source=rows.with_targets(rows.y, np.minimum(rows.weights, cap)))).point
     while (cap := _HEAVY * cap) < rows.weights.max():

@@ -15,6 +15,7 @@ from gradfit.solvers.residuals import is_structured
 WORK = 400_000_000  # rough nanoseconds after which no new cycle of rounds begins
 _KEPT = 6
 _SHAKES = 5
+FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,10 @@ class Search:
                     improved |= self._improved(before)
             improved |= self._shake(tuple(name for name in parameters.roles.breaks if name in names))
             idle = 0 if improved else idle + 1
-            if self.work > WORK or idle >= patience or self._is_settled(idle):
+            is_settled = self._is_settled(idle)
+            if is_settled or self.work > WORK or idle >= patience:
+                if not is_settled or idle or self.rows.count < FEW_ROWS:  # never do worse than SciPy
+                    self._try(plain_start(self.problem)[None], 1)
                 return self.finalists
             self.sampler.attend(self.rows.y - np.median(self.rows.y))
 
@@ -138,8 +142,6 @@ class Search:
         # The very best candidates are often alike, so the later descents reach further down the list.
         ranks = np.arange(descents) + (np.linspace(0, 1, descents) ** 4 * 0.4 * len(order)).astype(int)
         origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))]]
-        if fresh and not self.origins:
-            origins = np.vstack([origins, plain_start(problem)])
         ends = origins.copy()
         self.origins.append(origins)
         losses = self._descend(ends, loss_tolerance=1e-4, budget=40 + 2 * size)

@@ -55,7 +55,7 @@ class Problem(Block):
 
     def but(self, **changes: Any) -> Self:
         other = object.__new__(type(self))
-        other.__dict__.update(self.__dict__, **changes)
+        other.__dict__ = self.__dict__ | changes
         return other
 
     def as_written(self) -> "Problem":
@@ -118,8 +118,12 @@ class Problem(Block):
         return np.array([*values, *self.settings], np.float64)
 
     def summarise(self, point: np.ndarray, width: int, scale: float = 1.0, plain: int = 0) -> Summary:
-        return Summary(
-            merge([block.sweep(point, width, scale, plain) for block in (self, *self.further)], width)
+        return Summary(self._sweep_all(point, width, scale, plain))
+
+    def _sweep_all(self, *where: Any) -> np.ndarray:
+        own = self.sweep(*where)
+        return (
+            merge([own, *[block.sweep(*where) for block in self.further]], where[1]) if self.further else own
         )
 
     def loss_at(self, point: np.ndarray, scale: float = 1.0) -> Any:
@@ -181,9 +185,12 @@ class Problem(Block):
             solver = self.evaluator.idle_solvers.pop()
         except IndexError:
             solver = self.evaluator.new_solver()
-        solver.projected, solver.initial_radius, solver.status = projected, initial_radius, -1
-        solver.loss_tolerance, solver.tolerance = loss_tolerance, tolerance
-        solver.budget, solver.noise_known = budget or self.budget or 1000 + 20 * size, self.noise.is_known
+        options = projected, initial_radius, loss_tolerance, budget or self.budget, tolerance, self.noise
+        if solver.options != options:
+            solver.options, solver.projected, solver.initial_radius = options, projected, initial_radius
+            solver.loss_tolerance, solver.tolerance = loss_tolerance, tolerance
+            solver.budget, solver.noise_known = options[3] or 1000 + 20 * size, self.noise.is_known
+        solver.status = -1
         if solver.bounds is not self.bounds:
             solver.arrays.lower[:size], solver.arrays.upper[:size] = self.limits
             solver.bounds = self.bounds
@@ -206,27 +213,26 @@ class Problem(Block):
         self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **options: Any
     ) -> Estimate:
         """Levenberg–Marquardt from the point `start`. A robust loss keeps a positive `scale`."""
-        evaluator, solver, inputs = self.evaluator, self.solver(**options), len(self.parameters.inputs)
-        solver.arrays.point[:inputs], solver.least_scale = start, self.least_scale
+        evaluator, solver = self.evaluator, self.solver(**options)
+        solver.whole_point[:], solver.least_scale = start, self.least_scale
         if watcher is None and self.is_small:
             count = self.source.count
-            sweeps = 1 + SLICE // (evaluator.cost * (count + 5 * inputs))
+            sweeps = 1 + SLICE // (evaluator.cost * (count + 5 * self.parameters.size))
             while descend(solver, 0, count, scale, sweeps) == RUNNING:
                 progress.tick()
         else:
             self._drive(solver, scale, watcher)
-        estimate = Estimate.of(solver, inputs)
+        estimate = Estimate.of(solver)
         evaluator.idle_solvers.append(solver)
         return estimate
 
     def _drive(self, solver: Solver, scale: float, watcher: Watcher | None) -> None:
         size, arrays, job = self.parameters.size, solver.arrays, solver.linked_job
-        point, seen = arrays.point[: len(self.parameters.inputs)], 0
+        point, seen = solver.whole_point, 0
         entries = arrays.result[solver.history_offset :].reshape(-1, size + 2)
         begin(solver, scale)
         while solver.status == RUNNING:
-            sweeps = [block.sweep(point, size, job.scale, job.plain) for block in (self, *self.further)]
-            arrays.trial[:] = merge(sweeps, size)
+            arrays.trial[:] = self._sweep_all(point, size, job.scale, job.plain)
             advance(solver)
             progress.tick()
             while watcher and seen < solver.steps and (solver.phase != FIRST or solver.status):
@@ -246,9 +252,9 @@ class Problem(Block):
     def assess(self, point: np.ndarray, scale: float = 1.0) -> Estimate:
         """The sums and errors at a point, without moving from it."""
         solver = self.solver()
-        solver.arrays.point[: len(point)], solver.linked_job.scale, solver.steps = point, scale, 0
+        solver.whole_point[:], solver.linked_job.scale, solver.steps = point, scale, 0
         solver.status = CONVERGED if np.isfinite(self._keep(solver, point).loss) else DIVERGED
         conclude(solver)
-        estimate = Estimate.of(solver, len(point))
+        estimate = Estimate.of(solver)
         self.evaluator.idle_solvers.append(solver)
         return estimate
