@@ -18,6 +18,7 @@ from gradfit.errors import InputError
 from gradfit.fitting import policy
 from gradfit.fitting.refusals import undefined_everywhere
 from gradfit.fitting.request import Request
+from gradfit.fitting.running import check_size_of_y
 from gradfit.models.constraints import Constraints
 from gradfit.models.function import positional_arguments
 from gradfit.search.rounds import plain_value
@@ -129,6 +130,8 @@ def _solve(problem: Problem, most_calls: Any) -> Estimate:
         problem.budget = max(
             1, int(min(most_calls, 1e9)) // (problem.parameters.size + 1 if by_differences else 1)
         )
+    if not problem.start:
+        check_size_of_y(problem.source)
     estimate = policy.solve(problem)
     if estimate.merit == math.inf:
         raise undefined_everywhere(problem, estimate.point)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Any
 
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.state import BUDGET_SPENT
@@ -14,9 +15,11 @@ from gradfit.inference.solution import Origin, Solution
 from gradfit.models.model import Model
 from gradfit.search.finder import PATIENCE
 
+_HUGE = 1e140
+
 
 def run(request: Request, model: Model, source: Source, origin: Origin, patience: int = PATIENCE) -> Solution:
-    _check_size_of_y(source)
+    check_size_of_y(source)
     if request.method and len(request.constraints.fixed) < len(model.parameters):
         return descend(request, request.method, model, source, origin)
     problem, constraints = request.problem(model, source), request.constraints
@@ -32,10 +35,19 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
     return solution
 
 
-def _check_size_of_y(source: Source) -> None:
+def is_within_float64(largest_y: Any, largest_weight: Any) -> Any:
+    """Whether the squares of y, with the roots of the weights applied, neither overflow nor vanish."""
+    has_weight = (largest_weight > 1 / _HUGE) & (largest_weight < _HUGE)
+    return (
+        has_weight
+        & (largest_y < _HUGE / largest_weight)
+        & ((largest_y == 0) | (largest_y > 1 / _HUGE / largest_weight))
+    )
+
+
+def check_size_of_y(source: Source) -> None:
     low, high = source.extent[source.inputs].tolist()
-    weight = float(source.extent[-1, 1]) if source.weighted else 1.0
-    if not (1e-140 < (max(-low, high) * weight or 1.0) < 1e140 and 1e-140 < weight < 1e140):
+    if not is_within_float64(max(-low, high), float(source.extent[-1, 1]) if source.weighted else 1.0):
         what = "y in units of its sigma or weights" if source.weighted else "y"
         raise InputError(f"The squares of {what} are beyond float64. Multiply or divide by a power of ten.")
 

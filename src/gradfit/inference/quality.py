@@ -48,7 +48,8 @@ def excess_loss(solution: Solution) -> tuple[float, float]:
     """A descent method's last mean loss, and the least there is."""
     assert solution.method and solution.problem
     estimate = solution.estimate
-    penalty = ridge_weights(solution.problem, solution.method.ridge) @ estimate.point[: estimate.size] ** 2
+    values = estimate.point[: estimate.size]
+    penalty = ridge_weights(solution.problem, solution.method.ridge) * values @ values
     ended = estimate.loss / estimate.rows + float(penalty)
     return ended, min(ended, solution.minimum.loss / estimate.rows)
 

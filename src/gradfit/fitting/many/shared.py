@@ -133,6 +133,7 @@ class Profiled(Evaluator):
             ]
         )
 
+    @np.errstate(all="ignore")
     def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:
         (_, scale, plain, _), own, points = scoring, len(self.own), self._with_shared(point)
         self.ends = descend_all(self.inner, points[:, self.to_inner], scale, projected=1, budget=200)

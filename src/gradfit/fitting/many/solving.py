@@ -13,7 +13,7 @@ from gradfit.errors import InputError
 from gradfit.fitting import policy
 from gradfit.fitting.many.shared import solve_jointly
 from gradfit.fitting.request import Request
-from gradfit.fitting.running import run
+from gradfit.fitting.running import is_within_float64, run
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.model import Model
@@ -33,8 +33,10 @@ class Job:
         lengths, request = curves.spans[:, 1] - curves.spans[:, 0], self.request
         own = len(self.model.parameters) - len(request.constraints.fixed) - len(self.shared)
         outcomes = Outcomes.blank(len(lengths), len(self.model.parameters))
-        outcomes.heads.status = np.where(curves.spoiled | (lengths >= max(own, 1)), BAD_DATA, TOO_FEW_ROWS)
-        usable = np.flatnonzero(~curves.spoiled & (lengths >= max(own, 1)))
+        has_rows = lengths >= max(own, 1)
+        has_rows &= (lengths - own)[has_rows].sum() >= len(self.shared)
+        outcomes.heads.status = np.where(curves.spoiled | has_rows, BAD_DATA, TOO_FEW_ROWS)
+        usable = np.flatnonzero(has_rows & ~curves.spoiled & _are_within_float64(curves))
         if request.method or request.callback:
             self._one_by_one(curves, starts, usable, outcomes)
         elif len(usable):
@@ -81,3 +83,16 @@ class Job:
             )
             assessed.status = solution.estimate.status
             outcomes.put(index, solution.params(), solution.errors(), assessed)
+
+
+@np.errstate(all="ignore")
+def _are_within_float64(curves: Curves) -> np.ndarray:
+    rows, within = curves.rows, np.ones(len(curves.spans), bool)
+    filled = curves.spans[:, 0] < curves.spans[:, 1]
+    if rows.count:
+        firsts = curves.spans[filled, 0]
+        largest = np.maximum(np.maximum.reduceat(rows.y, firsts), -np.minimum.reduceat(rows.y, firsts))
+        within[filled] = is_within_float64(
+            largest, np.maximum.reduceat(rows.weights, firsts) if rows.weighted else 1.0
+        )
+    return within
