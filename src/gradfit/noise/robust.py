@@ -55,7 +55,7 @@ class Robust(Noise):
         return standardised.clip(-2.5 * totals.robust_scale, 2.5 * totals.robust_scale)
 
     def profile_factor(self, totals: Totals) -> float:
-        return totals.rho_second / totals.rows
+        return max(totals.rho_second / totals.rows, 0.01)  # far from the minimum it can be negative
 
     def prediction_band(self, values: Any, errors: Any, scale: float | None, *levels: float) -> Any:  # type: ignore[override]
         return super().prediction_band(values, errors, scale and scale * math.sqrt(EFFICIENCY), *levels)

@@ -8,11 +8,10 @@ from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import STALLED, STOPPED
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.binning import with_features
-from gradfit.search.forms import StandardForm, is_odd
-from gradfit.search.plausibility import are_other_values, disfavour, may_have_twins
+from gradfit.search.forms import StandardForm, is_odd, standardise
 from gradfit.search.remedies import despite_heavy_rows, despite_outliers, without_cancelling
 from gradfit.search.rounds import FEW_ROWS, Finalist, Search, plain_start
-from gradfit.search.twins import twins_of
+from gradfit.search.twins import among_twins
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import faint_amplitudes, is_poor
 
@@ -33,7 +32,6 @@ class Finder:
 
     def __init__(self, problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE) -> None:
         self.problem, self.watcher, self.patience = problem, watcher, patience
-        self.twins: list[np.ndarray] = []
         self.rivals: list[np.ndarray] = []  # other minima, which like data might favour
         small = problem.source.count <= SEARCH_ROWS
         self.rows = problem.some_rows(
@@ -66,24 +64,13 @@ class Finder:
         best = without_cancelling(problem, best, self._find_again) if is_patient else best
         for entry in best.history if self.watcher and best is not self.watched else ():
             self.watcher(entry)  # type: ignore[misc]
-        return self._with_equivalents(best)
+        return (
+            among_twins(problem, standardise(problem, best), self.search.problem) if best.converged else best
+        )
 
     def _find_again(self, problem: Problem) -> Estimate:
         finder = Finder(problem, patience=self.patience)
         return finder._with_closer_looks(finder._best_of(finder._finalists(None, _CYCLES)))
-
-    def _with_equivalents(self, best: Estimate) -> Estimate:
-        """Record the values, as plausible as the best's, that the search found to draw the same curve."""
-        problem = self.problem
-        found: list[np.ndarray] = []
-        for twin in self.twins if best.converged and best.rank == best.size else ():
-            other = approach(problem, feasible(problem, twin))
-            known = np.array([best.point, *found])
-            is_new = are_other_values(problem.parameters, other.point[None], known, other.errors[None]).all()
-            if is_new and not (best.is_better(other, 1e-6) or other.is_better(best, 1e-6)):
-                found.append(other.point)
-        best.equivalents, best.is_ambiguous = found, bool(found)
-        return best
 
     def _with_closer_looks(self, best: Estimate) -> Estimate:
         problem, source = self.problem, self.problem.source
@@ -115,12 +102,6 @@ class Finder:
         point, origin = (
             StandardForm(squares, points).standardise() if np.any(is_odd(squares, points)) else points
         )
-        if may_have_twins(squares, point[None])[0]:
-            twins = twins_of(squares, point, self.search.step)
-            if not np.allclose(twins[0], point, rtol=1e-3, atol=0):
-                point = origin = twins[0]
-            scores = disfavour(squares, twins).astype(int)
-            self.twins = list(twins[1:][scores[1:] == scores[0]])
         self.rivals = [other.point for other in finalists[1:] if other.loss < _RIVAL * finalists[0].loss]
         return [Finalist(finalists[0].loss, point, origin), *finalists[1:]]
 
@@ -145,12 +126,6 @@ class Finder:
         if problem.noise.is_quadratic and self.rows.count == problem.source.count:
             again = approach(problem, winner.origin, self.watcher, projected=1)  # for the history
             arrived = again.converged and again.loss <= winner.loss * (1 + 1e-7) + again.rounding
-            arrived = (
-                arrived
-                and not are_other_values(
-                    problem.parameters, again.point[None], winner.point[None], again.errors[None]
-                )[0]
-            )
             if arrived or again.status == STOPPED:
                 return again
         else:

@@ -149,9 +149,9 @@ class StandardForm:
         return bool(kept.any())
 
     def _is_as_plausible(self, points: np.ndarray, chosen: np.ndarray) -> Any:
-        """A start sets the order. Without one, it gives way to signs."""
+        """A start sets the order. Without one, a swap that changes signs is no mere order, and is left to the twins."""
         return bool(self.start) | (
-            implausibility(self.parameters, points) <= implausibility(self.parameters, self.points[chosen])
+            implausibility(self.parameters, points) == implausibility(self.parameters, self.points[chosen])
         )
 
     def _negated(self, names: list[str]) -> Values:

@@ -18,12 +18,12 @@ def implausibility(parameters: Parameters, points: np.ndarray) -> np.ndarray:
     roles, values = parameters.roles, parameters.by_name(points)
     amplitudes = [points[:, k] for term in roles.amplitudes for k in term]
     differences = [evaluate(node, values) for node in roles.differences]
-    negative = np.count_nonzero(points[:, [parameters.places[name] for name in roles.signed]] < 0, axis=1)
+    negative = (points[:, [parameters.places[name] for name in roles.signed]] < 0).sum(axis=1)
     return negative + 0.5 * _negative_share(amplitudes) + 0.01 * _negative_share(differences)
 
 
 def _negative_share(rows: list[Any]) -> Any:
-    return np.mean(np.less(rows, 0), axis=0) if rows else 0.0
+    return np.less(rows, 0).sum(axis=0) / len(rows) if rows else 0.0
 
 
 def may_have_twins(problem: Problem, points: np.ndarray) -> Any:

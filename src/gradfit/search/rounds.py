@@ -52,9 +52,11 @@ class Search:
         roles = self.parameters.roles
         self.is_rugged = roles.has_jumps or len(roles.angles) > 1  # it has many small basins
         self.work = 0.0
-        squares = self.rows.weights**2
-        self.variation = float(squares @ (self.rows.y - np.average(self.rows.y, weights=squares)) ** 2)
-        self.floor = 1e-24 * float(np.sum((self.rows.y * self.rows.weights) ** 2))
+        y, weights = self.rows.y, self.rows.weights
+        self.variation = float(
+            np.sum(((y - np.average(y, weights=(weights / weights.max()) ** 2)) * weights) ** 2)
+        )
+        self.floor = 1e-24 * float(np.sum((y * weights) ** 2))
         self.step = grid_step(self.rows.columns[0]) if roles.angles and self.rows.inputs == 1 else 0.0
 
     def run(self, patience: int, known: np.ndarray | None = None) -> list[Finalist]:
@@ -67,6 +69,8 @@ class Search:
         names = tuple(name for name in parameters.nonlinear if name not in held)
         parts = [tuple(name for name in part if name in names) for part in parameters.roles.components]
         parts = [part for part in dict.fromkeys(parts) if 0 < len(part) < len(names)]
+        if parts and (rest := tuple(name for name in names if not any(name in part for part in parts))):
+            parts.append(rest)  # such as the spacing of a doublet
         if known is not None:
             self._try(known[None], 1)
         if not names:

@@ -3,46 +3,78 @@
 import numpy as np
 
 from gradfit.data.rows import Rows
-from gradfit.search.forms import StandardForm, is_odd
-from gradfit.search.frequencies import are_aliases
-from gradfit.search.plausibility import are_other_values, disfavour, implausibility
+from gradfit.engine.estimate import Estimate
+from gradfit.search.forms import standardise
+from gradfit.search.frequencies import are_aliases, grid_step
+from gradfit.search.plausibility import are_other_values, disfavour, implausibility, may_have_twins
 from gradfit.solvers.bulk import descend_all, screen
 from gradfit.solvers.problem import Problem
 
-_RELATIVES, _PATTERNS, _EACH_PATTERN = 300, 5, 5
+_RELATIVES, _PATTERNS, _EACH_PATTERN, _MOST_TWINS = 160, 4, 4, 5
 _DECADES = 2.0  # by which a relative's values may differ
 _ROWS_FOR_EACH = 8  # parameter
 
 
-def twins_of(squares: Problem, point: np.ndarray, step: float) -> np.ndarray:
-    """A minimum and its twins in standard form, the most plausible first. `step` is that of an even grid of x."""
-    parameters, exact = squares.parameters, _on_its_own_curve(squares, point)
-    relatives, losses = screen(exact, _relatives(squares, point))
+def among_twins(problem: Problem, best: Estimate, squares: Problem) -> Estimate:
+    """The most plausible of a minimum and its twins, with those as plausible as its `equivalents`.
+
+    `squares` holds the rows of the search.
+    """
+    parameters, point = problem.parameters, best.point
+    if not may_have_twins(problem, point[None])[0]:
+        return best
+    exact = _on_its_own_curve(squares, point)
+    found = _exact_fits(exact, point, 1)
+    if (
+        not len(found) and implausibility(parameters, point[None])[0] % 1
+    ):  # a negative amplitude or difference
+        found = _exact_fits(exact, point, 4)
+    if parameters.roles.angles and len(found):
+        found = found[
+            ~are_aliases(squares, found, grid_step(squares.some_rows(squares.source.count).columns[0]))
+        ]
+    twins = [best]
+    while len(found) and len(twins) < _MOST_TWINS:
+        start = found[implausibility(parameters, found).argmin()]
+        found = found[are_other_values(parameters, start[None], found)]
+        other = standardise(problem, problem.descend(start, best.robust_scale))
+        if other.converged and not (best.is_better(other, 1e-7) or other.is_better(best, 1e-7)):
+            twins.append(other)
+    points = np.array([twin.point for twin in twins])
+    scores = disfavour(problem, points)
+    if best.rank < best.size:  # along a flat valley, only signs can be preferred
+        return twins[scores.argmin()]
+    # Where signs do not decide, the first parameter does, so that like curves get like values.
+    first, *others = np.lexsort((*np.abs(points[:, parameters.order[::-1]].T), scores))
+    kept = [first]
+    for k in others:
+        if (
+            int(scores[k]) == int(scores[first])
+            and are_other_values(parameters, points[[k]], points[kept], twins[k].errors[None]).all()
+        ):
+            kept.append(k)
+    chosen = twins[first]
+    chosen.equivalents, chosen.is_ambiguous = list(points[kept[1:]]), len(kept) > 1
+    return chosen
+
+
+def _exact_fits(exact: Problem, point: np.ndarray, effort: int) -> np.ndarray:
+    """Other values, or plainer signs, that are reached from relatives of the point."""
+    parameters = exact.parameters
+    relatives, losses = screen(exact, _relatives(exact, point, effort))
     relatives = relatives[losses.argsort(kind="stable")[: np.isfinite(losses).sum()]]
     # Twins differ in the signs of values or of their differences, so each pattern of signs gets its descents.
     scores = implausibility(parameters, relatives)
-    starts = [relatives[scores == score][:_EACH_PATTERN] for score in np.unique(scores)[:_PATTERNS]]
-    ends = descend_all(exact, np.concatenate([point[None], *starts]), projected=1, budget=50, tolerance=1e-6)
+    starts = [relatives[scores == score][: effort * _EACH_PATTERN] for score in np.unique(scores)[:_PATTERNS]]
+    ends = descend_all(
+        exact, np.concatenate([point[None], *starts]), projected=1, budget=50 * effort, tolerance=1e-6
+    )
     found = ends.point[ends.merit <= 1e-14 * ends.variation]
-    is_plainer = implausibility(parameters, found) < implausibility(parameters, point[None])
-    found = found[
-        (is_plainer | are_other_values(parameters, point[None], found)) & ~are_aliases(squares, found, step)
-    ]
+    found = found[(np.abs(found - point) > 1e-4 * np.abs(point)).any(axis=1)]
     if not len(found):
-        return point[None]
-    ends = descend_all(squares, np.vstack([point, found]), projected=1, budget=20)
-    found = ends.point[np.abs(ends.merit - ends.merit[0]) <= 1e-7 * ends.merit[0] + 1e4 * ends.rounding]
-    if np.any(is_odd(squares, found)):
-        found = StandardForm(squares, found).standardise()
-    scores = disfavour(squares, found)
-    kept: list[int] = []
-    if ends.rank[0] < ends.size:  # along a flat valley, only signs can be preferred
-        return found[[scores.argmin()]]
-    # Where signs do not decide, the first parameter does, so that like curves get like values.
-    for k in np.lexsort((*np.abs(found[:, parameters.order[::-1]].T), scores)):
-        if are_other_values(parameters, found[[k]], found[kept]).all():
-            kept.append(k)
-    return found[kept]
+        return found
+    is_plainer = implausibility(parameters, found) < implausibility(parameters, point[None])
+    return found[is_plainer | are_other_values(parameters, point[None], found)]
 
 
 def _on_its_own_curve(squares: Problem, point: np.ndarray) -> Problem:
@@ -57,10 +89,10 @@ def _on_its_own_curve(squares: Problem, point: np.ndarray) -> Problem:
     )
 
 
-def _relatives(squares: Problem, point: np.ndarray) -> np.ndarray:
+def _relatives(squares: Problem, point: np.ndarray, effort: int) -> np.ndarray:
     """Copies of the point, with about half of the values scaled at random, and most negative ones made positive."""
-    parameters, random = squares.parameters, np.random.default_rng(0)
-    moves, stays, signs = random.random((3, _RELATIVES, parameters.size))
+    parameters, random = squares.parameters, np.random.default_rng(effort)
+    moves, stays, signs = random.random((3, effort * _RELATIVES, parameters.size))
     values = point[: parameters.size]
     moved = np.copysign(values * 10 ** (_DECADES * (2 * moves - 1)), 0.85 - signs)
     for name in parameters.nonlinear:
@@ -68,6 +100,6 @@ def _relatives(squares: Problem, point: np.ndarray) -> np.ndarray:
             moved[:, parameters.places[name]] = values[parameters.places[name]] + 10 * (
                 moves[:, parameters.places[name]] - 0.5
             )
-    relatives = np.tile(point, (_RELATIVES, 1))
+    relatives = np.tile(point, (len(moved), 1))
     relatives[:, : parameters.size] = np.where(stays < 0.4, values, moved).clip(*squares.limits)
     return relatives
