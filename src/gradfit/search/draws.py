@@ -139,12 +139,8 @@ class Sampler:
         if any(link[:2] == ("pow", 0) for link in site.links):  # a square cannot cancel a square
             target = self._either(alike, inside)
         else:
-            target = self._either(
-                outside if site.is_edge else inside,
-                inside,
-                self._either(inside, outside, alike),
-                alike if site.is_edge else inside,
-            )
+            elsewhere = self._either(outside, alike)
+            target = self._either(inside, elsewhere, *[elsewhere if site.is_edge else inside] * 2)
         return _invert(site, values, site.cancels * target, FOCUS, True)
 
     def _exponent(self, site: Site, values: dict[Node, Any], base: Any, size: np.ndarray) -> np.ndarray:

@@ -69,8 +69,7 @@ class Search:
         names = tuple(name for name in parameters.nonlinear if name not in held)
         parts = [tuple(name for name in part if name in names) for part in parameters.roles.components]
         parts = [part for part in dict.fromkeys(parts) if 0 < len(part) < len(names)]
-        if parts and (rest := tuple(name for name in names if not any(name in part for part in parts))):
-            parts.append(rest)  # such as the spacing of a doublet
+        rest = tuple(name for name in names if parts and not any(name in part for part in parts))
         if known is not None:
             self._try(known[None], 1)
         if not names:
@@ -95,10 +94,14 @@ class Search:
             idle = 0 if improved else idle + 1
             is_settled = self._is_settled(idle)
             if is_settled or self.work > WORK or idle >= patience:
-                if not is_settled or idle or self.rows.count < FEW_ROWS:  # never do worse than SciPy
+                if (
+                    not is_settled or self.arrivals >= 30 or self.rows.count < FEW_ROWS
+                ):  # never do worse than SciPy
                     self._try(plain_start(self.problem)[None], 1)
                 return self.finalists
             self.sampler.attend(self.rows.y - np.median(self.rows.y))
+            if rest and rest not in parts:  # what belongs to no one component, such as a doublet's spacing
+                parts.append(rest)
 
     def _shake(self, breaks: tuple[str, ...]) -> bool:
         """Jumps have no gradient, and one parameter may move several of them, so they are jiggled together."""
