@@ -141,7 +141,8 @@ def test_the_function_is_never_called_outside_the_bounds():
 
     y = 3 * special.j0(X)
     assert gradfit.fit(function, X, y, start={"a": 1}, bounds={"a": (0, 2)}).params["a"] == 2
-    assert gradfit.curve_fit(function, X, y, bounds=(0, 2))[0] == [2]
+    with pytest.warns(optimize.OptimizeWarning):
+        assert gradfit.curve_fit(function, X, y, bounds=(0, 2))[0] == [2]
 
 
 def test_saving_is_refused(tmp_path):

@@ -106,11 +106,7 @@ def curve_fit(
     covariance = covariance_of(problem, estimate, method)
     if estimate.status == STALLED:
         _warn("No step lowers the loss, but its slope is not zero: the function may be noisy or have jumps.")
-    elif (
-        not (start and not estimate.start_replaced)
-        and not problem.evaluator.is_compiled
-        and has_structure(problem, estimate)
-    ):
+    elif (not start or estimate.start_replaced) and _is_in_doubt(problem, estimate):
         _warn(
             "The residuals have structure, so this may be a poor minimum: the function could not be traced, and "
             "its start was searched for blindly. Give p0, or write it with NumPy's functions alone."
@@ -122,6 +118,12 @@ def curve_fit(
         if full_output
         else (values, covariance)
     )
+
+
+def _is_in_doubt(problem: Problem, estimate: Estimate) -> bool:
+    """Whether a blind search may have missed the minimum. A slight misfit that it reached often is the model's."""
+    is_close = estimate.is_confirmed and estimate.rss < 0.02 * estimate.variation
+    return not (problem.evaluator.is_compiled or is_close) and has_structure(problem, estimate)
 
 
 def _solve(problem: Problem, most_calls: Any) -> Estimate:

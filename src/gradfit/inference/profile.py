@@ -57,45 +57,26 @@ def derive(solution: Solution, text: str) -> tuple[float, float]:
 
 
 def interval(solution: Solution, text: str, level: float) -> tuple[float, float]:
-    parameters, quantity, reach = (
-        solution.parameters,
-        Quantity(solution.model, solution.parameters, text),
-        quantile(solution, level),
-    )
-    value, error = derive(solution, text)
+    parameters, reach = solution.parameters, quantile(solution, level)
+    quantity, (value, error) = Quantity(solution.model, parameters, text), derive(solution, text)
     if not quantity.free or not math.isfinite(value):
         return value, value
     place = parameters.places.get(quantity.root.value)
     limits = (-math.inf, math.inf) if place is None else tuple(solution.bounds[:, place].tolist())
     is_linear = len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free)
     is_parabola = is_linear and parameters.is_linear and solution.noise.is_quadratic
-    meets_bounds = _meets_bounds(solution, reach)
-    if (
-        reach == math.inf
-        or not solution.can_profile
-        or (is_parabola and not (meets_bounds and solution.problem))
-    ):
-        low, high = value - reach * error, value + reach * error
-    else:
-        problem, best = solution.with_rows("a profile interval"), solution.minimum
-        if (
-            not parameters.as_written
-            and solution.bounds[np.isfinite(solution.bounds)].size
-            and (meets_bounds or not is_parabola)
-        ):
-            problem, best = _as_written(problem, best)
-        allowed = (reach * solution.assessed.error_scale) ** 2 * solution.noise.profile_factor(
-            solution.assessed
-        )
-        step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
-        low, high = _profile(
-            problem,
-            best,
-            Quantity(solution.model, problem.parameters, text),
-            allowed + best.rounding + 1e-300,
-            step,
-            limits,
-        )
+    needs_profile = not is_parabola or (solution.problem is not None and _meets_bounds(solution, reach))
+    if reach == math.inf or not (solution.can_profile and needs_profile):
+        return max(value - reach * error, limits[0]), min(value + reach * error, limits[1])
+    problem, best, assessed = solution.with_rows("a profile interval"), solution.minimum, solution.assessed
+    if problem.ranges and not parameters.as_written:
+        problem, best = _as_written(problem, best)
+    allowed = (reach * assessed.error_scale) ** 2 * solution.noise.profile_factor(assessed)
+    step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
+    if quantity.root.value in parameters.roles.positions and abs(value) < step:
+        step = max(step, 1e-6 * np.ptp(solution.extent[0]))  # on the edge of a domain the error vanishes
+    quantity = Quantity(solution.model, problem.parameters, text)
+    low, high = _profile(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits)
     return max(low, limits[0]), min(high, limits[1])
 
 

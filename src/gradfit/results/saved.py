@@ -250,7 +250,7 @@ class SavedSolution(Solution):
         _expect((np.abs(estimate.point[:size] @ powers - values) <= rounding).all(), "values")
         _expect(((self.bounds[0] <= values) & (values <= self.bounds[1])).all(), "bounds")
         # With shared parameters there is more freedom, or less if other curves left some undetermined.
-        _expect(self.dof >= estimate.rows - estimate.rank or not np.isfinite(errors).all(), "dof")
+        _expect(self.dof >= estimate.rows - estimate.rank or self.dof == estimate.rows - size, "dof")
         # A change of basis may cancel digits, while the basis's own errors are plain norms of the factor.
         for basis, stated, tolerance in ((powers, errors, 1e-6), (np.eye(size), estimate.errors, 1e-12)):
             is_plain = (stated > 1e-140) & (stated < 1e140) & (estimate.error_scale > 0)

@@ -19,7 +19,7 @@ SEARCH_ROWS = 1_000  # up to here the search sees every row
 SAMPLE_ROWS = 400
 PATIENCE = 5  # idle cycles of a search that has not yet found a good fit
 _CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
-_RESTARTS = 3
+_RESTARTS, _CONFIRMING = 3, 5
 _RIVAL = 3.0  # times the least loss
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
 
@@ -64,6 +64,7 @@ class Finder:
         best = without_cancelling(problem, best, self._find_again) if is_patient else best
         for entry in best.history if self.watcher and best is not self.watched else ():
             self.watcher(entry)  # type: ignore[misc]
+        best.is_confirmed = self.search.arrivals >= _CONFIRMING
         return (
             among_twins(problem, standardise(problem, best), self.search.problem) if best.converged else best
         )
