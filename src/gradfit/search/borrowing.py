@@ -44,24 +44,23 @@ class Borrower:
             return self.best
         self._gather()
         weak, doubts = is_weak(self.best), suspicion(self.best)
-        order = np.argsort(-doubts, kind="stable")
-        self._audit(order[weak[order]], _PROOF_FOR_WEAK)
-        self._audit(order[~weak[order] & (doubts[order] > 1)], _PROOF_FOR_SUSPECT)
-        order = np.argsort(self._least_t_ratio(), kind="stable")
-        if self._audit(order, _PROOF_FOR_SOUND) or self.rivals:
-            self._try_rivals()
+        for kind, proof in ((weak, _PROOF_FOR_WEAK), (~weak & (doubts > 1), _PROOF_FOR_SUSPECT)):
+            self._audit(np.flatnonzero(kind)[np.argsort(-doubts[kind], kind="stable")], proof)
+        order = np.argsort(self._least_t_ratio())
+        has_gained = self._audit(order, _PROOF_FOR_SOUND)
+        probes = np.zeros(len(order), bool)
+        probes[order[:_PILOTS]] = probes[:: len(order) // (3 * _PILOTS) + 1] = True
+        if self._try_rivals(probes) or has_gained:
+            self._try_rivals(~probes)
             self._audit(self.random.permutation(order), _PROOF_AMONG_RIVALS)
         self._settle_signs()
         return self.best
 
-    def _try_rivals(self) -> None:
-        """Searches found other minima nearly as low, or as low.
-
-        Every curve tries those too, and takes what a search would.
-        """
-        parameters, chosen = self.parameters, np.flatnonzero(~self.searched & self.best.converged)
+    def _try_rivals(self, marked: np.ndarray) -> bool:
+        """Searches found other minima nearly as low. Those curves try them too; says whether any came close."""
+        parameters, chosen = self.parameters, np.flatnonzero(marked & ~self.searched & self.best.converged)
         if not (self.rivals and len(chosen)):
-            return
+            return False
         batch, rivals = (
             self.batch.take(chosen),
             _spread_out(np.array(self.rivals), parameters.linear, parameters.size),
@@ -79,6 +78,7 @@ class Borrower:
         self.best.put(chosen, ours)
         if self.best.is_ambiguous.any():
             self._audit(chosen[~ties], _PROOF_FOR_WEAK)
+        return bool((is_lower | (is_other & ~ours.is_better(theirs, 9 / batch.rows_per_curve))).any())
 
     def _settle_signs(self) -> None:
         """Where a search might prefer other signs, a pattern of them is accepted only once a search has kept it."""
@@ -204,7 +204,7 @@ def _spread_out(points: np.ndarray, linear: int, size: int) -> np.ndarray:
     ranks = points[:, linear:size].argsort(axis=0).argsort(axis=0) / len(points) - 0.5
     chosen = [int((ranks**2).sum(axis=1).argmin())]
     distances = np.full(len(points), np.inf)
-    while len(chosen) < min(len(points), _LIBRARY, 7 * (size - linear)):
+    while len(chosen) < min(len(points), _LIBRARY, 5 * (size - linear)):
         distances = np.minimum(distances, ((ranks - ranks[chosen[-1]]) ** 2).sum(axis=1))
         chosen.append(int(distances.argmax()))
     return points[chosen]

@@ -89,10 +89,12 @@ class Job:
 def _are_within_float64(curves: Curves) -> np.ndarray:
     rows, within = curves.rows, np.ones(len(curves.spans), bool)
     filled = curves.spans[:, 0] < curves.spans[:, 1]
-    if rows.count:
-        firsts = curves.spans[filled, 0]
-        largest = np.maximum(np.maximum.reduceat(rows.y, firsts), -np.minimum.reduceat(rows.y, firsts))
-        within[filled] = is_within_float64(
-            largest, np.maximum.reduceat(rows.weights, firsts) if rows.weighted else 1.0
-        )
+    firsts, weight = curves.spans[filled, 0], rows.extent[-1] if rows.weighted and rows.count else (1.0, 1.0)
+    # Nearly always each curve's first value and the extent of them all settle it, without a pass over the rows.
+    if rows.count and not (
+        is_within_float64(np.abs(rows.extent[rows.inputs]).max(), weight[1])
+        and is_within_float64(np.abs(rows.y[firsts]).min() + 1e-300, weight[0])
+    ):
+        largest = np.maximum.reduceat(np.abs(rows.y), firsts)
+        within[filled] = is_within_float64(largest, np.maximum.reduceat(rows.weights, firsts))
     return within
