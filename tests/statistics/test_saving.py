@@ -72,7 +72,7 @@ def test_a_version_1_file_opens():
         (lambda text: text[:300], "cut off"),
         (lambda text: "[" * 100_000, "cut off"),
         (lambda text: '{"a": 1}', "not a saved fit"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "Upgrade"),
         (lambda text: text.replace("exp(", "eval("), "damaged"),
     ],
 )

@@ -90,6 +90,9 @@ class Fitting(Command):
     loss: Annotated[str, Option(metavar="NAME", help="squares, huber, cauchy, relative or poisson.")] = (
         "squares"
     )
+    noise: Annotated[str, Option(metavar="KIND", help="auto tests the noise; white takes it as even.")] = (
+        "auto"
+    )
     predict: Annotated[Texts, Option(metavar="x=1", help="Print the curve there, with its bands.")] = None
     invert: Annotated[Texts, Option(metavar="Y", help="Print the x at which the curve is Y.")] = None
     new_sigma: Annotated[

@@ -37,6 +37,7 @@ def run_fit(command: commands.Fit) -> bool:
         "weights": values.number_or_text(command.weights),
         "where": command.where,
         "loss": command.loss,
+        "noise": command.noise,
     }
 
     def run_on(data: Any, columns: Sequence[str], paths: Sequence[PathLike]) -> bool:

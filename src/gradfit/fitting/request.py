@@ -31,6 +31,7 @@ class Request:
         loss: Any = "squares",
         method: Any = "auto",
         callback: Callback = None,
+        noise: Any = "white",
     ) -> None:
         kind = LOSSES.get(loss.lower()) if isinstance(loss, str) else None
         if kind is None:
@@ -43,7 +44,10 @@ class Request:
             )
         if callback is not None and not callable(callback):
             raise InputError("callback must be a function that takes an entry of the history.")
-        self.noise = kind("sigma" if sigma is not None else "weights" if weights is not None else "")
+        if not isinstance(noise, str) or noise not in ("auto", "white"):
+            raise InputError(f"Unknown noise {noise!r:.60}. Use auto or white.")
+        weighting = "sigma" if sigma is not None else "weights" if weights is not None else ""
+        self.noise = kind(weighting, is_tested=noise == "auto")
         self.uncertainty, self.where = weights if sigma is None else sigma, where
         self.constraints, self.method, self.callback = constraints, as_method(method), callback
 

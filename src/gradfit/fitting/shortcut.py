@@ -30,7 +30,7 @@ def _prepare(text: str, started: tuple[str, ...]) -> tuple[Problem, Origin] | No
     """A problem that lacks only its rows and its start. A search takes too long for the shortcut to matter."""
     rows, constraints = Rows(np.eye(2), 1), Constraints()
     constraints.names = started
-    request = Request(constraints)
+    request = Request(constraints, noise="auto")
     try:
         _, model, selection = request.bind(text, *gather(rows.x[0], rows.y, None))
     except InputError:

@@ -35,6 +35,7 @@ def fit(
     weights: Any = None,
     where: Any = None,
     loss: str = "squares",
+    noise: str = "auto",
     method: str | Descent = "auto",
     callback: Callable[[Step], Any] | None = None,
 ) -> Fit:
@@ -48,6 +49,7 @@ def fit(
     weights: relative weights on the squared residuals, in proportion to 1/sigma².
     where: a condition that selects rows, such as "x > 2".
     loss: "squares", "huber", "cauchy", "relative" or "poisson".
+    noise: "auto" tests whether the noise is even and independent; "white" takes that as true.
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
@@ -57,7 +59,7 @@ def fit(
         and type(x) is np.ndarray is type(y)
         and type(model) is str
         and loss == "squares"
-        and method == "auto"
+        and method == "auto" == noise
     ):
         solution = quick_fit(model, x, y, start or {}) if start is None or type(start) is dict else None
         if solution:
@@ -69,7 +71,7 @@ def fit(
         if type(table) is DaskTable:
             table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
         solution = _solve(
-            Request(constraints, sigma, weights, where, loss, method, callback),
+            Request(constraints, sigma, weights, where, loss, method, callback, noise),
             model,
             table,
             x_names,

@@ -20,10 +20,12 @@ class Noise:
     """How y scatters about the curve, and so which loss a fit minimises.
 
     `weighting` is "sigma" where each row's standard deviation is stated, "weights" where only their ratios
-    are, and otherwise empty. Throughout, `weights` are the roots of the rows' weights.
+    are, and otherwise empty. Throughout, `weights` are the roots of the rows' weights. `is_tested` is
+    whether what is only assumed of the noise is put to the test on the residuals.
     """
 
     weighting: str = ""
+    is_tested: bool = False
 
     name: ClassVar[str]  # as `loss=` spells it
     minimised: ClassVar[str]  # the loss in words

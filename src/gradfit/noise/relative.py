@@ -38,7 +38,7 @@ class Relative(Noise):
         return _gamma_terms(y, f, w, 0.0)
 
     def suited_to(self, least: float, greatest: float) -> Noise:
-        return (MixedRelative if least < 0 < greatest else Relative)(self.weighting)
+        return (MixedRelative if least < 0 < greatest else Relative)(self.weighting, self.is_tested)
 
     def as_squares(self, y: np.ndarray, weights: np.ndarray, is_series: bool) -> tuple[Any, Any]:
         size = np.abs(y)

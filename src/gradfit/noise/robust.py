@@ -100,4 +100,4 @@ class Cauchy(Robust):
         return _newton_terms(w, r, share, (1.0 - square) * share * share, edge * edge * log1p(square))
 
     def easier(self) -> Noise:
-        return Huber(self.weighting)
+        return Huber(self.weighting, self.is_tested)

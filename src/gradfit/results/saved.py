@@ -24,7 +24,7 @@ from gradfit.inference.solution import Candidate, Counts, Origin, Ranking, Solut
 from gradfit.models.kinds import kind_of
 from gradfit.noise import LOSSES
 
-FORMAT, VERSION = "gradfit-fit", 1
+FORMAT, VERSION = "gradfit-fit", 2
 LARGEST_FILE = 500_000_000
 _SUMS = ("pearson", "loss", "rss", "weight", "y_sum", "y_squares", "y_size", "clipped")
 _STATISTICS = ("error_scale", "robust_scale", *_SUMS)
@@ -123,13 +123,21 @@ def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
             f"{path} has format version {version}, newer than this gradfit's {VERSION}. Upgrade gradfit."
         )
     try:
-        _expect(version == VERSION, "version")
+        _expect(version in (1, VERSION), "version")
+        if version == 1:
+            document = _from_version_1(document)
         notes = tuple(Note(_text(note["code"]), _text(note["text"])) for note in document["notes"])
         return SavedSolution(document, file), _text(document["equation"]), notes
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(
             f"{path} is damaged ({type(error).__name__}: {error}). Save the fit again."
         ) from error
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """With the keys that version 2 added, as they are for a fit that version 1 could hold."""
+    added: dict[str, Any] = {}
+    return added | document
 
 
 def _expect(condition: Any, what: str) -> None:

@@ -36,6 +36,7 @@ def fit_many(
     weights: Any = None,
     where: Any = None,
     loss: str = "squares",
+    noise: str = "auto",
     method: Any = "auto",
     callback: Callable[..., Any] | None = None,
 ) -> Fits:
@@ -58,7 +59,7 @@ def fit_many(
     data, x, y, sigma, weights, where = paired(
         data, x, y, sigma, weights, where, axes=(-1, -2) if are_arrays else (0,)
     )
-    request = Request(constraints, sigma, weights, where, loss, method, callback)
+    request = Request(constraints, sigma, weights, where, loss, method, callback, noise)
     if shared and (request.method or callback):
         raise InputError(
             "Shared parameters are fitted by the default method, with no callback. Leave those out."
