@@ -26,7 +26,7 @@ WIDE, _WIDE_CHUNKS = 48, 8
 
 
 class Source:
-    """Rows of the formula's columns, then y, then the roots of the weights if there are any."""
+    """Rows of the formula's columns, y, the roots of the weights if there are any, and any that follow those."""
 
     count: int
     inputs: int
@@ -139,7 +139,7 @@ class Rows(Source):
     @property
     def weights(self) -> np.ndarray:
         """Their roots."""
-        return self.columns[-1] if self.weighted else np.broadcast_to(1.0, self.count)
+        return self.columns[self.inputs + 1] if self.weighted else np.broadcast_to(1.0, self.count)
 
     @property
     def level(self) -> float:  # type: ignore[override]

@@ -92,7 +92,7 @@ class Selection:
         return rows
 
     def _is_clean(self, rows: Rows) -> bool:
-        if not rows.all_finite() or (rows.weighted and not rows.extent[-1, 0] > 0):
+        if not rows.all_finite() or (rows.weighted and not rows.extent[rows.inputs + 1, 0] > 0):
             return False
         return self.noise.allows_negative or rows.extent[rows.inputs, 0] >= 0
 

@@ -47,7 +47,8 @@ def is_within_float64(largest_y: Any, largest_weight: Any) -> Any:
 
 def check_size_of_y(source: Source) -> None:
     low, high = source.extent[source.inputs].tolist()
-    if not is_within_float64(max(-low, high), float(source.extent[-1, 1]) if source.weighted else 1.0):
+    weight = float(source.extent[source.inputs + 1, 1]) if source.weighted else 1.0
+    if not is_within_float64(max(-low, high), weight):
         what = "y in units of its sigma or weights" if source.weighted else "y"
         raise InputError(f"The squares of {what} are beyond float64. Multiply or divide by a power of ten.")
 

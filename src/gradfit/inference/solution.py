@@ -147,7 +147,7 @@ class Solution:
     @cached_property
     def common_weight(self) -> float | None:
         """The root of the rows' weight, if they all have the same."""
-        low, high = self._fitted.source.extent[-1] if self.noise.weighting else (1.0, 1.0)
+        low, high = self._fitted.source.extent[len(self.columns) + 1] if self.noise.weighting else (1.0, 1.0)
         return float(low) if low == high else None
 
     @cached_property

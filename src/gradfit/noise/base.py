@@ -108,6 +108,21 @@ class Noise:
             )
         return around(values, np.hypot(errors, scale * np.abs(values) ** self.power), quantile)
 
+    def simulate(
+        self, random: np.random.Generator, count: int, curve: np.ndarray, weights: np.ndarray, residuals: Any
+    ) -> np.ndarray:
+        """`count` new sets of y about the curve, each a row. `residuals` are the fit's own, `standardised`."""
+        draws = self.draw(random, (count, len(curve)), residuals)
+        draws *= np.abs(curve) ** self.power / weights
+        draws += curve
+        return draws
+
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: np.ndarray) -> np.ndarray:
+        """Standardised noise: normal where its size is known, else the residuals, drawn with replacement."""
+        if self.is_known:
+            return random.standard_normal(shape)
+        return random.choice(residuals - residuals.mean(), shape)
+
     def scatter(self, totals: Totals, dof: int, sample: Sample) -> tuple[float, float]:
         """Where the noise is known: the residuals' variance as a multiple of it, and that one's freedom."""
         return totals.pearson / dof, dof

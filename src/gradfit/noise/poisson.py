@@ -57,6 +57,15 @@ class Poisson(Noise):
         ends[:, small] = nbinom.ppf(shares, (means**2 / excess)[small], (means / variances)[small])
         return np.where(np.isinf(variances), 0.0, ends[0]), np.where(np.isinf(variances), np.inf, ends[1])
 
+    def simulate(
+        self, random: np.random.Generator, count: int, curve: np.ndarray, weights: np.ndarray, residuals: Any
+    ) -> np.ndarray:
+        """A row of weight w is the mean of w counts."""
+        means, shape = np.maximum(curve, 0.0) * weights**2, (count, len(curve))
+        if means.max() > _LARGE_VARIANCE**2:  # beyond NumPy's counts
+            return super().simulate(random, count, curve, weights, residuals)
+        return random.poisson(means, shape) / weights**2
+
     def scatter(self, totals: Totals, dof: int, sample: Sample) -> tuple[float, float]:
         """Nearly empty bins say little and scatter wildly, so they are left out."""
         means, residuals = sample()

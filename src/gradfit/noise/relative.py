@@ -46,6 +46,12 @@ class Relative(Noise):
             size = np.maximum(size, np.median(neighbours(size, 2), axis=1))  # a low draw must not weigh more
         return y, weights / np.maximum(size, size[size > 0].min(initial=size.max() or 1.0))
 
+    def simulate(
+        self, random: np.random.Generator, count: int, curve: np.ndarray, weights: np.ndarray, residuals: Any
+    ) -> np.ndarray:
+        """A draw that crosses zero, where this loss may have no value, is reflected."""
+        return np.copysign(super().simulate(random, count, curve, weights, residuals), curve)
+
     def likelihood_constant(self, y: np.ndarray, weights: np.ndarray) -> float:
         return 2 * float(np.log(np.abs(y[y != 0])).sum()) + super().likelihood_constant(y, weights)
 

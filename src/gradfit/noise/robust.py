@@ -60,6 +60,10 @@ class Robust(Noise):
     def prediction_band(self, values: Any, errors: Any, scale: float | None, *levels: float) -> Any:  # type: ignore[override]
         return super().prediction_band(values, errors, scale and scale * math.sqrt(EFFICIENCY), *levels)
 
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: np.ndarray) -> np.ndarray:
+        """Outliers are part of this noise, so it is never taken as normal. They would also drag a mean along."""
+        return random.choice(residuals, shape)
+
     def scatter(self, totals: Totals, dof: int, sample: Sample) -> tuple[float, float]:
         # Rounding may hold the scale above the scatter, which the clipped squares still show.
         return min(totals.robust_scale**2, totals.merit / dof), _SCALE_EFFICIENCY * dof

@@ -31,9 +31,9 @@ class Panel:
         is_bare_curve = self.has_curve and not self.has_rows
         table = np.empty((3, 0)) if is_bare_curve else rows_to_draw(solution, most)
         self.inputs, self.y, self.fitted = list(table[:inputs]), table[inputs], table[-1]
-        self.weights = table[-2] if len(table) > inputs + 2 else None  # their roots
+        self.weights = table[inputs + 1] if len(table) > inputs + 2 else None  # their roots
         has_bars = solution.noise.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
-        self.sigma = 1 / table[-2] if has_bars else None
+        self.sigma = 1 / table[inputs + 1] if has_bars else None
         self.x = self.inputs[0] if self.has_curve else self.fitted
         clock = solution.origin.clocks.get(solution.columns[0]) if self.has_curve else None
         self.calendar = clock if clock and clock.origin else None

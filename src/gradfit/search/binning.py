@@ -32,7 +32,7 @@ def with_features(problem: Problem, point: np.ndarray) -> Rows:
 
 def _chunk(low: float, high: float, rows: Rows, begin: int, end: int) -> tuple[np.ndarray, ...]:
     x = rows.columns[0][begin:end]
-    weights = rows.columns[-1][begin:end] if rows.weighted else np.ones(end - begin)
+    weights = rows.weights[begin:end]
     return ((x - low) * ((_BINS - 1e-6) / (high - low))).astype(int), x, rows.y[begin:end], weights
 
 

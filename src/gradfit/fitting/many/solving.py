@@ -89,7 +89,10 @@ class Job:
 def _are_within_float64(curves: Curves) -> np.ndarray:
     rows, within = curves.rows, np.ones(len(curves.spans), bool)
     filled = curves.spans[:, 0] < curves.spans[:, 1]
-    firsts, weight = curves.spans[filled, 0], rows.extent[-1] if rows.weighted and rows.count else (1.0, 1.0)
+    firsts, weight = (
+        curves.spans[filled, 0],
+        rows.extent[rows.inputs + 1] if rows.weighted and rows.count else (1.0, 1.0),
+    )
     # Nearly always each curve's first value and the extent of them all settle it, without a pass over the rows.
     if rows.count and not (
         is_within_float64(np.abs(rows.extent[rows.inputs]).max(), weight[1])
