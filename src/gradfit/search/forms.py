@@ -30,18 +30,20 @@ def standardise(problem: Problem, estimate: Estimate, where: Any = True) -> Esti
     )
 
 
+def squares_at(problem: Problem, points: np.ndarray) -> Problem:
+    """The problem on which other forms of the points are checked."""
+    squares = problem.stand_in(_MOST_ROWS)
+    if problem.noise.is_quadratic:
+        return squares
+    # Squares would give other linear parameters, so the curve stands in for y.
+    rows = squares.some_rows(_MOST_ROWS)
+    curve = evaluate(squares.parameters.expression, squares.by_row(points))
+    return squares.but(source=rows.with_targets(curve + np.zeros(rows.count), rows.weights))
+
+
 def _reform(problem: Problem, estimate: Estimate) -> Estimate:
     points = np.atleast_2d(estimate.point)
-    squares = problem.stand_in(_MOST_ROWS)
-    if (
-        not problem.noise.is_quadratic
-    ):  # squares would give other linear parameters, so the curve stands in for y
-        rows, curve = (
-            squares.some_rows(_MOST_ROWS),
-            evaluate(squares.parameters.expression, squares.by_row(points)),
-        )
-        squares = squares.but(source=rows.with_targets(curve + np.zeros(rows.count), rows.weights))
-    formed = StandardForm(squares, points).standardise()
+    formed = StandardForm(squares_at(problem, points), points).standardise()
     has_moved = (formed != points).any(axis=1).reshape(estimate.point.shape[:-1])
     return problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
 
@@ -64,7 +66,7 @@ def is_odd(problem: Problem, point: np.ndarray) -> Any:
     for pair in roles.twins:
         odd = odd | _is_out_of_order(parameters, pair, values, start)
     for name in roles.phases:
-        odd = odd | (abs(values[name] - start.get(name, 0.0)) > _period(parameters, values, name) / 2)
+        odd = odd | (abs(values[name] - start.get(name, 0.0)) > period_of(parameters, values, name) / 2)
     return odd
 
 
@@ -83,7 +85,7 @@ def _is_out_of_order(
     return (values[a] != values[b]) & ((values[a] > values[b]) != descending)
 
 
-def _period(parameters: Parameters, values: Values, name: str) -> Any:
+def period_of(parameters: Parameters, values: Values, name: str) -> Any:
     node = parameters.roles.phases[name]
     return 2 * math.pi / (abs(node.value if node.op == "number" else evaluate(node, values)) + 1e-300)
 
@@ -114,12 +116,12 @@ class StandardForm:
         for name in roles.scales:
             self._flip(name)
         if upright := self.problem.model.entry.upright:
-            self._attempt(_is_upside_down(self.problem, values), self._negated([upright[1]]))
+            self.attempt(_is_upside_down(self.problem, values), self.negated([upright[1]]))
         for _ in roles.twins:
             swaps = [
-                self._attempt(
+                self.attempt(
                     _is_out_of_order(parameters, pair, values, start),
-                    self._swapped(*pair),
+                    self.swapped(*pair),
                     self._is_as_plausible,
                 )
                 for pair in roles.twins
@@ -130,7 +132,7 @@ class StandardForm:
             self._turn(name)
         return self.points
 
-    def _attempt(self, wanted: Any, changes: Values, allows: Callable[..., Any] | None = None) -> bool:
+    def attempt(self, wanted: Any, changes: Values, allows: Callable[..., Any] | None = None) -> bool:
         """Give the points marked in `wanted` the new values, where that leaves the fit as good."""
         parameters, chosen = self.parameters, np.flatnonzero(wanted)
         if not len(chosen):
@@ -154,10 +156,10 @@ class StandardForm:
             implausibility(self.parameters, points) == implausibility(self.parameters, self.points[chosen])
         )
 
-    def _negated(self, names: list[str]) -> Values:
+    def negated(self, names: list[str]) -> Values:
         return {name: -self.values[name] for name in names}
 
-    def _swapped(self, one: tuple[str, ...], other: tuple[str, ...]) -> Values:
+    def swapped(self, one: tuple[str, ...], other: tuple[str, ...]) -> Values:
         return {name: self.values[twin] for name, twin in zip(one + other, other + one)}
 
     def _flip(self, name: str) -> None:
@@ -170,12 +172,12 @@ class StandardForm:
                 break
             for scale in set(group).intersection(roles.scales):
                 wrong &= _has_wrong_sign(scale, self.values, self.start)
-            self._attempt(wrong, self._negated([name, *group]))
+            self.attempt(wrong, self.negated([name, *group]))
 
     def _turn(self, name: str) -> None:
         """Half a turn if that makes amplitudes positive, then whole turns towards zero."""
         parameters, phase, aim = self.parameters, self.values[name], self.start.get(name, 0.0)
-        period = _period(parameters, self.values, name)
+        period = period_of(parameters, self.values, name)
         negative = np.zeros((len(phase), parameters.linear), bool)
         for k, linear in enumerate(parameters.free[: parameters.linear]):
             negative[:, k] = self.start.get(linear, 1.0) < 0
@@ -190,8 +192,8 @@ class StandardForm:
         for side in (1, -1):
             nearer = np.where(phase > aim, -side, side) * period / 2
             wrong = ((self.points[:, : parameters.linear] < 0) != negative).any(axis=1)
-            self._attempt(wrong, {name: phase + nearer}, lambda points, chosen: gain(points, chosen) > 0)
+            self.attempt(wrong, {name: phase + nearer}, lambda points, chosen: gain(points, chosen) > 0)
         turns = np.round((phase - aim) / period)
-        self._attempt(
+        self.attempt(
             turns != 0, {name: phase - turns * period}, lambda points, chosen: gain(points, chosen) >= 0
         )

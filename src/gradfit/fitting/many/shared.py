@@ -4,6 +4,7 @@ For given values of the shared parameters, each curve's own are fitted apart. Wh
 triangles then merges into one for the shared parameters, so the cost is linear in the number of curves.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,17 @@ from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import CONVERGED
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.fitting import policy
+from gradfit.fitting.many.agreement import first_values
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.parameters import Parameters
 from gradfit.models.program import Scoring
 from gradfit.search.breaks import scan_breaks, set_jump_errors
-from gradfit.solvers.batch import Batch, is_weak
+from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import descend_all, sweep_all
 from gradfit.solvers.problem import Problem
 
-_PILOTS, _POOLED_ROWS = 200, 2_000
 _RIDGE = 1e-11  # holds a parameter that its curve cannot determine
 
 
@@ -36,7 +37,7 @@ def solve_jointly(
     profiled = Profiled(whole, shared)
     tried = [
         (profiled.fit_apart(values), values, profiled.points)
-        for values in _first_values(whole, profiled.common)
+        for values in first_values(whole, profiled.common, partial(_fit_from, shared))
     ]
     merits, values, profiled.points = min(
         tried, key=lambda entry: (np.isinf(entry[0]).sum(), entry[0][entry[0] < np.inf].sum())
@@ -45,8 +46,7 @@ def solve_jointly(
         if is_defined.any():
             solve_jointly(whole.take(is_defined), shared, origin, places[is_defined], outcomes)
         return
-    problem = Problem(profiled, whole.source, whole.noise, whole.constraints).but(start={}, budget=200)
-    estimate = problem.descend(problem.point(values))
+    problem, estimate = _descend(profiled, values)
     # With better shared values, a curve may have a better minimum of its own.
     for _ in range(0 if profiled.inner.parameters.is_linear else 2):
         before = profiled.points
@@ -68,20 +68,16 @@ def solve_jointly(
         outcomes.whole.put(places, by_curve)
 
 
-def _first_values(whole: Batch, common: list[int]) -> list[np.ndarray]:
-    """The start if there is one, else the median over curves fitted apart, and one fit to all rows."""
-    typical = {name: float(np.median(values)) for name, values in whole.start.items()}
-    names = [whole.parameters.free[place] for place in common]
-    if all(name in typical for name in names):
-        return [np.array([typical[name] for name in names])]
-    pooled = whole.alone.but(source=whole.source, start=typical).gathered(_POOLED_ROWS)
-    found = [policy.solve(pooled, patience=2).point[common]]
-    long_enough = np.flatnonzero(whole.rows_per_curve > whole.parameters.size)
-    if len(long_enough):
-        apart = policy.solve(whole.take(long_enough[:: len(long_enough) // _PILOTS + 1]))
-        sound = apart.point[~is_weak(apart)]
-        found.insert(0, np.median((sound if len(sound) else apart.point)[:, common], axis=0))
-    return found
+def _descend(profiled: "Profiled", values: np.ndarray) -> tuple[Problem, Estimate]:
+    whole = profiled.whole
+    problem = Problem(profiled, whole.source, whole.noise, whole.constraints).but(start={}, budget=200)
+    return problem, problem.descend(problem.point(values))
+
+
+def _fit_from(shared: Names, whole: Batch, values: np.ndarray) -> Estimate:
+    profiled = Profiled(whole, shared)
+    profiled.fit_apart(values)
+    return _descend(profiled, values)[1]
 
 
 class Profiled(Evaluator):
