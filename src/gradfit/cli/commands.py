@@ -85,6 +85,9 @@ class Fitting(Command):
     sigma: Annotated[Text, Option(metavar="COLUMN", help="Each y's true noise; or a number or formula.")] = (
         None
     )
+    sigma_x: Annotated[
+        Texts, Option(metavar="COLUMN", help="Each x's noise, as --sigma; or by input, as in t=0.1.")
+    ] = None
     weights: Annotated[Text, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2.")] = None
     where: Annotated[Text, Option(metavar="CONDITION", help='The rows to fit, such as "x > 2".')] = None
     loss: Annotated[str, Option(metavar="NAME", help="squares, huber, cauchy, relative or poisson.")] = (

@@ -34,6 +34,7 @@ def run_fit(command: commands.Fit) -> bool:
         "fixed": values.named(command.fixed, "--fixed", values.number),
         "bounds": values.named(command.bounds, "--bounds", values.span),
         "sigma": values.number_or_text(command.sigma),
+        "sigma_x": values.by_input(command.sigma_x, "--sigma-x"),
         "weights": values.number_or_text(command.weights),
         "where": command.where,
         "loss": command.loss,
@@ -56,6 +57,7 @@ def run_fit(command: commands.Fit) -> bool:
         with on_cluster(command, command.file, command.scheduler) as (frame, paths):
             return run_on(frame, list(frame.columns), paths)
     typed = [*values.names(command.x), *values.names(command.y), *values.names(command.by)]
+    typed += [*(command.sigma_x or ()), *[value for _, value in values.pairs(command.sigma_x)]]
     table = read_table(
         command, command.file, words_in([*typed, model, command.where, command.sigma, command.weights])
     )

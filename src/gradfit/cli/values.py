@@ -13,6 +13,7 @@ from gradfit.formula.parser import parse_expression
 Value = TypeVar("Value")
 
 _ITEM = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^,])+")  # a comma in backticks or brackets does not part items
+_NAMED = re.compile(r"(`[^`]*`|[^=<>!]+)=(?!=)")
 
 
 def items(texts: Texts, whole: Collection[str] = ()) -> list[str]:
@@ -65,6 +66,13 @@ def named(texts: Texts, option: str, convert: Callable[[str, str], Value]) -> di
             raise InputError(f"{option} gives {name} twice. Give it once.")
         found[name] = convert(value, option)
     return found or None
+
+
+def by_input(texts: Texts, option: str) -> Any:
+    """One number, column or formula, or one for each input named."""
+    if texts and len(texts) == 1 and not _NAMED.match(texts[0]):
+        return number_or_text(texts[0])
+    return named(texts, option, lambda text, _: number_or_text(text))
 
 
 def span(text: str, option: str) -> tuple[float | None, float | None]:

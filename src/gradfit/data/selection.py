@@ -1,6 +1,6 @@
 """How a table becomes rows: which columns, which condition, which weights, and what is dropped or refused."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from gradfit.data.binding import Binding
 from gradfit.data.clock import SHIFT, Clock
 from gradfit.data.conditions import KeptRows, column_values, columns_of, in_unit_of_y, selected
+from gradfit.data.noisy_inputs import by_place
 from gradfit.data.rows import COPY_CELLS, Rows, Surroundings
 from gradfit.errors import InputError
 from gradfit.formula.graph import evaluate
@@ -33,12 +34,14 @@ class Selection:
         uncertainty: Any,
         where: Any,
         rows_independent: bool,
+        sigma_x: Mapping[str, Any],
     ) -> None:
         self.binding, self.noise, self.uncertainty, self.where = binding, noise, uncertainty, where
         self.rows_independent, self.has_sigma = rows_independent, noise.weighting == "sigma"
         self.clocks: dict[str, Clock] = {}
         self.extras: dict[str, dict[str, str]] = {}
-        for text in (uncertainty, where):
+        self.sigma_x = by_place(sigma_x, binding) if sigma_x else {}
+        for text in (uncertainty, where, *self.sigma_x.values()):
             if isinstance(text, str):
                 aliases = dict(zip(binding.symbols, binding.columns)) | binding.targets[0]
                 self.extras[text] = columns_of(text, names, aliases)
@@ -74,6 +77,7 @@ class Selection:
         extra = []
         if self.uncertainty is not None:
             extra = [self._per_row(uncertainty, self.noise.weighting, table, first, size)]
+        extra += [self._noise_of_input(place, table, first, size) for place in self.sigma_x]
         keep = table.keep(size) if isinstance(table, KeptRows) else None
         if len(ys) > 1:
             columns, extra = [np.tile(c, len(ys)) for c in columns], [np.tile(c, len(ys)) for c in extra]
@@ -82,6 +86,7 @@ class Selection:
         if extra:
             with np.errstate(all="ignore"):
                 columns.append(1 / extra[0] if self.has_sigma else np.sqrt(extra[0]))
+            columns += extra[1:]
 
         rows = _hold(columns, len(binding.columns)) if keep is None and size else None
         if rows is None or not self._is_clean(rows):
@@ -93,6 +98,8 @@ class Selection:
 
     def _is_clean(self, rows: Rows) -> bool:
         if not rows.all_finite() or (rows.weighted and not rows.extent[rows.inputs + 1, 0] > 0):
+            return False
+        if self.sigma_x and rows.extent[-len(self.sigma_x) :, 0].min() < 0:
             return False
         return self.noise.allows_negative or rows.extent[rows.inputs, 0] >= 0
 
@@ -118,7 +125,14 @@ class Selection:
         # Infinity marks a left side that has no value although its columns do: it is refused, not dropped.
         return np.where(np.isnan(y) & ~np.isnan(sum(values.values())), np.inf, y)
 
-    def _per_row(self, given: Any, name: str, table: Table, first: int | None, size: int) -> np.ndarray:
+    def _noise_of_input(self, place: int, table: Table, first: int | None, size: int) -> np.ndarray:
+        column = self.binding.columns[place]
+        given = in_unit_of_y(self.sigma_x[place], self.extras, table, column)
+        return self._per_row(given, "sigma_x", table, first, size, self.clocks.get(column))
+
+    def _per_row(
+        self, given: Any, name: str, table: Table, first: int | None, size: int, clock: Clock | None = None
+    ) -> np.ndarray:
         if isinstance(given, str):
             values = column_values(given, self.extras[given], table)
         else:
@@ -129,6 +143,8 @@ class Selection:
             values = values[0] if single else values
         if np.ndim(values) and len(values) != size:
             raise InputError(f"{name} has {len(values):,} values and y has {size:,}. Give one for every row.")
+        if clock and np.asarray(values).dtype.kind == "m":
+            values = Clock("", clock.unit).numbers(values)
         return np.broadcast_to(_measured(np.asarray(values), name), size)
 
     def _kept(self, table: Table, first: int | None, size: int) -> np.ndarray:
@@ -148,10 +164,15 @@ class Selection:
         raw = columns[: inputs + 1] + extra
         for column in raw:
             used &= column == column
-        names = *self.binding.columns, self.target_label, self.noise.weighting
+        names = (
+            *self.binding.columns,
+            self.target_label,
+            self.noise.weighting,
+            *["sigma_x"] * len(self.sigma_x),
+        )
         for k, (name, column) in enumerate(zip(names, raw)):
-            wrong = used & (np.isinf(column) | (column <= 0) if k > inputs else np.isinf(column))
-            if k == inputs and not self.noise.allows_negative:
+            wrong = used & (np.isinf(column) | (column <= 0) if k == inputs + 1 else np.isinf(column))
+            if k > inputs + 1 or (k == inputs and not self.noise.allows_negative):
                 wrong |= used & (column < 0)
             if self.lenient:
                 spoiled |= wrong
@@ -161,7 +182,7 @@ class Selection:
                 fault = "is not finite" if np.isinf(column[index]) else f"is {column[index]:g}"
                 rule = "" if np.isinf(column[index]) else "; counts cannot be negative"
                 if k > inputs:
-                    rule = "; it must be above zero"
+                    rule = "; it must be above zero" if k == inputs + 1 else "; it must be zero or more"
                 raise InputError(
                     f"{name} {fault} in {place}{rule}. Correct that row, or leave it out with where."
                 )

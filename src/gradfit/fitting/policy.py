@@ -11,6 +11,7 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import BUDGET_SPENT, CONVERGED, STALLED, STOPPED
+from gradfit.fitting import errors_in_x
 from gradfit.formula.graph import evaluate
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.borrowing import Borrower
@@ -34,6 +35,8 @@ def solve(problem: Problem, watcher: Watcher | None = None, patience: int = PATI
     parameters, start = problem.parameters, problem.start
     if isinstance(problem, Batch) and (parameters.roles.breaks or not is_quick(problem)):
         return problem.amend_each(problem.unsolved(), True, lambda curve, _: solve(curve, None, patience))
+    if problem.evaluator.moves_x:
+        return errors_in_x.solve(problem, solve, watcher, patience)
     if parameters.is_linear:
         return _recentre(problem, _solve_linear(problem, watcher), patience)
     if start.keys() >= parameters.nonlinear_set:

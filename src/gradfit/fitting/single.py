@@ -9,6 +9,7 @@ from gradfit import progress
 from gradfit.data.binding import Names
 from gradfit.data.cluster import DaskTable
 from gradfit.data.inputs import gather, source_of
+from gradfit.data.noisy_inputs import by_name
 from gradfit.data.pairing import paired
 from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Step
@@ -32,6 +33,7 @@ def fit(
     bounds: dict[str, tuple[float | None, float | None]] | None = None,
     fixed: dict[str, float] | None = None,
     sigma: Any = None,
+    sigma_x: Any = None,
     weights: Any = None,
     where: Any = None,
     loss: str = "squares",
@@ -46,6 +48,7 @@ def fit(
     data: a file's name, a data frame or a dict of columns.
     start, fixed, bounds: a value, or (low, high), for any of the parameters.
     sigma: each y's standard deviation, taken as true.
+    sigma_x: the same for x, or a dict of them by input. Zero means exact.
     weights: relative weights on the squared residuals, in proportion to 1/sigma².
     where: a condition that selects rows, such as "x > 2".
     loss: "squares", "huber", "cauchy", "relative" or "poisson".
@@ -53,7 +56,7 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    is_plain = data is bounds is fixed is sigma is weights is where is callback is None
+    is_plain = data is bounds is fixed is sigma is sigma_x is weights is where is callback is None
     if (
         is_plain
         and type(x) is np.ndarray is type(y)
@@ -66,12 +69,15 @@ def fit(
             return Fit(solution)
     constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):
-        data, x, y, sigma, weights, where = paired(data, x, y, sigma, weights, where)
-        table, x_names, y_names = gather(x, y, data, model, where, sigma, weights)
+        data, x, y, sigma, weights, where, sigma_x = paired(data, x, y, sigma, weights, where, sigma_x)
+        sigma_x = by_name(sigma_x)
+        table, x_names, y_names = gather(x, y, data, model, where, sigma, weights, *sigma_x.values())
         if type(table) is DaskTable:
             table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
+            table, taken = table.taking_in(**{f"sigma_x {name}": given for name, given in sigma_x.items()})
+            sigma_x = dict(zip(sigma_x, taken))
         solution = _solve(
-            Request(constraints, sigma, weights, where, loss, method, callback, noise),
+            Request(constraints, sigma, weights, where, loss, method, callback, noise, sigma_x),
             model,
             table,
             x_names,

@@ -70,7 +70,7 @@ def _misfit(solution: Solution) -> Iterator[Note]:
             "The residuals have structure, so the model does not describe the data and the errors are not to be "
             f"trusted. Look at the plot, then {remedy}{started}.",
         )
-    elif not parameters.is_linear and estimate.converged and solution.dof > 4 and not estimate.is_exact:
+    elif parameters.nonlinear and estimate.converged and solution.dof > 4 and not estimate.is_exact:
         advice = "may describe noise. Look at the plot, then try a start, another model or more data."
         # The more rows there are, the stronger is the best that a search finds by chance.
         by_chance = math.sqrt(2 * math.log(estimate.rows)) + 0.7
@@ -115,7 +115,7 @@ def _undetermined(solution: Solution) -> Iterator[Note]:
             f"The data do not determine {listing(names)}: {cause}. The curve itself is unaffected. "
             f"Fix {'it' if len(names) == 1 else 'one of them'}, or remove it from the formula.",
         )
-    elif not parameters.is_linear and (names := _barely_determined(solution, params, errors)):
+    elif parameters.nonlinear and (names := _barely_determined(solution, params, errors)):
         yield Note(
             "undetermined",
             f"The data barely determine {listing(names)}: very different values fit about as well. "

@@ -65,6 +65,7 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     limits = (-math.inf, math.inf) if place is None else tuple(solution.bounds[:, place].tolist())
     is_linear = len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free)
     is_parabola = is_linear and parameters.is_linear and solution.noise.is_quadratic
+    is_parabola &= not solution.noisy_inputs  # a saved fit's parameters do not say so
     needs_profile = not is_parabola or (solution.problem is not None and _meets_bounds(solution, reach))
     if reach == math.inf or not (solution.can_profile and needs_profile):
         return max(value - reach * error, limits[0]), min(value + reach * error, limits[1])

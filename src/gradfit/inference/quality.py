@@ -85,6 +85,8 @@ def compare(a: Solution, b: Solution) -> Comparison:
         raise InputError(
             "The two fits differ in loss or weighting, so their losses cannot be compared. Use the same."
         )
+    if a.noisy_inputs != b.noisy_inputs:
+        raise InputError("The two fits differ in sigma_x, so their losses cannot be compared. Use the same.")
     marks = np.array([[e.rows, e.weight, e.variation, e.y_size] for e in (a.estimate, b.estimate)])
     compared = 4 if a.noise.is_quadratic else 3  # other losses scale y's size by the curve
     if not np.allclose(marks[0, :compared], marks[1, :compared], rtol=1e-9, atol=0):

@@ -127,6 +127,11 @@ class Solution:
         return self.origin.selection.binding.columns
 
     @cached_property
+    def noisy_inputs(self) -> tuple[str, ...]:
+        """The columns that have a `sigma_x`."""
+        return tuple(self.columns[place] for place in self.origin.selection.sigma_x)
+
+    @cached_property
     def target(self) -> str:
         return self.origin.selection.target_label
 

@@ -38,6 +38,7 @@ class Evaluator:
     """A model with its parameters laid out for the solver. A new kind needs only `evaluate`."""
 
     is_compiled = False  # whether the engine's own loops can run it
+    moves_x = False  # whether its sweeps allow for noise in x
     precision = EPSILON  # of the derivatives
     inner_size = 0  # parameters that each sweep fits itself, and that so use up rows
 
@@ -58,6 +59,14 @@ class Evaluator:
     def on_rows(self, rows: Rows, point: np.ndarray, width: int = 0) -> np.ndarray:
         """The same on the rows that are fitted."""
         return self.evaluate(rows.x, point, width)
+
+    def with_parameters(self, fixed: tuple[str, ...], as_written: bool) -> "Evaluator":
+        """The same kind of evaluator for another layout of the parameters."""
+        return self.model.evaluator(fixed, as_written)
+
+    def adjusted(self, rows: Rows, point: np.ndarray) -> Rows:
+        """Rows with exact x that have the same weighted residuals and Jacobian at that point."""
+        return rows
 
     def quick_curve(self, point: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
         """The curve as a function of one short column, if that needs no further care."""

@@ -97,7 +97,11 @@ def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None
 def _draw_residuals(ax: Axes, panel: Panel) -> None:
     """Each is divided by the noise that the fit assumed, so that a good fit leaves an even strip."""
     solution, residuals, name = panel.solution, panel.y - panel.fitted, "residual"
-    if panel.weights is not None:
+    if solution.noisy_inputs:
+        rows = solution.evaluator.adjusted(panel.rows, solution.estimate.point)
+        residuals = (rows.y - solution.evaluator.on_rows(rows, solution.estimate.point)[0]) * rows.weights
+        name = "orthogonal\ndistance / σ"
+    elif panel.weights is not None:
         residuals = residuals * panel.weights
         name = "residual / σ" if solution.noise.weighting == "sigma" else "weighted\nresidual"
     residuals = solution.noise.standardised(residuals, panel.fitted)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 
+from gradfit.data.rows import Rows
 from gradfit.errors import InputError
 from gradfit.formula.structure import polynomial_coefficients
 from gradfit.inference.prediction import curve
@@ -34,6 +35,8 @@ class Panel:
         self.weights = table[inputs + 1] if len(table) > inputs + 2 else None  # their roots
         has_bars = solution.noise.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
         self.sigma = 1 / table[inputs + 1] if has_bars else None
+        self.sigma_x = table[-2] if has_bars and self.has_curve and solution.noisy_inputs else None
+        self.rows = Rows(np.ascontiguousarray(table[:-1]), inputs)
         self.x = self.inputs[0] if self.has_curve else self.fitted
         clock = solution.origin.clocks.get(solution.columns[0]) if self.has_curve else None
         self.calendar = clock if clock and clock.origin else None
@@ -85,6 +88,9 @@ class Panel:
         if self.sigma is not None:
             bars: dict[str, Any] = {"fmt": "none", "ecolor": style.GUIDE, "elinewidth": 0.9, "zorder": 1.8}
             ax.errorbar(self.placed(self.x), self.y, self.sigma, **bars)
+            if self.sigma_x is not None:
+                ends = self.placed(self.x - self.sigma_x), self.placed(self.x + self.sigma_x)
+                ax.hlines(self.y, *ends, color=style.GUIDE, linewidth=0.9, zorder=1.8)
         return ax.plot(self.placed(self.x), self.y, **style.dots(len(self.y)))[0]
 
     def trace(self, solution: Solution, point: np.ndarray) -> tuple[Any, np.ndarray]:

@@ -74,6 +74,15 @@ def _loss_lines(solution: Solution) -> list[str]:
         f"J = (1/n) Σ {_weight(solution)}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} rows",
         f"where f = {solution.model.written(_columns(solution))}{target}",
     ]
+    if solution.noisy_inputs:
+        loss = "ρ(d)" if noise.is_robust else "d²"
+        lines[0] = (
+            f"J = (1/n) Σ {loss}, d² = (f - y)²/sigma² + (δ/sigma_x)², over n = {solution.counts.used:,} rows"
+        )
+        lines.append(
+            f"f is taken at {listing([f'{quote(name)} + δ' for name in solution.noisy_inputs])}, where each row's δ "
+            "makes its own share of J least; so δ adds no term to the gradient"
+        )
     if noise.legend:
         weighting = "; each residual is first scaled by the root of its weight" if noise.weighting else ""
         lines.append(noise.legend + weighting)

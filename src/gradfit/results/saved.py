@@ -67,6 +67,7 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         "status": solution.estimate.status_name,
         "loss": solution.noise.name,
         "weighting": solution.noise.weighting,
+        "sigma_x": solution.noisy_inputs,
         "common_weight": solution.common_weight,
         "method": solution.method and solution.method.to_json(),
         "rows": solution.counts._asdict(),
@@ -136,7 +137,7 @@ def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """With the keys that version 2 added, as they are for a fit that version 1 could hold."""
-    added: dict[str, Any] = {}
+    added: dict[str, Any] = {"sigma_x": []}
     return added | document
 
 
@@ -166,6 +167,8 @@ class SavedSolution(Solution):
         _expect(document["weighting"] in ("", "sigma", "weights"), "weighting")
         self.noise = LOSSES[document["loss"]](document["weighting"])
         self.columns = tuple(_text(column["name"]) for column in columns)
+        self.noisy_inputs = tuple(map(_text, document["sigma_x"]))
+        _expect(set(self.noisy_inputs) <= set(self.columns), "sigma_x")
         clocks = {
             c["name"]: Clock(_text(c["clock"]["origin"]), c["clock"]["unit"]) for c in columns if c["clock"]
         }

@@ -57,6 +57,8 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
         target += f" (replicates {listing(solution.replicates)})"
     rows = f"{counts.read:,} read, {counts.used:,} used, {counts.missing:,} dropped"
     minimised = solution.noise.describe(solution.estimate)
+    if solution.noisy_inputs:
+        minimised += f", by orthogonal distance with noise in {listing(solution.noisy_inputs)}"
     if solution.method and solution.method.ridge:
         minimised += f", plus a ridge penalty of {solution.method.ridge:g}"
     formula = model.text if len(model.text) < 300 else model.text[:300] + " …"

@@ -89,6 +89,8 @@ class Batch(Problem):
     def curve(self, index: int) -> Problem:
         rows = self.source.take(np.arange(*self.spans[index]))
         return self.alone.but(
+            evaluator=self.evaluator,
+            parameters=self.parameters,
             source=rows,
             noise=self.noise.suited_to(rows.y.min(), rows.y.max()),
             bounds=self.bounds,

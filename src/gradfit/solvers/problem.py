@@ -60,7 +60,7 @@ class Problem(Block):
 
     def as_written(self) -> "Problem":
         """The same in the user's own parameters, where the solver has a basis of its own."""
-        evaluator = self.model.evaluator(self.parameters.fixed, as_written=True)
+        evaluator = self.evaluator.with_parameters(self.parameters.fixed, as_written=True)
         return (
             self
             if self.parameters.as_written

@@ -31,7 +31,9 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     source, program = problem.source, problem.evaluator
     if estimate.is_exact or not math.isfinite(estimate.loss) or source.count < estimate.rank + 4:
         return False
-    if source.count > WHOLE_ROWS and isinstance(program, Program):
+    if program.moves_x:  # beside the measured x, a residual is not independent of it
+        source = program.adjusted(problem.some_rows(_SAMPLE_ROWS), estimate.point)
+    elif source.count > WHOLE_ROWS and isinstance(program, Program):
         if source.inputs == 1 and source.extent[0, 0] < source.extent[0, 1]:
             scoring = (problem.noise.code, estimate.robust_scale, 0, 0.0)
             _, sums, squares = program.residual_bins(source, estimate.point, scoring)

@@ -33,6 +33,7 @@ def fit_many(
     bounds: dict[str, tuple[float | None, float | None]] | None = None,
     fixed: dict[str, float] | None = None,
     sigma: Any = None,
+    sigma_x: Any = None,
     weights: Any = None,
     where: Any = None,
     loss: str = "squares",
@@ -56,10 +57,10 @@ def fit_many(
     )
     constraints.names += shared
     are_arrays = data is None and not by and y is not None
-    data, x, y, sigma, weights, where = paired(
-        data, x, y, sigma, weights, where, axes=(-1, -2) if are_arrays else (0,)
+    data, x, y, sigma, weights, where, sigma_x = paired(
+        data, x, y, sigma, weights, where, sigma_x, axes=(-1, -2) if are_arrays else (0,)
     )
-    request = Request(constraints, sigma, weights, where, loss, method, callback, noise)
+    request = Request(constraints, sigma, weights, where, loss, method, callback, noise, sigma_x)
     if shared and (request.method or callback):
         raise InputError(
             "Shared parameters are fitted by the default method, with no callback. Leave those out."
@@ -71,7 +72,11 @@ def fit_many(
             curves = ArrayCurves(request, model, shared, x, y)
         else:
             curves = Groups(
-                request, model, shared, *gather(x, y, data, model, where, sigma, weights, *by), by
+                request,
+                model,
+                shared,
+                *gather(x, y, data, model, where, sigma, weights, *request.sigma_x.values(), *by),
+                by,
             )
         try:
             starts = {

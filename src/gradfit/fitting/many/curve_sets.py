@@ -9,6 +9,7 @@ from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.errors import InputError
 from gradfit.fitting import policy
+from gradfit.fitting.errors_in_x import with_effort_of
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.inference.collection import Collection
 from gradfit.inference.outcomes import Outcomes
@@ -77,9 +78,9 @@ class CurveSet:
             return job.run_one(rows, origin, start)
         problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
         if outcomes.joint and outcomes.whole:
-            solution: Solution = JointCurve(
-                problem, outcomes.whole.take([index]).take(0), origin, outcomes.joint
-            )
+            estimate = outcomes.whole.take([index]).take(0)
+            problem = with_effort_of(problem, estimate.point, head)
+            solution: Solution = JointCurve(problem, estimate, origin, outcomes.joint)
         else:
             solution = Solution(*_in_full(problem, head, outcomes.values[:, index]), origin)
         loss = (
@@ -102,10 +103,12 @@ def _in_full(problem: Problem, head: Estimate, values: np.ndarray) -> tuple[Prob
     parameters = problem.parameters
     start = {name: end[name] for name in parameters.free}
     if not parameters.is_linear:
-        estimate = problem.assess(problem.point(start.values()), head.robust_scale)
+        point = parameters.from_user(problem.point(start.values()))
+        problem = with_effort_of(problem, point, head)
+        estimate = problem.assess(point, head.robust_scale)
         estimate.status, estimate.history = (
             head.status,
-            np.array([[0, head.loss / head.rows, *start.values()]]),
+            np.array([[0, head.loss / head.rows, *point[: parameters.size]]]),
         )
         set_jump_errors(problem, estimate)
     else:

@@ -90,8 +90,10 @@ class Profiled(Evaluator):
         names = tuple(name for name in every.names if name in shared or name in every.fixed)
         super().__init__(model, Parameters(names, every.fixed, (), every.expression, every.columns))
         held = constraints.with_fixed(dict.fromkeys(shared, 0.0))
-        inner = Problem(model.evaluator(names, as_written=True), whole.source, whole.noise, held)
-        self.whole, self.shared = whole, shared
+        inner = Problem(
+            whole.evaluator.with_parameters(names, as_written=True), whole.source, whole.noise, held
+        )
+        self.whole, self.shared, self.moves_x = whole, shared, whole.evaluator.moves_x
         self.inner = Batch(inner, whole.spans, {name: whole.start[name] for name in held.start})
         self.common, self.own, self.to_inner = (
             [every.places[name] for name in part]
@@ -128,6 +130,18 @@ class Profiled(Evaluator):
                 for curve, own in zip(curves, self._with_shared(point))
             ]
         )
+
+    def adjusted(self, rows: Rows, point: np.ndarray) -> Rows:
+        """`on_rows` keeps to the curves' own x, so y carries the residuals there."""
+        if not self.moves_x:
+            return rows
+        evaluator, parts = self.whole.evaluator, []
+        for span, own in zip(self.whole.spans, self._with_shared(point)):
+            curve = rows.take(np.arange(*span))
+            moved = evaluator.adjusted(curve, own)
+            rise = evaluator.on_rows(curve, own)[0] - evaluator.on_rows(moved, own)[0]
+            parts.append(np.array([*moved.x, moved.y + rise, moved.weights]))
+        return Rows.joined(parts, rows.inputs)
 
     @np.errstate(all="ignore")
     def summarise(self, source: Source, point: np.ndarray, width: int, scoring: Scoring) -> np.ndarray:

@@ -18,7 +18,7 @@ from gradfit.fitting.request import Request
 from gradfit.inference.outcomes import Outcomes
 from gradfit.tables.arrays import as_array
 from gradfit.tables.memory import MemoryTable
-from gradfit.tables.quantities import unit_of
+from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
 
 SLAB_CELLS = 8_000_000
@@ -43,6 +43,11 @@ class ArrayCurves(CurveSet):
                     self._fitting(value, label),
                     request.but(**{option: f" {label}"}),
                 )
+        for name, value in request.sigma_x.items():
+            if not isinstance(value, str):
+                value = in_unit(unit_of(inputs.get(name, x)), value, "sigma_x", is_difference=True)
+                self.beside[f" sigma_x {name}"] = self._fitting(value, "sigma_x")
+                request = request.but(sigma_x=request.sigma_x | {name: f" sigma_x {name}"})
         if self.y.size <= COPY_CELLS and not is_dask(self.y):
             self.y, self.beside = self.y.copy(), {name: array.copy() for name, array in self.beside.items()}
         sample = _table(self._parts((0,) * len(self.shape)))

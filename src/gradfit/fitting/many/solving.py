@@ -11,6 +11,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import BAD_DATA, TOO_FEW_ROWS
 from gradfit.errors import InputError
 from gradfit.fitting import policy
+from gradfit.fitting.errors_in_x import solve_shared
 from gradfit.fitting.many.shared import solve_jointly
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import is_within_float64, run
@@ -45,7 +46,13 @@ class Job:
                 problem, curves.spans[usable], {name: values[usable] for name, values in starts.items()}
             )
             if self.shared:
-                solve_jointly(batch, self.shared, self.origin, usable, outcomes)
+                shared, origin = self.shared, self.origin
+                solve_shared(
+                    batch,
+                    lambda curves: solve_jointly(curves, shared, origin, usable, outcomes),
+                    outcomes,
+                    usable,
+                )
             else:
                 self._apart(batch, usable, outcomes)
         return outcomes
