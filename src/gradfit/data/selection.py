@@ -10,7 +10,7 @@ from gradfit.data.binding import Binding
 from gradfit.data.clock import SHIFT, Clock
 from gradfit.data.conditions import KeptRows, column_values, columns_of, in_unit_of_y, selected
 from gradfit.data.noisy_inputs import by_place
-from gradfit.data.rows import COPY_CELLS, Rows, Surroundings
+from gradfit.data.rows import CHUNK_ROWS, COPY_CELLS, Rows, Surroundings
 from gradfit.errors import InputError
 from gradfit.formula.graph import evaluate
 from gradfit.noise import Noise
@@ -133,6 +133,8 @@ class Selection:
     def _per_row(
         self, given: Any, name: str, table: Table, first: int | None, size: int, clock: Clock | None = None
     ) -> np.ndarray:
+        if isinstance(given, float) and size <= CHUNK_ROWS:  # the commonest case, in a tenth of the time
+            return np.full(size, given)
         if isinstance(given, str):
             values = column_values(given, self.extras[given], table)
         else:

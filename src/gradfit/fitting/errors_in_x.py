@@ -1,8 +1,7 @@
-"""How a fit with errors in x sets out: from the plain fit, and with no more effort than its rows need."""
+"""How a fit with errors in x sets out: from the plain fit."""
 
-import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +10,14 @@ from gradfit.engine.state import STOPPED
 from gradfit.errors import InputError
 from gradfit.inference.outcomes import Outcomes
 from gradfit.models.orthogonal import Orthogonal
-from gradfit.noise import SQUARES
 from gradfit.search.approach import WARM_ROWS, approach
 from gradfit.search.forms import is_odd
 from gradfit.solvers.batch import Batch
+from gradfit.solvers.effort import differs, settle, with_more_effort
 from gradfit.solvers.problem import Problem, Watcher
 
 Policy = Callable[[Problem, Watcher | None, int], Estimate]
-AnyProblem = TypeVar("AnyProblem", bound=Problem)
-_SETTLED = 1e-10  # the share of the loss that looking harder for the nearest points may still gain
+_CAREFUL = 2  # the first level of effort that looks beyond the nearest flank
 _NUDGE = 1e-6  # of the range of x
 
 
@@ -39,8 +37,10 @@ def _from_plain_fits(
     problem: Problem, started: Estimate | None, policy: Policy, watcher: Watcher | None, patience: int
 ) -> Estimate:
     """Noise in x flattens the plain fit, which may then lie in another basin, so it has rivals."""
-    plain = _plain(problem)
-    first = policy(plain, None, patience)
+    first = policy(_plain(problem), None, patience)
+    if not isinstance(problem, Batch) and problem.source.count <= WARM_ROWS:  # care costs little here
+        while problem.evaluator.level < _CAREFUL and (harder := with_more_effort(problem)):  # type: ignore[attr-defined]
+            problem.evaluator = harder.evaluator
     best = _descend(problem, first.point, watcher)
     if not watcher:
         best = _or_from(problem, best, _mirrored(problem, best.point))
@@ -74,43 +74,18 @@ def _mirrored(problem: Problem, point: np.ndarray) -> np.ndarray | None:
 def _or_from(problem: Problem, best: Estimate, point: np.ndarray | None) -> Estimate:
     if point is None:
         return best
-    other = approach(problem, point)
-    wins = other.is_better(best)
-    return best.unless(wins, problem.amend(other, wins, _settle, None))
+    other = settle(problem, approach(problem, point), point)
+    return best.unless(other.is_better(best), other)
 
 
 def _descend(problem: Problem, point: np.ndarray, watcher: Watcher | None) -> Estimate:
     if not problem.can_be_sampled and not isinstance(problem, Batch):
         _check_rows_are_independent(problem, point)
-    return _settle(problem, approach(problem, point, watcher), watcher)
-
-
-def _settle(problem: Problem, estimate: Estimate, watcher: Watcher | None) -> Estimate:
-    """Descend again with more effort, until more would change nothing."""
-    if (harder := _harder(problem)) is None:
-        return estimate
-    goes_on = _differs(harder, estimate) | np.logical_not(estimate.converged)
-    goes_on &= (estimate.status != STOPPED) & (estimate.merit < math.inf)
-    estimate = harder.amend(estimate, goes_on, _descend_again, watcher)
-    if not isinstance(problem, Batch) and goes_on:
-        problem.evaluator = harder.evaluator
-    return estimate
-
-
-def _descend_again(problem: Problem, estimate: Estimate, watcher: Watcher | None) -> Estimate:
-    return _settle(problem, problem.descend(estimate.point, watcher=watcher).continuing(estimate), watcher)
-
-
-def _harder(problem: AnyProblem) -> AnyProblem | None:
-    finer = problem.evaluator.finer if isinstance(problem.evaluator, Orthogonal) else None
-    return finer and problem.but(evaluator=finer)
-
-
-@np.errstate(invalid="ignore")
-def _differs(problem: Problem, estimate: Estimate) -> Any:
-    """Whether the problem has another sum of squares at the estimate's point than the estimate says."""
-    change = abs(problem.but(noise=SQUARES).loss_at(estimate.point) - estimate.rss)
-    return change > _SETTLED * estimate.rss + (estimate.rounding * estimate.rss) ** 0.5 + estimate.rounding
+    elif problem.can_be_sampled and problem.source.count > 4 * WARM_ROWS:  # a sample shows the effort needed
+        sample = problem.gathered(WARM_ROWS)
+        settle(sample, sample.descend(point), point)
+        problem.evaluator = sample.evaluator
+    return settle(problem, approach(problem, point, watcher), point, watcher)
 
 
 def solve_shared(
@@ -118,17 +93,10 @@ def solve_shared(
 ) -> None:
     """A joint fit is made again as a whole while more effort would change any of its curves."""
     solve(batch)
-    if outcomes.whole and (harder := _harder(batch)):
+    if outcomes.whole and (harder := with_more_effort(batch)):
         fitted = outcomes.has_fit[places]
-        if _differs(harder.take(fitted), outcomes.whole.take(places[fitted])).any():
+        if differs(harder.take(fitted), outcomes.whole.take(places[fitted])).any():
             solve_shared(harder, solve, outcomes, places)
-
-
-def with_effort_of(problem: Problem, point: np.ndarray, head: Estimate) -> Problem:
-    """One curve of many, with the effort that gave it its sum of squares."""
-    while (harder := _harder(problem)) and _differs(problem, Estimate(head.numbers, point, head.size)):
-        problem = harder
-    return problem
 
 
 def _check_rows_are_independent(problem: Problem, point: np.ndarray) -> None:

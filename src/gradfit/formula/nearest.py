@@ -16,6 +16,7 @@ Gap = Callable[
 
 _GROWTH = 4.0  # of a step's length at most, and its cut after a failure
 _FARTHEST_START = 5.0  # standard deviations
+_CLEAR_GAP = 0.1  # as a share of the distance
 _TINY = 1e-300
 
 
@@ -45,6 +46,18 @@ class Foot(NamedTuple):
         return self.gap + dot(self.slopes, self.shift)
 
     @property
+    def distance(self) -> Any:
+        """With the gap's sign. On a steep curve rounding hides that, but not the tangent's."""
+        is_clear = apply("less", _CLEAR_GAP**2 * self.square, self.gap * self.gap)
+        is_below = apply("less", apply("where", is_clear, self.gap, self.tangent_gap), 0.0)
+        return apply("where", is_below, -1.0, 1.0) * apply("sqrt", self.square)
+
+    @property
+    def cosine(self) -> Any:
+        """Of the tangent's angle."""
+        return 1 / apply("sqrt", 1 + dot(self.slopes, self.slopes))
+
+    @property
     def step(self) -> Vector:
         """Gauss–Newton's: to the nearest point of the tangent."""
         share = self.tangent_gap / (1 + dot(self.slopes, self.slopes))
@@ -55,9 +68,9 @@ class Foot(NamedTuple):
 
     def unless(self, test: Any, other: "Foot") -> "Foot":
         return Foot(
-            _choose(test, other.shift, self.shift),
+            choose(test, other.shift, self.shift),
             apply("where", test, other.gap, self.gap),
-            _choose(test, other.slopes, self.slopes),
+            choose(test, other.slopes, self.slopes),
             apply("where", test, other.square, self.square),
         )
 
@@ -65,34 +78,45 @@ class Foot(NamedTuple):
         return self.unless(apply("less", other.square, self.square), other)
 
 
-def nearest(measure: Gap, origin: Vector, effort: Effort, corners: Sequence[Vector] = ()) -> Foot:
-    """`origin` is a shift of zero. `corners` are shifts to try as they are, since no descent would end on them."""
+def unguarded(measure: Gap, origin: Vector, steps: int) -> Foot:
+    """Every step is taken. One is exact on a straight line, and a few do where the curve bends gently."""
+    foot = Foot.at(measure, origin)
+    step, length = foot.step, 1.0
+    for _ in range(steps):
+        foot = foot.moved(measure, step, length)
+        step, length = foot.step, length * _secant(step, foot.step)
+    return foot
+
+
+def nearest(measure: Gap, origin: Vector, effort: Effort, hints: Sequence[Vector] = ()) -> Foot:
+    """`origin` is a shift of zero. `hints` are further shifts from which to set out."""
     best = _descend(measure, Foot.at(measure, origin), effort.steps)
     if not effort.starts:
         return best
-    for corner in corners:
-        best = best.or_nearer(Foot.at(measure, corner))
     # A peak has two flanks and a wave has many. A nearer one lies within the distance found so far.
     reach = apply("min", apply("sqrt", best.square), _FARTHEST_START)
     shares = [side * (k + 1) / (effort.starts + 0.5) for k in range(effort.starts) for side in (1, -1)]
-    for axis in range(len(origin)):
-        for share in shares:
-            start = Foot.at(measure, [*origin[:axis], share * reach, *origin[axis + 1 :]])
-            best = best.or_nearer(_descend(measure, start, effort.steps // 2))
+    starts = [[*origin[:k], share * reach, *origin[k + 1 :]] for k in range(len(origin)) for share in shares]
+    for start in (*starts, *hints):
+        best = best.or_nearer(_descend(measure, Foot.at(measure, start), effort.steps // 2))
     return _descend(measure, best, effort.steps // 2)
 
 
 def _descend(measure: Gap, foot: Foot, steps: int) -> Foot:
-    """The secant of two Gauss–Newton steps sets the next one's length, which allows for the curve's bend."""
+    """A step that leads no nearer is tried again shorter."""
     step, length = foot.step, 1.0
     for _ in range(steps):
         trial = foot.moved(measure, step, length)
         is_nearer, onward = apply("less_equal", trial.square, foot.square), trial.step
-        size = dot(step, step) + _TINY
-        secant = size / apply("max", size - dot(step, onward), size * (1 / _GROWTH))
-        length = length * apply("where", is_nearer, secant, 1 / _GROWTH)
-        foot, step = foot.unless(is_nearer, trial), _choose(is_nearer, onward, step)
+        length = length * apply("where", is_nearer, _secant(step, onward), 1 / _GROWTH)
+        foot, step = foot.unless(is_nearer, trial), choose(is_nearer, onward, step)
     return foot
+
+
+def _secant(step: Vector, onward: Vector) -> Any:
+    """By how much to lengthen steps, from what one left undone. That allows for the bend, with no second derivative."""
+    size = dot(step, step) + _TINY
+    return size / apply("max", size - dot(step, onward), size * (1 / _GROWTH))
 
 
 def apply(op: str, *operands: Any) -> Any:
@@ -108,5 +132,5 @@ def dot(one: Vector, other: Vector) -> Any:
     return sum(rest, first)
 
 
-def _choose(test: Any, chosen: Vector, other: Vector) -> Vector:
+def choose(test: Any, chosen: Vector, other: Vector) -> Vector:
     return [apply("where", test, a, b) for a, b in zip(chosen, other)]

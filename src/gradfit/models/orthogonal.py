@@ -17,9 +17,10 @@ from gradfit.engine.interpreter import Job
 from gradfit.engine.state import Solver
 from gradfit.engine.tape import INSTRUCTION, Tape, build_tape
 from gradfit.errors import InputError
+from gradfit.formula.corners import corners
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, substitute, walk
-from gradfit.formula.nearest import Effort, Foot, Vector, apply, dot, nearest
+from gradfit.formula.nearest import Effort, Vector, apply, choose, nearest, unguarded
 from gradfit.formula.operations import JUMPS
 from gradfit.models.evaluator import Evaluator, Workspace
 from gradfit.models.formula import TapeEvaluator
@@ -28,7 +29,10 @@ from gradfit.models.program import Program
 Places = tuple[int, ...]  # of the noisy inputs among the model's columns
 Curve = Callable[[Vector], tuple[Any, Vector]]  # the value, and the slopes along the noisy inputs
 
-EFFORTS = (Effort(3, 0), Effort(4, 1), Effort(8, 2), Effort(16, 4), Effort(32, 6))
+# Each level checks the one before. The first has no safeguard, which is enough for most data.
+EFFORTS = (Effort(3, 0), Effort(4, 0), Effort(4, 1), Effort(8, 2), Effort(16, 4), Effort(32, 6))
+_MOST_CORNERS = 8
+_BESIDE = 1e-6  # standard deviations from a corner, where a descent sets out
 _X_STEP = 1e-4  # of a central difference, in standard deviations
 
 
@@ -43,11 +47,11 @@ class Projection(NamedTuple):
 
 def orthogonal(plain: Evaluator, places: Places, level: int = 0) -> "Orthogonal":
     """One for each of the `EFFORTS`, so that its tape is made once."""
-    key, kind = (
-        (Orthogonal, places, level),
-        OrthogonalTape if isinstance(plain, TapeEvaluator) else Orthogonal,
-    )
-    return plain.cache.get(key) or plain.cache.setdefault(key, kind(plain, places, level))
+    key = Orthogonal, places, level
+    if key not in plain.cache:
+        kind: Any = OrthogonalTape if isinstance(plain, TapeEvaluator) else Orthogonal
+        plain.cache.setdefault(key, kind(plain, places, level))
+    return plain.cache[key]
 
 
 class Orthogonal(Evaluator):
@@ -71,7 +75,7 @@ class Orthogonal(Evaluator):
     def with_parameters(self, fixed: Names, as_written: bool) -> Evaluator:
         return orthogonal(self.plain.with_parameters(fixed, as_written), self.places, self.level)
 
-    @property
+    @cached_property
     def finer(self) -> "Orthogonal | None":
         """The one that looks harder for the nearest points."""
         is_last = self.is_flat or self.level + 1 == len(EFFORTS)
@@ -123,20 +127,14 @@ class Orthogonal(Evaluator):
         except (ArithmeticError, ValueError):
             return np.full((width + 1, len(x[0])), np.nan)
 
-    def _project(self, curve: Curve, columns: Vector, zero: Any) -> Projection:
+    def _project(self, curve: Curve, columns: Vector, zero: Any, hints: Sequence[Vector] = ()) -> Projection:
         """On nodes or on arrays."""
         x, (y, weight, *sigmas) = columns[: len(self.model.columns)], columns[len(self.model.columns) :]
-        origin, to_zero = [zero] * len(sigmas), [-x[k] / sigma for k, sigma in zip(self.places, sigmas)]
-        # Roots and powers end at x = 0. That may be the nearest point, and rounding must not overshoot it.
-        corners = [[*origin[:k], shift, *origin[k + 1 :]] for k, shift in enumerate(to_zero)]
+        origin, effort = [zero] * len(sigmas), EFFORTS[self.level]
 
         def moved(shifts: Vector) -> Vector:
-            inputs = list(x)
-            for k, sigma, shift, end in zip(self.places, sigmas, shifts, to_zero):
-                inputs[k] = x[k] + sigma * shift
-                if self.level:
-                    inputs[k] = apply("where", apply("equal", shift, end), 0.0, inputs[k])
-            return inputs
+            changes = {k: sigma * shift for k, sigma, shift in zip(self.places, sigmas, shifts)}
+            return [column + changes[k] if k in changes else column for k, column in enumerate(x)]
 
         def measure(shifts: Vector) -> tuple[Any, Vector]:
             value, slopes = curve(moved(shifts))
@@ -144,20 +142,17 @@ class Orthogonal(Evaluator):
                 apply("times", weight * s, slope) for s, slope in zip(sigmas, slopes)
             ]
 
-        if self.is_flat:
-            foot = Foot.at(measure, origin)
-            cosine = (1 + dot(foot.slopes, foot.slopes)) ** -0.5
-            inputs, distance = moved(foot.step), foot.gap * cosine
-            return Projection(inputs, curve(inputs)[0], distance, cosine)
-        foot = nearest(measure, origin, EFFORTS[self.level], corners)
-        distance, beyond = apply("sqrt", foot.square), foot.moved(measure, foot.step).gap
-        # Where the curve ends before the next step does, the row is not square to it.
-        is_inside = apply("equal", beyond, beyond)
-        at_end = apply("where", distance, apply("abs", foot.gap) / distance, 1.0)
-        cosine = apply("where", is_inside, (1 + dot(foot.slopes, foot.slopes)) ** -0.5, at_end)
-        is_below = apply("less", apply("where", is_inside, foot.tangent_gap, foot.gap), 0.0)
+        if not self.level:
+            foot = unguarded(measure, origin, 1 if self.is_flat else effort.steps)
+            distance, cosine = foot.tangent_gap * foot.cosine, foot.cosine
+        else:
+            foot = nearest(measure, origin, effort, hints)
+            distance, beyond = foot.distance, foot.moved(measure, foot.step).gap
+            # Where the curve ends before the next step does, the row is not square to it.
+            at_end = apply("where", distance, foot.gap / distance, 1.0)
+            cosine = apply("where", apply("equal", beyond, beyond), foot.cosine, at_end)
         inputs = moved(foot.shift)
-        return Projection(inputs, curve(inputs)[0], apply("where", is_below, -distance, distance), cosine)
+        return Projection(inputs, curve(inputs)[0], distance, cosine)
 
 
 class OrthogonalTape(Orthogonal, Program):  # type: ignore[misc]
@@ -177,18 +172,36 @@ class OrthogonalTape(Orthogonal, Program):  # type: ignore[misc]
         slopes = differentiate(expression, noisy)
         self.is_flat = not any(slope.uses & graph.bits(noisy) for slope in slopes)
         self.names = (*names, " y", " weight", *[f" sigma of {name}" for name in noisy])
-        columns = [graph.name(name) for name in self.names]
-
-        def at(x: Vector, nodes: Sequence[Node]) -> list[Node]:
-            return [substitute(node, dict(zip(columns, x))) for node in nodes]
-
-        found = self.found = self._project(
-            lambda x: (*at(x, [expression]), at(x, slopes)), columns, graph.zero
-        )  # type: ignore[arg-type,return-value]
-        y, weight = columns[len(names) : len(names) + 2]
-        jacobian = [found.cosine.times(partial) for partial in at(found.x, plain.jacobian)]
-        Program.__init__(self, self._tape_of([y - found.distance / weight, *jacobian]))
+        self.found, jacobian = self._unrolled(slopes, plain.jacobian)
+        effective = graph.name(" y") - self.found.distance / graph.name(" weight")
+        Program.__init__(self, self._tape_of([effective, *jacobian]))
         self.cost = plain.cost + len(self.tape.code) // INSTRUCTION // 5
+
+    def _unrolled(self, slopes: list[Node], partials: list[Node]) -> tuple[Projection, list[Node]]:
+        """The rows' projection, and their Jacobian."""
+        expression = self.parameters.expression
+        columns = [expression.graph.name(name) for name in self.names]
+        x, (y, weight, sigma, *others) = columns[self.places[0]], columns[len(self.model.columns) :]
+
+        def at(inputs: Vector, nodes: Sequence[Node]) -> list[Node]:
+            return [substitute(node, dict(zip(columns, inputs))) for node in nodes]
+
+        ends = corners(expression, x)[:_MOST_CORNERS] if self.level and not others else []
+        hints = [[(place - x) / sigma + side * _BESIDE] for place, _ in ends for side in (1, -1)]
+        found = self._project(
+            lambda inputs: (at(inputs, [expression])[0], at(inputs, slopes)), columns, x.graph.zero, hints
+        )
+        jacobian: Vector = [found.cosine.times(partial) for partial in at(found.x, partials)]
+        for place, value in ends:  # no descent ends on a corner, but the distance to one is a plain formula
+            gap, shift = weight * (y - value), (place - x) / sigma
+            distance = apply("where", apply("less", gap, 0), -1, 1) * (gap * gap + shift * shift).apply(
+                "sqrt"
+            )
+            is_nearer = apply("less", distance.apply("abs"), (1 + _BESIDE**2) * found.distance.apply("abs"))
+            inputs = choose(is_nearer, [place if c is x else c for c in columns[: len(found.x)]], found.x)
+            found = Projection(inputs, *choose(is_nearer, [value, distance, gap / distance], found[1:]))
+            jacobian = choose(is_nearer, differentiate(-distance / weight, self.parameters.free), jacobian)
+        return found, list(jacobian)
 
     def _tape_of(self, outputs: Sequence[Node]) -> Tape:
         return build_tape(outputs, self.parameters.inputs, self.names)

@@ -9,12 +9,12 @@ from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.errors import InputError
 from gradfit.fitting import policy
-from gradfit.fitting.errors_in_x import with_effort_of
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.inference.collection import Collection
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import JointCurve, Origin, Solution
 from gradfit.search.breaks import set_jump_errors
+from gradfit.solvers.effort import with_effort_of
 from gradfit.solvers.problem import Problem
 
 
