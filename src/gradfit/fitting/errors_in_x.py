@@ -9,7 +9,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import STOPPED
 from gradfit.errors import InputError
 from gradfit.inference.outcomes import Outcomes
-from gradfit.models.orthogonal import Orthogonal
+from gradfit.models.orthogonal import CAREFUL, Orthogonal
 from gradfit.search.approach import WARM_ROWS, approach
 from gradfit.search.forms import is_odd
 from gradfit.solvers.batch import Batch
@@ -17,7 +17,6 @@ from gradfit.solvers.effort import differs, settle, with_more_effort
 from gradfit.solvers.problem import Problem, Watcher
 
 Policy = Callable[[Problem, Watcher | None, int], Estimate]
-_CAREFUL = 2  # the first level of effort that looks beyond the nearest flank
 _NUDGE = 1e-6  # of the range of x
 
 
@@ -39,8 +38,8 @@ def _from_plain_fits(
     """Noise in x flattens the plain fit, which may then lie in another basin, so it has rivals."""
     first = policy(_plain(problem), None, patience)
     if not isinstance(problem, Batch) and problem.source.count <= WARM_ROWS:  # care costs little here
-        while problem.evaluator.level < _CAREFUL and (harder := with_more_effort(problem)):  # type: ignore[attr-defined]
-            problem.evaluator = harder.evaluator
+        evaluator = _orthogonal(problem)
+        problem.evaluator = evaluator.at_level(max(evaluator.level, CAREFUL))
     best = _descend(problem, first.point, watcher)
     if not watcher:
         best = _or_from(problem, best, _mirrored(problem, best.point))
@@ -50,9 +49,13 @@ def _from_plain_fits(
     return best if started is None else best.unless(started.is_better(best), started)
 
 
-def _plain(problem: Problem, **changes: Any) -> Problem:
+def _orthogonal(problem: Problem) -> Orthogonal:
     assert isinstance(problem.evaluator, Orthogonal)
-    plain = problem.evaluator.plain
+    return problem.evaluator
+
+
+def _plain(problem: Problem, **changes: Any) -> Problem:
+    plain = _orthogonal(problem).plain
     return problem.but(evaluator=plain, parameters=plain.parameters, **changes)
 
 
@@ -66,7 +69,7 @@ def _reweighted(problem: Problem, point: np.ndarray) -> Problem:
 def _mirrored(problem: Problem, point: np.ndarray) -> np.ndarray | None:
     """A line cannot turn through the vertical by steps. Negated, it has the same root and lies beyond."""
     parameters = problem.parameters
-    if parameters.nonlinear or not problem.evaluator.is_flat:  # type: ignore[attr-defined]
+    if parameters.nonlinear or not _orthogonal(problem).is_flat:
         return None
     return np.where(np.arange(point.shape[-1]) < parameters.size, -point, point)
 
@@ -82,7 +85,7 @@ def _descend(problem: Problem, point: np.ndarray, watcher: Watcher | None) -> Es
     if not problem.can_be_sampled and not isinstance(problem, Batch):
         _check_rows_are_independent(problem, point)
     elif problem.can_be_sampled and problem.source.count > 4 * WARM_ROWS:  # a sample shows the effort needed
-        sample = problem.gathered(WARM_ROWS)
+        sample = problem.gathered(WARM_ROWS).but(evaluator=_orthogonal(problem).at_level(0))
         settle(sample, sample.descend(point), point)
         problem.evaluator = sample.evaluator
     return settle(problem, approach(problem, point, watcher), point, watcher)

@@ -26,16 +26,17 @@ _TINY = 1e-270  # a sum of squares too near the end of float64
 
 
 @functools.lru_cache(maxsize=256)
-def _prepare(text: str, started: tuple[str, ...]) -> tuple[Problem, Origin] | None:
+def _prepare(text: str, started: tuple[str, ...], has_sigmas: bool) -> tuple[Problem, Origin] | None:
     """A problem that lacks only its rows and its start. A search takes too long for the shortcut to matter."""
     rows, constraints = Rows(np.eye(2), 1), Constraints()
     constraints.names = started
-    request = Request(constraints, noise="auto")
+    sigma = 1.0 if has_sigmas else None
+    request = Request(constraints, sigma, noise="auto", sigma_x=sigma)
     try:
         _, model, selection = request.bind(text, *gather(rows.x[0], rows.y, None))
+        problem = request.problem(model, rows)
     except InputError:
         return None
-    problem = request.problem(model, rows)
     needs_search = not set(problem.parameters.nonlinear) <= set(started)
     return (
         None
@@ -44,10 +45,13 @@ def _prepare(text: str, started: tuple[str, ...]) -> tuple[Problem, Origin] | No
     )
 
 
-def quick_fit(text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any]) -> Solution | None:
+def quick_fit(
+    text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any], sigma: Any, sigma_x: Any
+) -> Solution | None:
+    """`sigma` and `sigma_x` come together, or not at all."""
     if not (x.dtype is FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
         return None
-    prepared = _prepare(text, tuple(given))
+    prepared = _prepare(text, tuple(given), sigma is not None)
     if prepared is None or not prepared[0].parameters.size < len(x) <= MOST_ROWS:
         return None
     pattern, origin = prepared
@@ -58,8 +62,8 @@ def quick_fit(text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any]) ->
     for name, (low, high) in pattern.ranges.items():
         if not low <= start.get(name, low) <= high:
             return None
-    rows = Rows(np.array((x, y)), 1)
-    if not (
+    rows = Rows(np.array((x, y)), 1) if sigma is None else _with_sigmas(x, y, sigma, sigma_x)
+    if rows is None or not (
         _are_moderate(x, y, start) if start else rows.all_finite()
     ):  # a polynomial needs the extent anyway
         return None
@@ -67,9 +71,22 @@ def quick_fit(text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any]) ->
     estimate = policy.solve(problem)
     return (
         Solution(problem, estimate, origin)
-        if estimate.converged and (start or _TINY < estimate.y_size < 1 / _TINY)
+        if estimate.converged and ((start and sigma is None) or _TINY < estimate.y_size < 1 / _TINY)
         else None
     )
+
+
+def _with_sigmas(x: np.ndarray, y: np.ndarray, *sigmas: Any) -> Rows | None:
+    for sigma in sigmas:
+        is_column = type(sigma) is np.ndarray and sigma.dtype is FLOAT and sigma.shape == x.shape
+        if not (is_column or isinstance(sigma, float)):
+            return None
+    matrix = np.empty((4, len(x)))
+    matrix[0], matrix[1], (matrix[2], matrix[3]) = x, y, sigmas
+    if not (matrix[2:].min() > _TINY**0.5 and matrix[2:].max() < _TINY**-0.5):
+        return None
+    np.reciprocal(matrix[2], out=matrix[2])
+    return Rows(matrix, 1)
 
 
 def _are_moderate(x: np.ndarray, y: np.ndarray, start: dict[str, float]) -> bool:

@@ -56,7 +56,9 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    is_plain = data is bounds is fixed is sigma is sigma_x is weights is where is callback is None
+    is_plain = data is bounds is fixed is weights is where is callback is None and (sigma is None) is (
+        sigma_x is None
+    )
     if (
         is_plain
         and type(x) is np.ndarray is type(y)
@@ -64,8 +66,8 @@ def fit(
         and loss == "squares"
         and method == "auto" == noise
     ):
-        solution = quick_fit(model, x, y, start or {}) if start is None or type(start) is dict else None
-        if solution:
+        is_dict = start is None or type(start) is dict
+        if is_dict and (solution := quick_fit(model, x, y, start or {}, sigma, sigma_x)):
             return Fit(solution)
     constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):

@@ -21,10 +21,11 @@ _TINY = 1e-300
 
 
 class Effort(NamedTuple):
-    """How hard to look: the steps of a descent, and the further starts on each side of the row."""
+    """How hard to look: the steps of a descent, whether they are safeguarded, and the further starts on each side."""
 
     steps: int
-    starts: int
+    is_guarded: bool = True
+    starts: int = 0
 
 
 class Foot(NamedTuple):

@@ -29,8 +29,9 @@ from gradfit.models.program import Program
 Places = tuple[int, ...]  # of the noisy inputs among the model's columns
 Curve = Callable[[Vector], tuple[Any, Vector]]  # the value, and the slopes along the noisy inputs
 
-# Each level checks the one before. The first has no safeguard, which is enough for most data.
-EFFORTS = (Effort(3, 0), Effort(4, 0), Effort(4, 1), Effort(8, 2), Effort(16, 4), Effort(32, 6))
+# The levels of effort, each of which checks the one before. Most data need no safeguard.
+EFFORTS = (Effort(2, False), Effort(3, False), Effort(4), *[Effort(4 << k, starts=1 << k) for k in range(4)])
+USUAL, CAREFUL = 1, 3  # the level to begin with, and the first that looks beyond the nearest flank
 _MOST_CORNERS = 8
 _BESIDE = 1e-6  # standard deviations from a corner, where a descent sets out
 _X_STEP = 1e-4  # of a central difference, in standard deviations
@@ -45,7 +46,7 @@ class Projection(NamedTuple):
     cosine: Any
 
 
-def orthogonal(plain: Evaluator, places: Places, level: int = 0) -> "Orthogonal":
+def orthogonal(plain: Evaluator, places: Places, level: int = USUAL) -> "Orthogonal":
     """One for each of the `EFFORTS`, so that its tape is made once."""
     key = Orthogonal, places, level
     if key not in plain.cache:
@@ -75,11 +76,14 @@ class Orthogonal(Evaluator):
     def with_parameters(self, fixed: Names, as_written: bool) -> Evaluator:
         return orthogonal(self.plain.with_parameters(fixed, as_written), self.places, self.level)
 
+    def at_level(self, level: int) -> "Orthogonal":
+        return self if self.is_flat else orthogonal(self.plain, self.places, level)
+
     @cached_property
     def finer(self) -> "Orthogonal | None":
         """The one that looks harder for the nearest points."""
         is_last = self.is_flat or self.level + 1 == len(EFFORTS)
-        return None if is_last else orthogonal(self.plain, self.places, self.level + 1)
+        return None if is_last else self.at_level(self.level + 1)
 
     def evaluate(self, columns: Columns, point: np.ndarray, width: int = 0) -> np.ndarray:
         return self.plain.evaluate(columns, point, width)
@@ -142,7 +146,7 @@ class Orthogonal(Evaluator):
                 apply("times", weight * s, slope) for s, slope in zip(sigmas, slopes)
             ]
 
-        if not self.level:
+        if not effort.is_guarded:
             foot = unguarded(measure, origin, 1 if self.is_flat else effort.steps)
             distance, cosine = foot.tangent_gap * foot.cosine, foot.cosine
         else:
@@ -186,7 +190,7 @@ class OrthogonalTape(Orthogonal, Program):  # type: ignore[misc]
         def at(inputs: Vector, nodes: Sequence[Node]) -> list[Node]:
             return [substitute(node, dict(zip(columns, inputs))) for node in nodes]
 
-        ends = corners(expression, x)[:_MOST_CORNERS] if self.level and not others else []
+        ends = corners(expression, x)[:_MOST_CORNERS] if EFFORTS[self.level].is_guarded and not others else []
         hints = [[(place - x) / sigma + side * _BESIDE] for place, _ in ends for side in (1, -1)]
         found = self._project(
             lambda inputs: (at(inputs, [expression])[0], at(inputs, slopes)), columns, x.graph.zero, hints
