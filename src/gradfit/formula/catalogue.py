@@ -10,9 +10,9 @@ class Entry:
 
     `offset` names a constant added to the formula; a sum of models keeps at most one. `derived` holds
     quantities to report. `upright` is (an expression to keep positive, the parameter whose sign turns it), where a
-    field prefers that form to a positive parameter. `ranges` hold parameters to what their names mean;
-    `ranges_in_sum` do so only beside other terms, since alone the data set the sign. Each of `peaks` names a
-    height, its centre and its derived width.
+    field prefers that form to a positive parameter. `ranges` hold parameters to what their names mean.
+    Each of `peaks` names a height, its centre and its derived width. Each of `rises` names a size and a rate that,
+    if both negative, draw a rise that is lopsided the wrong way.
     """
 
     formula: str
@@ -21,8 +21,8 @@ class Entry:
     derived: dict[str, str] = field(default_factory=dict)
     upright: tuple[str, str] | None = None
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    ranges_in_sum: dict[str, tuple[float, float]] = field(default_factory=dict)
     peaks: tuple[tuple[str, str, str], ...] = ()
+    rises: tuple[tuple[str, str], ...] = ()
 
 
 _POSITIVE = (0.0, math.inf)
@@ -97,7 +97,6 @@ CATALOGUE = {
         "an S-curve from zero",
         "",
         {"steepest_slope": "capacity*rate/4"},
-        ranges_in_sum={"capacity": _POSITIVE},
     ),
     "sigmoid": Entry(
         "height/(1 + exp(-(x - midpoint)/width))", "a Boltzmann step between two levels", "offset"
@@ -107,7 +106,7 @@ CATALOGUE = {
         "a lopsided S-curve of growth",
         "",
         {"steepest_slope": "capacity*rate/exp(1)", "lag": "inflection - 1/rate"},
-        ranges_in_sum={"capacity": _POSITIVE},
+        rises=(("capacity", "rate"),),
     ),
     "hill": Entry(
         "bottom + (top - bottom)/(1 + (ec50/x)^hill)",

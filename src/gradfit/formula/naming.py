@@ -54,13 +54,10 @@ def named_model(text: str, columns: int = 1) -> Entry | None:
     if not any(node.op == "name" for text in formulas for _, node in terms(parse(text).right)):
         formulas += [part.offset for part in parts if part.offset][:1]
     derived = {name: text for part in parts for name, text in part.derived.items()}
-    ranges = {
-        name: span
-        for part in parts
-        for name, span in (part.ranges | part.ranges_in_sum if len(parts) > 1 else part.ranges).items()
-    }
+    ranges = {name: span for part in parts for name, span in part.ranges.items()}
     peaks = tuple(peak for part in parts for peak in part.peaks)
-    return Entry(left + " + ".join(formulas), right, "", derived, parts[0].upright, ranges, peaks=peaks)
+    rises = tuple(rise for part in parts for rise in part.rises if len(parts) > 1)  # alone, y sets the sign
+    return Entry(left + " + ".join(formulas), right, "", derived, parts[0].upright, ranges, peaks, rises)
 
 
 def _look_up(word: str, columns: int) -> Entry | None:
@@ -92,8 +89,9 @@ def _numbered(parts: list[Entry]) -> list[Entry]:
                 part.about,
                 part.offset,
                 {new[name]: replace_names(parse(text), new) for name, text in part.derived.items()},
-                ranges={new[name]: span for name, span in (part.ranges | part.ranges_in_sum).items()},
+                ranges={new[name]: span for name, span in part.ranges.items()},
                 peaks=tuple((new[height], new[centre], new[width]) for height, centre, width in part.peaks),
+                rises=tuple((new[size], new[rate]) for size, rate in part.rises),
             )
         numbered.append(part)
     return numbered

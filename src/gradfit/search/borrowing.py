@@ -10,7 +10,7 @@ from gradfit.search.forms import standardise
 from gradfit.search.frequencies import may_be_aliased
 from gradfit.search.plausibility import (
     are_other_values,
-    cancelling_peaks,
+    belies_its_name,
     disfavour,
     implausibility,
     may_have_twins,
@@ -83,7 +83,7 @@ class Borrower:
     def _settle_signs(self) -> None:
         """Where a search might prefer other signs, a pattern of them is accepted only once a search has kept it."""
         batch, best = self.batch, self.best
-        is_open = may_have_twins(batch, best.point) | cancelling_peaks(batch, best.point).any(axis=1)
+        is_open = may_have_twins(batch, best.point) | belies_its_name(batch, best.point)
         chosen = np.flatnonzero(is_open & ~self.searched & best.converged)
         if not len(chosen):
             return
@@ -96,9 +96,9 @@ class Borrower:
                     break
 
     def _patterns(self, points: np.ndarray) -> np.ndarray:
-        """A number for each pattern of signs, which is negative where peaks cancel."""
+        """A number for each pattern of signs, which is negative where terms belie their names."""
         scores = 1 + implausibility(self.parameters, points)
-        return np.where(cancelling_peaks(self.batch, points).any(axis=1), -scores, scores)
+        return np.where(belies_its_name(self.batch, points), -scores, scores)
 
     def _gather(self) -> None:
         """Give every curve the best that others' solutions lead to."""
@@ -173,8 +173,8 @@ class Borrower:
         found = finder.find()
         if not is_weak(found):
             self.rivals += found.equivalents or finder.rivals[:2]
-        cancels = cancelling_peaks(problem, borrowed.point[None]).any()
-        return borrowed if borrowed.is_better(found, 1e-6) and not cancels else found
+        is_odd = belies_its_name(problem, borrowed.point[None])[0]
+        return borrowed if borrowed.is_better(found, 1e-6) and not is_odd else found
 
     def _audit(self, order: np.ndarray, proof: int, most: int | None = None) -> bool:
         """Search those curves in turn, until `proof` of them in a row gain nothing. Says whether any gained."""

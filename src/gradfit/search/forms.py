@@ -21,6 +21,7 @@ from gradfit.solvers.bulk import screen, sweep_all
 from gradfit.solvers.problem import Problem
 
 _MOST_ROWS = 1_000  # on which a move is checked
+_WIDEST_ANGLE = 1e12  # beyond which rounding would excuse any move
 Values = Mapping[str, Any]  # a number for each name, or an array with one for each curve
 
 
@@ -45,7 +46,40 @@ def _reform(problem: Problem, estimate: Estimate) -> Estimate:
     points = np.atleast_2d(estimate.point)
     formed = StandardForm(squares_at(problem, points), points).standardise()
     has_moved = (formed != points).any(axis=1).reshape(estimate.point.shape[:-1])
-    return problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
+    estimate = problem.amend(estimate, has_moved, _move, formed.reshape(estimate.point.shape))
+    if problem.parameters.roles.phases:
+        return problem.amend(estimate, has_moved & is_odd(problem, estimate.point), _unwind)
+    return estimate
+
+
+def _unwind(problem: Problem, estimate: Estimate) -> Estimate:
+    """Far from x = 0, the least step in a frequency winds its phase by many turns, so no descent may follow this.
+
+    Whole turns change neither the curve nor its derivatives, so the rest of the estimate stands.
+    """
+    points = np.atleast_2d(estimate.point)
+    form = StandardForm(squares_at(problem, points), points)
+    for name, slope in problem.parameters.roles.phases.items():
+        if not slope.uses:
+            form.unwind(name)
+            points[:, problem.parameters.places[name]] = form.values[name]
+    return estimate
+
+
+@np.errstate(all="ignore")
+def _blur(problem: Problem, points: np.ndarray) -> float:
+    """The rounding of the largest angle, which is the share of a wave that rounding alone may change."""
+    parameters = problem.parameters
+    if not parameters.roles.phases:
+        return 0.0
+    values = parameters.by_name(points) | dict(zip(parameters.columns, problem.source.extent[:, :, None]))
+    # An angle may be small and yet be the difference of two large terms, one of which is its phase.
+    terms = [evaluate(angle, values) for angle in parameters.roles.angles]
+    terms += [
+        2 * math.pi * values[name] / period_of(parameters, values, name) for name in parameters.roles.phases
+    ]
+    largest = max(np.abs(term).max(where=np.isfinite(term), initial=0.0) for term in terms)
+    return 2.0**-52 * min(float(largest), _WIDEST_ANGLE)
 
 
 def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
@@ -53,7 +87,11 @@ def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
         feasible(problem, point), estimate.robust_scale if point.ndim == 1 else 0.0
     ).continuing(estimate)
     moved.is_ambiguous, moved.equivalents = estimate.is_ambiguous, estimate.equivalents
-    return moved.unless(estimate.is_better(moved, 1e-6), estimate)
+    margin = 1e-6
+    if blur := _blur(problem, np.atleast_2d(point)):
+        with np.errstate(all="ignore"):
+            margin += 4 * blur * np.fmin(np.sqrt(np.divide(estimate.variation, estimate.rss)), 1 / blur)
+    return moved.unless(estimate.is_better(moved, margin), estimate)
 
 
 def is_odd(problem: Problem, point: np.ndarray) -> Any:
@@ -109,7 +147,10 @@ class StandardForm:
         )
         self.values = self.parameters.by_name(self.points)
         self.losses = screen(problem, points)[1]
-        self.slack = 1e-8 * self.losses + 1e-20 * sweep_all(problem, points).y_size
+        size = sweep_all(problem, points).y_size
+        self.slack = 1e-8 * self.losses + 1e-20 * size
+        if blur := _blur(problem, points):
+            self.slack += 4 * blur * np.sqrt(size) * (np.sqrt(self.losses) + blur * np.sqrt(size))
 
     def standardise(self) -> np.ndarray:
         parameters, roles, values, start = self.parameters, self.parameters.roles, self.values, self.start
@@ -174,6 +215,12 @@ class StandardForm:
                 wrong &= _has_wrong_sign(scale, self.values, self.start)
             self.attempt(wrong, self.negated([name, *group]))
 
+    def unwind(self, name: str, allows: Callable[..., Any] | None = None) -> None:
+        """Whole turns towards zero, or towards the start."""
+        phase, period = self.values[name], period_of(self.parameters, self.values, name)
+        turns = np.round((phase - self.start.get(name, 0.0)) / period)
+        self.attempt(turns != 0, {name: phase - turns * period}, allows)
+
     def _turn(self, name: str) -> None:
         """Half a turn if that makes amplitudes positive, then whole turns towards zero."""
         parameters, phase, aim = self.parameters, self.values[name], self.start.get(name, 0.0)
@@ -193,7 +240,4 @@ class StandardForm:
             nearer = np.where(phase > aim, -side, side) * period / 2
             wrong = ((self.points[:, : parameters.linear] < 0) != negative).any(axis=1)
             self.attempt(wrong, {name: phase + nearer}, lambda points, chosen: gain(points, chosen) > 0)
-        turns = np.round((phase - aim) / period)
-        self.attempt(
-            turns != 0, {name: phase - turns * period}, lambda points, chosen: gain(points, chosen) >= 0
-        )
+        self.unwind(name, lambda points, chosen: gain(points, chosen) >= 0)

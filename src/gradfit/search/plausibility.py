@@ -81,3 +81,17 @@ def cancelling_peaks(problem: Problem, points: np.ndarray) -> np.ndarray:
         ]
     ).transpose(1, 2, 0)[..., None]
     return ((heights * heights.mT < 0) & (np.abs(centres - centres.mT) < widths + widths.mT)).any(axis=2)
+
+
+def reversed_rises(problem: Problem, points: np.ndarray) -> np.ndarray:
+    """For each point and each lopsided rise of a named model: whether it is upside down and runs backwards."""
+    values, said = problem.parameters.by_name(points), {*problem.constraints.names, *problem.start}
+    found = np.zeros((len(points), len(problem.model.entry.rises)), bool)
+    for k, (size, rate) in enumerate(problem.model.entry.rises):
+        found[:, k] = (values[size] < 0) & (values[rate] < 0) & said.isdisjoint((size, rate))
+    return found
+
+
+def belies_its_name(problem: Problem, points: np.ndarray) -> Any:
+    """Whether a named model's terms are used against their meaning, which a search keeps only for good reason."""
+    return np.hstack([cancelling_peaks(problem, points), reversed_rises(problem, points)]).any(axis=1)

@@ -12,7 +12,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.noise import SQUARES, Cauchy
 from gradfit.search.approach import approach, feasible
 from gradfit.search.forms import standardise
-from gradfit.search.plausibility import cancelling_peaks
+from gradfit.search.plausibility import cancelling_peaks, reversed_rises
 from gradfit.search.rounds import Search
 from gradfit.solvers.bulk import descend_all
 from gradfit.solvers.problem import Problem
@@ -21,6 +21,7 @@ from gradfit.solvers.residuals import has_structure, is_poor
 Find = Callable[[Problem], Estimate]
 _HEAVY = 30  # times the median root of a weight, from which a row bends the loss into a narrow valley
 _REAL_DIP = 0.05  # the share of y's variation that overlapping peaks and dips must explain, if not all of it
+_REAL_REVERSAL = 0.05  # the same for a rise whose size and rate are both negative
 
 
 def despite_outliers(
@@ -78,3 +79,15 @@ def without_cancelling(problem: Problem, best: Estimate, find: Find) -> Estimate
     is_modest = np.abs(best.point[heights]).max() < 3 * np.ptp(rows.y)
     is_real = is_modest and not is_poor(problem, best) and has_structure(problem, other)
     return best if is_real or not other.rss - best.rss < _REAL_DIP * best.variation else other
+
+
+def without_reversal(problem: Problem, best: Estimate, find: Find) -> Estimate:
+    """Growth may fit a curve better that is turned both ways, but then its capacity, rate and lag mean nothing."""
+    rises = problem.model.entry.rises
+    if not rises or not (is_reversed := reversed_rises(problem, best.point[None])[0]).any():
+        return best
+    bounds, places = problem.limits, problem.parameters.places
+    bounds[0, [places[rate] for (_, rate), marked in zip(rises, is_reversed) if marked]] = 0.0
+    bounded = problem.but(bounds=bounds)
+    other = standardise(bounded, find(bounded))
+    return other if other.rss - best.rss < _REAL_REVERSAL * best.variation else best
