@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.compat.gaps import AcrossGaps, Gaps
 from gradfit.data.binding import Names
+from gradfit.data.pairing import row_labels
 from gradfit.data.rows import Rows
 from gradfit.engine.state import Solver
 from gradfit.errors import InputError
@@ -41,41 +43,61 @@ class Curve:
     """
 
     def __init__(
-        self, function: Any, x: Any, y: np.ndarray, weights: Any, parameters: Names, checked: bool
+        self,
+        function: Any,
+        x: Any,
+        y: np.ndarray,
+        weights: Any,
+        parameters: Names,
+        checked: bool,
+        gaps: Gaps | None,
     ) -> None:
         self.x_is_finite = checked and isinstance(x, np.ndarray)
         self.function, self.y, self.weights, self.parameters = function, y, weights, parameters
         self.fresh_x = copier(x)
         self.columns, self.axis = _columns(x, len(y))
+        self.gaps, self.whole_x = gaps, gaps.x if gaps else x
 
     def traced(self, request: Request) -> Problem | None:
         """First with x traced too. Failing that, whatever the function makes of x alone becomes columns."""
         function, rows, columns = self.function, len(self.y), self.columns
+        if self.gaps:
+            rows, columns = self.gaps.rows, _columns(self.whole_x, self.gaps.rows)[0]
         if type(function) is FunctionType and function in _UNTRACEABLE:
             return None
         start = [request.constraints.start.get(name) for name in self.parameters]
-        trace = Trace(function, self.parameters, start, columns, self.axis, rows) if columns else None
+        labels, axis = row_labels(self.whole_x), _columns(self.whole_x, rows)[1] if self.gaps else self.axis
+        trace = Trace(function, self.parameters, start, columns, axis, rows, labels) if columns else None
         if not (trace and (trace.model or trace.recording.failed_on(len(start)))):
             columns = []
-            trace = Trace(self._on_real_x, self.parameters, start, columns, None, rows)
+            trace = Trace(self._on_real_x, self.parameters, start, columns, None, rows, labels)
+            if trace.is_reordered:  # what the function made of x alone may have lost its labels
+                return None
         if trace.model is None:
             if type(function) is FunctionType and trace.recording.failed_on(len(start)):
                 _UNTRACEABLE.add(function)
             return None
-        unchecked = trace.captured if self.x_is_finite else trace.captured + columns
+        inputs = columns + trace.captured
+        if self.gaps:
+            inputs = [column[self.gaps.places] for column in inputs]
+        unchecked = inputs[len(columns) :] if self.x_is_finite else inputs
         if unchecked and not all(np.isfinite(column).all() for column in unchecked):
             return None
-        source = self._rows(columns + trace.captured, self.y, self.weights)
+        source = self._rows(inputs, self.y, self.weights)
         return request.problem(trace.model, source, as_written=bool(request.constraints.bounds))
 
     def _on_real_x(self, _: None, *values: Any) -> Any:
-        return self.function(self.fresh_x(), *values)
+        return self.function(copier(self.whole_x)(), *values)
 
     def called(
         self, request: Request, jacobian: Any, transform: "Transform | None", step: float | None
     ) -> Problem:
         """The function gets xdata itself. The one column only gives the search its scale."""
-        caller = caller_of(self.function, self.parameters, request.constraints, _CurveCaller)
+        function = self.function
+        if self.gaps:
+            across = AcrossGaps(function, self.gaps, copier(self.whole_x), self.fresh_x)
+            function, jacobian = across.curve, jacobian and functools.partial(across.derivatives, jacobian)
+        caller = caller_of(function, self.parameters, request.constraints, _CurveCaller)
         caller.fresh_x, caller.rows, caller.transform = self.fresh_x, len(self.y), transform
         caller.step = step or caller.step
         derivatives = jacobian and functools.partial(self._derivatives, jacobian, transform)

@@ -10,8 +10,10 @@ import numpy as np
 
 from gradfit.compat.arguments import read_bounds, read_data, read_sigma
 from gradfit.compat.curve import ROBUST_LOSSES, Curve, Transform, copier
+from gradfit.compat.gaps import find_gaps
 from gradfit.compat.outputs import covariance_of, details_of
 from gradfit.data.binding import Names
+from gradfit.data.dominance import check_weights
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import BUDGET_SPENT, STALLED
 from gradfit.errors import InputError
@@ -60,10 +62,13 @@ def curve_fit(
     if pairs and not all(low <= value <= high for value, (low, high) in zip(start, pairs)):
         raise InputError("Initial guess is outside of provided bounds. Change p0 or the bounds.")
     checked = nan_policy is None if check_finite is None else bool(check_finite)
-    x, y, sigma = read_data(xdata, ydata, sigma, checked, nan_policy)
+    given = xdata, ydata, sigma
+    x, y, sigma = read_data(*given, checked, nan_policy)
+    omits = "omit" if nan_policy == "omit" and not checked else None
+    gaps = find_gaps(*given, functools.partial(read_data, check_finite=False, nan_policy=omits))
     constraints = Constraints(dict(zip(names, start)), dict(zip(names, pairs)) or None)
     request = (_ABSOLUTE if absolute_sigma else _RELATIVE).but(constraints=constraints)
-    if len(y) == 1:  # one value stands for as many as the function returns
+    if len(y) == 1 and not gaps:  # one value stands for as many as the function returns
         y = y.repeat(
             np.size(
                 f(
@@ -78,7 +83,7 @@ def curve_fit(
             "Add data, or use a simpler function."
         )
     weights, factor = read_sigma(sigma, len(y))
-    curve, loss = Curve(f, x, y, weights, names, checked), _loss(kwargs)
+    curve, loss = Curve(f, x, y, weights, names, checked, gaps), _loss(kwargs)
     jacobian = (
         None
         if loss or not callable(jac)
@@ -134,6 +139,7 @@ def _solve(problem: Problem, most_calls: Any) -> Estimate:
         )
     if not problem.start:
         check_size_of_y(problem.source)
+    check_weights(problem.source, problem.parameters.size)
     estimate = policy.solve(problem)
     if estimate.merit == math.inf:
         raise undefined_everywhere(problem, estimate.point)

@@ -18,7 +18,9 @@ except ImportError as error:
 
 from gradfit.compat import pickles
 from gradfit.compat.arguments import usable_rows
+from gradfit.compat.gaps import with_weightless_gaps
 from gradfit.data.binding import Names
+from gradfit.data.dominance import check_weights
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.descent.methods import METHODS, Descent, as_method, method_from_json
@@ -126,14 +128,19 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         return evaluator.evaluate(columns, np.array(point))[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        return super().score(*usable_rows(X, y, sample_weight, rows_first=True))
+        return super().score(*self._usable(X, y, sample_weight))
+
+    def _usable(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+        if callable(self.model):
+            return with_weightless_gaps(X, y, weights)
+        return usable_rows(X, y, weights, rows_first=True)
 
     @property
     def _is_line(self) -> bool:
         return isinstance(self.model, str) and self.model.strip().lower() in ("line", "linear")
 
     def _learn(self, X: Any, y: Any, weights: Any, start: Any, method: Any) -> Self:
-        X, y, weights = usable_rows(X, y, weights, rows_first=True)
+        X, y, weights = self._usable(X, y, weights)
         is_first = not self.__sklearn_is_fitted__()
         self._unit = unit_of(X) if is_first else self._unit
         X = in_unit(self._unit, X, "X")
@@ -150,6 +157,7 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         model, selection = self._bind(request, table, bool(chooser))
         rows = _complete_rows(selection, table, X)
         if self._is_line and request.noise.is_quadratic and request.method is None:
+            check_weights(rows, len(model.parameters) - len(request.constraints.fixed))
             self._triangle: np.ndarray = condense(model, rows, getattr(self, "_triangle", None))
             self.params_ = solve_condensed(model, self._triangle, request.constraints)
         else:  # unlike `gradfit.fit`, it takes fewer rows than parameters, as a small batch or fold may have

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.dominance import drowned
 from gradfit.data.rows import Rows, Surroundings
 
 
@@ -22,7 +23,7 @@ class Curves:
     excluded: np.ndarray
 
     @classmethod
-    def of(cls, rows: Rows, groups: np.ndarray | int, count: int, keep_order: bool) -> "Curves":
+    def of(cls, rows: Rows, groups: np.ndarray | int, count: int, keep_order: bool, free: int) -> "Curves":
         """`groups` is the curve of each row of the table, -1 for none, or else the length of every curve."""
 
         def owners(indices: Any) -> np.ndarray:
@@ -46,7 +47,8 @@ class Curves:
             owner = owners(np.arange(rows.count)) if owner is None else owner
             order = owner.argsort(kind="stable") if keep_order else np.lexsort((x, owner))
             rows = rows.take(order[rows.count - ends[-1] :])
-        return cls(rows, np.column_stack([ends - lengths, ends]), spoiled, read, excluded)
+        spans = np.column_stack([ends - lengths, ends])
+        return cls(rows, spans, spoiled | drowned(rows, spans, free), read, excluded)
 
     def one(self, index: int) -> Rows:
         rows = self.rows.take(np.arange(*self.spans[index]))

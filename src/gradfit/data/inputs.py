@@ -129,4 +129,4 @@ def source_of(table: Table, selection: Selection) -> Source:
     if not table.large:
         return selection.rows(table)
     pieces = Partitions(table, selection) if isinstance(table, DaskTable) else Pieces(table, selection)
-    return pieces if selection.rows_independent else pieces.take(np.arange(pieces.count))
+    return pieces if selection.rows_independent else pieces.whole()

@@ -35,6 +35,37 @@ def paired(
     return data, x, y, in_unit(unit, sigma, "sigma", is_difference=True), *rest
 
 
+def row_labels(*columns: Any) -> Any:
+    """Those of the first column that has any."""
+    found = (_labels(column, 0) for column in columns if type(column) not in _PLAIN)
+    return next((labels for labels in found if labels is not None), None)
+
+
+def in_order_of(labels: Any, value: Any) -> Any:
+    """The value itself, unless it has the same labels in another order."""
+    return value if labels is None else _ordered(value, 0, [labels])
+
+
+def by_dimensions(x: Any, y: Any, *others: Any) -> Sequence[Any]:
+    """For many curves in xarray: y with the dimension of x last, and the other arrays laid out as y is."""
+    if not is_xarray(y) or y.dims == tuple(f"dim_{k}" for k in range(y.ndim)):  # such names mean nothing
+        return x, y, *others
+    inputs = [value for value in (x.values() if isinstance(x, dict) else [x]) if is_xarray(value)]
+    along = [value.dims[0] for value in inputs if value.ndim == 1 and value.dims[0] in y.dims]
+    if along and y.dims[-1] not in along:
+        y = y.transpose(..., along[0])
+
+    def laid_out(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: laid_out(part) for name, part in value.items()}
+        if not is_xarray(value) or not value.ndim or not set(value.dims) <= set(y.dims):
+            return value
+        dims = y.dims[min(map(y.dims.index, value.dims)) :]
+        return value.expand_dims([name for name in dims if name not in value.dims]).transpose(*dims)
+
+    return laid_out(x), y, *map(laid_out, others)
+
+
 def _is_list_of_arrays(value: Any) -> bool:
     return isinstance(value, list | tuple) and len(value) > 0 and getattr(value[0], "ndim", 0) > 0
 

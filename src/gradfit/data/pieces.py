@@ -8,7 +8,7 @@ import numpy as np
 
 from gradfit import progress
 from gradfit.data.clock import Clock
-from gradfit.data.rows import Merge, Result, Rows, Source, Task
+from gradfit.data.rows import Merge, Result, Rows, Source, Surroundings, Task
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.tables.table import Table
@@ -68,6 +68,18 @@ class Pieces(Source):
     def extent(self) -> np.ndarray:
         return self._extent
 
+    def whole(self) -> Rows:
+        """All rows in memory with their surroundings, for a model whose rows depend on each other."""
+        parts = self.visit_all(partial(_rows, self.selection))
+        rows = Rows.joined([np.asarray(part.columns) for part in parts], self.inputs)
+        rows.read, rows.excluded, rows.missing = self.read, self.excluded, self.missing
+        if any(part.around for part in parts):
+            columns = [np.asarray(part.surroundings.columns) for part in parts]
+            firsts = np.cumsum([0, *[x.shape[1] for x in columns]])
+            places = [part.around.places if part.around else np.arange(part.count) for part in parts]
+            rows.around = Surroundings(np.hstack(columns), np.concatenate(list(map(np.add, places, firsts))))
+        return rows
+
     def map(self, task: Task[Result], merge: Merge[Result] | None = None, width: int = 0) -> list[Result]:
         parts = self.visit_all(partial(_run, self.selection, self.offsets, task, merge, width))
         with np.errstate(all="ignore"):
@@ -82,6 +94,10 @@ def _moments(rows: Rows) -> np.ndarray:
     """The count, and each column's product with y: sums that tell of a change, but not of another order."""
     with np.errstate(all="ignore"):
         return np.array([rows.count, *[np.einsum("i,i", column, rows.y) for column in rows.columns]])
+
+
+def _rows(selection: Selection, piece: Table, number: int, first: int | None) -> Rows:
+    return selection.rows(piece, first)
 
 
 def _census(selection: Selection, piece: Table, number: int, first: int | None) -> Census:

@@ -91,7 +91,7 @@ class Selection:
         rows = _hold(columns, len(binding.columns)) if keep is None and size else None
         if rows is None or not self._is_clean(rows):
             rows = self._cleaned(columns, extra, keep, table)
-        if not self.rows_independent and rows.count != size:
+        if not self.rows_independent and (rows.count != size or len(binding.targets) > 1):
             rows.around = _surroundings([column[:size] for column in columns[: rows.inputs]], rows)
         rows.locate = table.place if len(binding.targets) == 1 else lambda index: table.place(index % size)
         return rows

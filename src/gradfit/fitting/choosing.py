@@ -7,6 +7,7 @@ import numpy as np
 
 from gradfit import progress
 from gradfit.data.binding import bind
+from gradfit.data.dominance import check_weights
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.estimate import ROUNDING
 from gradfit.errors import InputError
@@ -96,6 +97,7 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
                 continue
         return {name: solution for name, solution in fits.items() if _is_usable(solution)}
 
+    check_weights(source, min(max(_AUTO_DEGREES), source.count - 2) + 1)  # or only small models would compete
     rows = (
         source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
     )

@@ -4,6 +4,7 @@ import math
 import warnings
 from typing import Any
 
+from gradfit.data.dominance import check_weights
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.state import BUDGET_SPENT
 from gradfit.errors import FitWarning, InputError
@@ -20,6 +21,7 @@ _HUGE = 1e140
 
 def run(request: Request, model: Model, source: Source, origin: Origin, patience: int = PATIENCE) -> Solution:
     check_size_of_y(source)
+    check_weights(source, len(model.parameters) - len(request.constraints.fixed))
     if request.method and len(request.constraints.fixed) < len(model.parameters):
         return descend(request, request.method, model, source, origin)
     problem, constraints = request.problem(model, source), request.constraints

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.pairing import in_order_of
 from gradfit.data.rows import Columns, Surroundings
 from gradfit.errors import InputError
 from gradfit.tables.arrays import FLOAT
@@ -40,6 +41,7 @@ class Caller:
 
     step = STEP
     calls = 0
+    labels: Any = None  # of the table's rows
     takes_left_out_rows: bool | None = None  # not so, if it fails on them
 
     def __init__(
@@ -58,14 +60,24 @@ class Caller:
         errors = []
         for axis in (None, 1) if len(columns) == 1 else (0, 1):
             try:
-                result = self.checked(self.function(arranged(columns, axis), *values), len(columns[0]))
+                returned = self.function(arranged(columns, axis), *values)
+                result = self.checked(returned, len(columns[0]))
             except (IndexError, ValueError) as error:
                 errors.append(error)
             else:
+                self._check_order(returned)
                 self.axes = (axis,)
                 return result
         # The wrong arrangement gives an IndexError or a wrong shape; another error is the function's own.
         raise min(errors, key=lambda error: isinstance(error, IndexError | InputError))
+
+    def _check_order(self, returned: Any) -> None:
+        """x has no labels, so pandas cannot pair it with a Series that the function holds."""
+        if in_order_of(self.labels, returned) is not returned:
+            raise InputError(
+                "The function uses a Series whose labels are in another order than the data's: put it in their "
+                "order with .reindex(), or pair it by position with .to_numpy()."
+            )
 
     def checked(self, result: Any, rows: int) -> np.ndarray:
         if type(result) is np.ndarray and result.dtype is FLOAT and result.shape == (rows,):

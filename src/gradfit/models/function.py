@@ -4,6 +4,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gradfit import limits
 from gradfit.data.binding import Binding, Names
 from gradfit.data.inputs import WithArrays, bind_text
 from gradfit.data.matching import Columns
+from gradfit.data.pairing import row_labels
 from gradfit.errors import InputError
 from gradfit.models.calling import Caller
 from gradfit.models.constraints import Constraints
@@ -54,9 +56,11 @@ class FunctionModel(Model):
         x = x or placed.columns
         start, columns = start_of(parameters, constraints), _sample(table, x)
         rows = 0 if table.large else len(columns[0])
-        model: Model = cls(caller_of(given, parameters, constraints), parameters, len(x))
+        caller = caller_of(given, parameters, constraints)
+        caller.labels = labels = row_labels(*map(table.given, (*x, *placed.targets[0].values())))
+        model: Model = cls(caller, parameters, len(x))
         for axis in (None, 1) if len(x) == 1 else (None,):  # a single column may be read as x[:, 0]
-            traced = Trace(given, parameters, start, columns, axis, rows, lambda array: _name(given, array))
+            traced = Trace(given, parameters, start, columns, axis, rows, labels, partial(_name, given))
             if traced.model:
                 added = distinct(table.names + traced.model.columns[len(x) :])[len(table.names) :]
                 table = WithArrays(table, dict(zip(added, traced.captured))) if added else table

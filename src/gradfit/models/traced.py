@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.binding import Names
+from gradfit.data.pairing import in_order_of
 from gradfit.engine.tape import build_tape
 from gradfit.formula.tracing import Recording, Stack, Step, formula_of
 from gradfit.models.calling import arranged, as_values
@@ -25,9 +26,11 @@ class Trace:
 
     x is `columns`, arranged along `axis` or as the function reads them. With no columns, x is None.
     An array of `rows` values that the function holds becomes a further column, named by `name_of`.
+    If it has the rows' `labels` in another order, it takes theirs.
     """
 
     model: FormulaModel | None = None
+    is_reordered = False
 
     @np.errstate(all="ignore")
     def __init__(
@@ -38,6 +41,7 @@ class Trace:
         columns: Sequence[np.ndarray],
         axis: int | None,
         rows: int,
+        labels: Any = None,
         name_of: Callable[[Any], str] = lambda _: "captured",
     ) -> None:
         self.recording = recording = Recording(rows)
@@ -55,6 +59,9 @@ class Trace:
         axis = x.axis or 0 if isinstance(x, Stack) else None
         if model and _agrees(model, function, start, columns, axis, self.captured):
             self.model = model
+            for k, array in enumerate(recording.captured):
+                if (ordered := in_order_of(labels, array)) is not array:
+                    self.captured[k], self.is_reordered = np.array(ordered, float).reshape(-1), True
 
 
 @functools.lru_cache(maxsize=128)

@@ -9,7 +9,7 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.binding import Names
 from gradfit.data.inputs import gather
-from gradfit.data.pairing import paired
+from gradfit.data.pairing import by_dimensions, paired
 from gradfit.errors import InputError
 from gradfit.fitting.choosing import chooser_of
 from gradfit.fitting.many.curve_sets import CurveSet
@@ -57,6 +57,8 @@ def fit_many(
     )
     constraints.names += shared
     are_arrays = data is None and not by and y is not None
+    if are_arrays:
+        x, y, sigma, weights, where, sigma_x = by_dimensions(x, y, sigma, weights, where, sigma_x)
     data, x, y, sigma, weights, where, sigma_x = paired(
         data, x, y, sigma, weights, where, sigma_x, axes=(-1, -2) if are_arrays else (0,)
     )

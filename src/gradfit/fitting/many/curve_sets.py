@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from gradfit.data.clock import Clock
+from gradfit.data.curves import Curves
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.errors import InputError
@@ -16,6 +17,12 @@ from gradfit.inference.solution import JointCurve, Origin, Solution
 from gradfit.search.breaks import set_jump_errors
 from gradfit.solvers.effort import with_effort_of
 from gradfit.solvers.problem import Problem
+from gradfit.tables.table import Table
+
+
+def curves_of(job: Job, table: Table, groups: np.ndarray | int, count: int) -> Curves:
+    free = len(job.model.parameters) - len(job.request.constraints.fixed)
+    return Curves.of(job.selection.rows(table), groups, count, not job.model.rows_independent, free)
 
 
 class CurveSet:

@@ -6,12 +6,12 @@ import numpy as np
 
 from gradfit.data.binding import Names
 from gradfit.data.clock import SHIFT
-from gradfit.data.curves import Curves, number_groups
+from gradfit.data.curves import number_groups
 from gradfit.data.inputs import WithArrays
 from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
 from gradfit.errors import InputError
-from gradfit.fitting.many.curve_sets import CurveSet
+from gradfit.fitting.many.curve_sets import CurveSet, curves_of
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.fitting.request import Request
 from gradfit.inference.outcomes import Outcomes
@@ -52,7 +52,7 @@ class Groups(CurveSet):
         self.shape = (len(next(iter(self.keys.values()))),)
         if not self.shape[0]:
             raise InputError("The table has no rows that belong to a curve. Check the data and by.")
-        self.curves = Curves.of(selection.rows(held), groups, self.shape[0], not model.rows_independent)
+        self.curves = curves_of(self.job, held, groups, self.shape[0])
         origin = Origin.of(table, selection)
         self.origin = origin._replace(remarks=(*origin.remarks, *remarks))
 

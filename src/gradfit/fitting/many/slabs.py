@@ -12,7 +12,7 @@ from gradfit.data.cluster import is_dask
 from gradfit.data.curves import Curves
 from gradfit.data.rows import COPY_CELLS, Rows
 from gradfit.errors import InputError
-from gradfit.fitting.many.curve_sets import CurveSet
+from gradfit.fitting.many.curve_sets import CurveSet, curves_of
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.fitting.request import Request
 from gradfit.inference.outcomes import Outcomes
@@ -141,9 +141,7 @@ def _table(parts: dict[str, Any]) -> Table:
 
 def _curves(job: Job, parts: dict[str, Any]) -> Curves:
     *leading, length = parts["y"].shape
-    return Curves.of(
-        job.selection.rows(_table(parts)), length, math.prod(leading), not job.model.rows_independent
-    )
+    return curves_of(job, _table(parts), length, math.prod(leading))
 
 
 def _as_array(value: Any, name: str) -> Any:
