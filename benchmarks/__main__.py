@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("fits", "descent", "many", "features", "interfaces", "nist", "starts", "coverage")
+NAMES = ("fits", "descent", "many", "errors_in_x", "features", "interfaces", "nist", "starts", "coverage")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

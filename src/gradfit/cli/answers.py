@@ -38,8 +38,17 @@ class Questions:
         if self.formulas:
             derived = fit.derived | {text: fit.derive(text) for text in self.formulas}
             answers["derived"] = {name: dict(zip(("value", "error"), pair)) for name, pair in derived.items()}
+        names = [name for name in (*fit.params, *fit.derived, *self.formulas) if name not in fit.fixed]
+        if command.bootstrap is not None:
+            refits = fit.bootstrap(command.bootstrap, command.seed or 0)
+            intervals = {name: refits.interval(name, self.level) for name in names}
+            answers["bootstrap"] = {
+                "n": refits.n,
+                "failed": refits.failed,
+                "errors": refits.errors,
+                "intervals": intervals,
+            }
         if command.intervals:
-            names = [name for name in (*fit.params, *fit.derived, *self.formulas) if name not in fit.fixed]
             answers["intervals"] = {name: fit.interval(name, self.level) for name in names}
         if command.predict:
             typed = points.typed_points(fit, command.predict, command.day_first)
@@ -57,16 +66,21 @@ class Questions:
         derived = [(text, *with_error(*answers["derived"][text].values())) for text in self.formulas]
         blocks = ["\n".join(f"{text} = {value} ± {error}" for text, value, error in derived)]
         if intervals := answers.get("intervals"):
-            rows = [[f"{100 * self.level:g}% profile interval", "value", "low", "high"]]
-            rows += [
-                [f"  {name}", *points.rounded(fit.derive(name)[0], *ends)] for name, ends in intervals.items()
-            ]
-            blocks.append(aligned(rows, left=1))
+            blocks.append(self._interval_table(fit, "profile", intervals))
+        if refits := answers.get("bootstrap"):
+            table = self._interval_table(fit, "bootstrap", refits["intervals"])
+            blocks.append(f"{table}\nFrom {refits['n']:,} refits, of which {refits['failed']:,} failed.")
         blocks += [
             points.prediction_text(fit, record, self.level) for record in answers.get("predictions", ())
         ]
         blocks += [points.inversion_text(fit, record, self.level) for record in answers.get("inversions", ())]
         return "\n\n".join(filter(None, [*blocks, answers.get("explanation")]))
+
+    def _interval_table(self, fit: Fit, kind: str, intervals: dict[str, Any]) -> str:
+        rows = [
+            [f"  {name}", *points.rounded(fit.derive(name)[0], *ends)] for name, ends in intervals.items()
+        ]
+        return aligned([[f"{100 * self.level:g}% {kind} interval", "value", "low", "high"], *rows], left=1)
 
 
 def answer_cells(fit: Fit, answers: dict[str, Any]) -> list[tuple[str, Any]]:
@@ -76,6 +90,8 @@ def answer_cells(fit: Fit, answers: dict[str, Any]) -> list[tuple[str, Any]]:
         cells += [(name, derived["value"]), (f"{name}_error", derived["error"])]
     for name, (low, high) in answers.get("intervals", {}).items():
         cells += [(f"{name}_low", low), (f"{name}_high", high)]
+    for name, ends in answers.get("bootstrap", {}).get("intervals", {}).items():
+        cells += zip((f"{name}_bootstrap_low", f"{name}_bootstrap_high"), ends)
     asked = [(f"{fit.target} at {points.place(r)}", r["value"], r) for r in answers.get("predictions", ())]
     asked += [
         (f"{fit.inputs[0]} at {fit.target} = {r['y']:.12g}", r["x"], r) for r in answers.get("inversions", ())

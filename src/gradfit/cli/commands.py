@@ -63,7 +63,9 @@ class Batching(Descending):
 
     batch_size: Annotated[int | None, Option(metavar="N", help="Rows for each step.")] = None
     shuffle: Annotated[bool | None, Option("--shuffle/--no-shuffle", help="The rows, each epoch.")] = None
-    seed: Annotated[int | None, Option(metavar="N", help="For the shuffle and the random start.")] = None
+    seed: Annotated[int | None, Option(metavar="N", help="For the shuffle, the start and --bootstrap.")] = (
+        None
+    )
     ridge: Annotated[float | None, Option(metavar="R", help="A penalty on squared parameters.")] = None
 
 
@@ -103,6 +105,10 @@ class Fitting(Command):
     ] = None
     derive: Annotated[Texts, Option(metavar="FORMULA", help="Print a formula in the parameters.")] = None
     intervals: Annotated[bool, Option("--intervals", help="Print profile intervals.")] = False
+    bootstrap: Annotated[int | None, Option(metavar="N", help="Print intervals from N refits.")] = None
+    contour: Annotated[
+        tuple[str, str, str] | None, Option(metavar="A B FILE", help="Draw two parameters' joint region.")
+    ] = None
     level: Level = None
     explain: Annotated[bool, Option("--explain", help="Print the loss, the rule and the first steps.")] = (
         False

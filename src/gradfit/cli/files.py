@@ -17,7 +17,7 @@ from gradfit.tables.table import Table
 from gradfit.tables.writing import check_table_path
 
 READING_OPTIONS = [field.name for field in fields(Reading)]
-_OUTPUTS = ("plot", "animate", "report", "save", "output")
+_OUTPUTS = ("plot", "animate", "report", "save", "output", "contour")
 
 
 def read_table(command: Reading, path: str, wanted: Iterable[str]) -> Table:
@@ -28,7 +28,7 @@ def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
     """Done before the work, so that a slip in a name does not cost a long fit."""
     taken: dict[Path, str] = {}
     for name in given(command, *_OUTPUTS):
-        path = getattr(command, name)
+        path = getattr(command, name)[-1] if name == "contour" else getattr(command, name)
         target = check_output(path, [*inputs, "/dev/stdin"]).resolve()  # a file may be redirected there
         if taken.setdefault(target, name) != name:
             raise InputError(
@@ -36,7 +36,7 @@ def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
             )
         if not os.access(target.parent, os.W_OK):
             raise InputError(f"Cannot write {path}: its folder is read-only. Choose another place.")
-        if name == "plot":
+        if name in ("plot", "contour"):
             from gradfit.pictures.figures import format_of
 
             format_of(path)

@@ -23,7 +23,17 @@ from gradfit.tables.table import distinct
 from gradfit.tables.writing import write_table
 
 _AXES = ("log_x", "log_y")
-_ABOUT_ONE_FIT = ("predict", "invert", "derive", "intervals", "explain", "watch", "report", "save")
+_ABOUT_ONE_FIT: tuple[str, ...] = (
+    "predict",
+    "invert",
+    "derive",
+    "intervals",
+    "explain",
+    "watch",
+    "report",
+    "save",
+)
+_ABOUT_ONE_FIT += ("bootstrap", "contour")
 
 
 def run_fit(command: commands.Fit) -> bool:
@@ -89,7 +99,7 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
         (_AXES, ["plot", "animate", "watch"]),
         (["band"], ["plot"]),
         (["new_sigma"], ["predict", "invert"]),
-        (["level"], ["intervals", "predict", "invert", "plot"]),
+        (["level"], ["intervals", "predict", "invert", "plot", "bootstrap", "contour"]),
     ):
         if not given(command, *users):
             refuse(command, options, f"has no effect here. Add {' or '.join(map(values.flag, users))}.")
@@ -118,6 +128,9 @@ def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent
         fit.animate(command.animate, **axes)
     if command.report:
         fit.report(command.report)
+    if command.contour:
+        levels: dict[str, Any] = {"levels": command.level} if command.level else {}
+        fit.contour(*command.contour, **levels)
     answers: dict[str, Any] = {}
     try:
         answers = questions.answers(fit)

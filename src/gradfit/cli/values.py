@@ -105,7 +105,8 @@ def methods(command: Descending) -> list[Descent | None]:
     kinds = [as_method(name) for name in items(command.method)] or [None]
     options = [field.name for field in fields(Batching) if field.name != "method"]
     if not any(kinds):
-        refuse(command, options, "is for a descent method, not the default solver. Add --method, such as gd.")
+        idle = [name for name in options if name != "seed" or not given(command, "bootstrap")]
+        refuse(command, idle, "is for a descent method, not the default solver. Add --method, such as gd.")
     if not any(hasattr(kind, "momentum") for kind in kinds):
         refuse(command, ["momentum"], "is only for the methods momentum and nesterov. Choose one of those.")
     settings: dict[str, Any] = {name: getattr(command, name) for name in given(command, *options)}

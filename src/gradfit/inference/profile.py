@@ -66,22 +66,22 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     is_linear = len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free)
     is_parabola = is_linear and parameters.is_linear and solution.noise.is_quadratic
     is_parabola &= not solution.noisy_inputs  # a saved fit's parameters do not say so
-    needs_profile = not is_parabola or (solution.problem is not None and _meets_bounds(solution, reach))
+    needs_profile = not is_parabola or (solution.problem is not None and meets_bounds(solution, reach))
     if reach == math.inf or not (solution.can_profile and needs_profile):
         return max(value - reach * error, limits[0]), min(value + reach * error, limits[1])
     problem, best, assessed = solution.with_rows("a profile interval"), solution.minimum, solution.assessed
     if problem.ranges and not parameters.as_written:
-        problem, best = _as_written(problem, best)
+        problem, best = in_users_basis(problem, best)
     allowed = (reach * assessed.error_scale) ** 2 * solution.noise.profile_factor(assessed)
     step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
     if quantity.root.value in parameters.roles.positions and abs(value) < step:
         step = max(step, 1e-6 * np.ptp(solution.extent[0]))  # on the edge of a domain the error vanishes
     quantity = Quantity(solution.model, problem.parameters, text)
-    low, high = _profile(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits)
+    low, high = profile_ends(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits)
     return max(low, limits[0]), min(high, limits[1])
 
 
-def _meets_bounds(solution: Solution, reach: float) -> bool:
+def meets_bounds(solution: Solution, reach: float) -> bool:
     """Whether a bound cuts into the confidence region of a linear model."""
     params, errors = solution.params(), solution.errors()
     ends = zip(solution.parameters.free, *solution.bounds.tolist())
@@ -90,7 +90,7 @@ def _meets_bounds(solution: Solution, reach: float) -> bool:
     )
 
 
-def _as_written(problem: Problem, best: Estimate) -> tuple[Problem, Estimate]:
+def in_users_basis(problem: Problem, best: Estimate) -> tuple[Problem, Estimate]:
     """The solver keeps bounds only on the user's own parameters. They serve unless they lose the curve's digits."""
     plain, params = problem.as_written(), problem.parameters.named(best.point)
     again = plain.descend(plain.point([params[name] for name in plain.parameters.free]), best.robust_scale)
@@ -98,7 +98,7 @@ def _as_written(problem: Problem, best: Estimate) -> tuple[Problem, Estimate]:
     return (plain, again) if is_alike else (problem, best)
 
 
-def _profile(
+def profile_ends(
     problem: Problem,
     best: Estimate,
     quantity: Quantity,

@@ -101,7 +101,7 @@ class Orthogonal(Evaluator):
         rows, table = workspace.source, workspace.table
         found = self.projection(rows, point)
         if len(table) > 1:
-            table[:] = self._attempt(found.x, point, len(table) - 1) * found.cosine
+            table[:] = self.attempt(found.x, point, len(table) - 1) * found.cosine
         table[0] = rows.y - found.distance / rows.weights
 
     @np.errstate(all="ignore")
@@ -116,15 +116,15 @@ class Orthogonal(Evaluator):
             for place, sigma in zip(self.places, rows.columns[rows.inputs + 2 :]):
                 step = _X_STEP * np.minimum(sigma, np.ptp(rows.extent[place]) or np.inf)
                 above, below = ([*x[:place], x[place] + side * step, *x[place + 1 :]] for side in (1, -1))
-                rise = self._attempt(above, point)[0] - self._attempt(below, point)[0]
+                rise = self.attempt(above, point)[0] - self.attempt(below, point)[0]
                 slopes.append(
                     np.where(above[place] > below[place], rise / (above[place] - below[place]), 0.0)
                 )
-            return self._attempt(x, point)[0], slopes
+            return self.attempt(x, point)[0], slopes
 
         return self._project(curve, list(rows.columns), np.zeros(rows.count))
 
-    def _attempt(self, x: Vector, point: np.ndarray, width: int = 0) -> np.ndarray:
+    def attempt(self, x: Vector, point: np.ndarray, width: int = 0) -> np.ndarray:
         """A function that fails at x that the solver chose only says that the curve ends."""
         try:
             return self.plain.evaluate(x, point, width)

@@ -16,6 +16,7 @@ from gradfit.inference import prediction, profile, quality
 from gradfit.inference.diagnosis import diagnose
 from gradfit.inference.solution import Candidate, Solution
 from gradfit.results import saved, text
+from gradfit.results.bootstrap import Bootstrap
 from gradfit.results.equation import equation
 from gradfit.tables.arrays import FLOAT, as_array
 from gradfit.tables.quantities import in_unit
@@ -217,6 +218,10 @@ class Fit:
         """(low, high) by profile. An open end is infinite, or the parameter's bound."""
         return profile.interval(self._solution, name_or_expression, level)
 
+    def bootstrap(self, n: int = 1000, seed: Any = 0) -> Bootstrap:
+        """Fit again to `n` sets of data, simulated about the curve with the fit's own kind of noise."""
+        return Bootstrap(self._solution, n, seed)
+
     def derive(self, expression: str) -> tuple[float, float]:
         """(value, error) of a formula in the parameters."""
         return profile.derive(self._solution, expression)
@@ -245,6 +250,21 @@ class Fit:
         from gradfit.pictures.curves import plot_fit
 
         return plot_fit(self._solution, path, ax=ax, **options)
+
+    def contour(
+        self,
+        first: str,
+        second: str,
+        path: PathLike | None = None,
+        *,
+        ax: "Axes | None" = None,
+        levels: float | Sequence[float] = (0.68, 0.95),
+        title: str = "",
+    ) -> "Figure":
+        """The joint confidence regions of two parameters, by profile. With `path`, the figure is also written."""
+        from gradfit.pictures.region import plot_regions
+
+        return plot_regions(self._solution, (first, second), path, ax, levels, title)
 
     def animate(self, path: PathLike | None = None, **options: Any) -> Any:
         """The descent as a GIF or an MP4. What it returns plays in a notebook."""
