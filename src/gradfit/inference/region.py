@@ -13,7 +13,7 @@ from gradfit.search.approach import feasible
 from gradfit.text import listing
 
 _SLICES = 61
-_FARTHEST = 12  # times the reach of the ellipse; a region that goes further is taken as open
+_FARTHEST = 30  # standard errors; a region that goes further is taken as open
 
 
 class Region(NamedTuple):
@@ -27,6 +27,16 @@ class Region(NamedTuple):
     highs: np.ndarray
     window: np.ndarray
 
+    @property
+    def outline(self) -> np.ndarray:
+        return np.array([[*self.values, *self.values[::-1]], [*self.lows, *self.highs[::-1]]])
+
+    @property
+    def open_sides(self) -> np.ndarray:
+        """Which ends of the window it reaches."""
+        outline, (lows, highs) = self.outline, self.window.T
+        return np.column_stack([outline.min(axis=1) <= lows, outline.max(axis=1) >= highs])
+
 
 def region(solution: Solution, names: tuple[str, str], level: float) -> Region:
     """It is the ellipse of the covariance where that is exact, or where the fit cannot be made again."""
@@ -34,7 +44,7 @@ def region(solution: Solution, names: tuple[str, str], level: float) -> Region:
     params, errors, parameters = solution.params(), solution.errors(), solution.parameters
     reach = _joint_reach(solution, level)
     centres, steps = np.array([[params[name], reach * errors[name]] for name in names]).T
-    window = centres[:, None] + _FARTHEST * steps[:, None] * [-1, 1]
+    window = centres[:, None] + max(_FARTHEST / reach, 2) * steps[:, None] * [-1, 1]
     is_ellipse = parameters.is_linear and solution.noise.is_quadratic and not meets_bounds(solution, reach)
     if solution.problem and solution.can_profile and not is_ellipse:
         found = _by_profile(solution, names, reach, steps, window)

@@ -37,7 +37,8 @@ def plot_regions(
     hue, params, keys = style.colour(earlier), solution.params(), {}
     for depth, level in enumerate(sorted(regions, reverse=True), 1):
         shade = to_rgba(hue, 0.4 * depth / (len(regions) + 0.5))
-        [keys[f"{100 * level:.4g}% region"]] = ax.fill(*_outline(regions[level]), fc=shade, ec=hue, lw=1.2)
+        label = f"{100 * level:.4g}% region" + (", open" if regions[level].open_sides.any() else "")
+        [keys[label]] = ax.fill(*regions[level].outline, fc=shade, ec=hue, lw=1.2)
     best = ax.plot(*[params[name] for name in names], "+", color=style.INK, ms=9, mew=1.5, gid="best fit")
     ax.margins(_MARGIN)
     if not earlier:
@@ -49,16 +50,9 @@ def plot_regions(
     return deliver(ax.figure.figure, path, solution.origin.paths)
 
 
-def _outline(found: Region) -> np.ndarray:
-    return np.array([[*found.values, *found.values[::-1]], [*found.lows, *found.highs[::-1]]])
-
-
 def _show_open_sides(ax: Axes, found: Region) -> None:
     """A region that was not followed to its end runs out of the picture."""
-    setters: list[Any] = [ax.set_xlim, ax.set_ylim]
-    for values, (low, high), limit in zip(_outline(found), found.window, setters):
-        inset = 0.01 * np.ptp(values)
-        if values.min() <= low or values.max() >= high:
-            limit(
-                low + inset if values.min() <= low else None, high - inset if values.max() >= high else None
-            )
+    edges = found.window + 0.01 * np.ptp(found.outline, axis=1, keepdims=True) * [1, -1]
+    across, up = np.where(found.open_sides, edges, [ax.get_xlim(), ax.get_ylim()])
+    if found.open_sides.any():
+        ax.set(xlim=across, ylim=up)
