@@ -92,12 +92,18 @@ class Fitting(Command):
     ] = None
     weights: Annotated[Text, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2.")] = None
     where: Annotated[Text, Option(metavar="CONDITION", help='The rows to fit, such as "x > 2".')] = None
-    loss: Annotated[str, Option(metavar="NAME", help="squares, huber, cauchy, relative or poisson.")] = (
-        "squares"
+    loss: Annotated[
+        str, Option(metavar="NAME", help="squares, huber, cauchy, relative, poisson or binomial.")
+    ] = "squares"
+    noise: Annotated[
+        str, Option(metavar="KIND", help="auto, white, ar1, scaled, or a formula for the SD.")
+    ] = "auto"
+    covariance: Annotated[Text, Option(metavar="FILE", help="A square table: the covariance of y.")] = None
+    trials: Annotated[Text, Option(metavar="COLUMN", help="Of the binomial loss; or a number.")] = None
+    censored: Annotated[Text, Option(metavar="COLUMN", help="-1 for an upper limit, 1 a lower, else 0.")] = (
+        None
     )
-    noise: Annotated[str, Option(metavar="KIND", help="auto tests the noise; white takes it as even.")] = (
-        "auto"
-    )
+    priors: Annotated[Texts, Option(metavar="k=MEAN:SD", help="Earlier measurements of parameters.")] = None
     predict: Annotated[Texts, Option(metavar="x=1", help="Print the curve there, with its bands.")] = None
     invert: Annotated[Texts, Option(metavar="Y", help="Print the x at which the curve is Y.")] = None
     new_sigma: Annotated[

@@ -8,6 +8,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gradfit.cli.commands import Command, Reading
 from gradfit.cli.values import flag, given, refuse
 from gradfit.errors import InputError
@@ -90,3 +92,11 @@ def on_cluster(command: Reading, pattern: str, address: str) -> Iterator[tuple[A
         ) from error
     with client:
         yield frame, paths
+
+
+def read_matrix(path: str) -> np.ndarray:
+    table = read(path)
+    matrix = np.array([table.numbers(name) for name in table.numeric_names()]).T
+    if matrix.ndim != 2 or not len(matrix) == matrix.shape[1] > 1:
+        raise InputError(f"{path} is not a square table of numbers. Give a row and a column for each y.")
+    return matrix

@@ -10,7 +10,7 @@ import numpy as np
 import gradfit
 from gradfit.cli import commands, values
 from gradfit.cli.answers import Questions, answer_cells
-from gradfit.cli.files import check_outputs, on_cluster, read_table
+from gradfit.cli.files import check_outputs, on_cluster, read_matrix, read_table
 from gradfit.cli.summaries import comparison, fit_json, results_columns
 from gradfit.cli.terminal import notes_json, say, say_json
 from gradfit.cli.values import given, refuse
@@ -49,10 +49,16 @@ def run_fit(command: commands.Fit) -> bool:
         "where": command.where,
         "loss": command.loss,
         "noise": command.noise,
+        "trials": values.number_or_text(command.trials),
+        "censored": command.censored,
+        "priors": values.named(command.priors, "--priors", values.prior),
     }
+    if command.covariance:
+        refuse(command, ["sigma"], "says what --covariance does. Give one of them.")
+        options["sigma"] = read_matrix(command.covariance)
 
     def run_on(data: Any, columns: Sequence[str], paths: Sequence[PathLike]) -> bool:
-        check_outputs(command, paths)
+        check_outputs(command, [*paths, *filter(None, [command.covariance])])
         x, y, by = (values.names(texts, columns) or None for texts in (command.x, command.y, command.by))
         if by:
             shared = values.names(command.shared)
@@ -68,8 +74,11 @@ def run_fit(command: commands.Fit) -> bool:
             return run_on(frame, list(frame.columns), paths)
     typed = [*values.names(command.x), *values.names(command.y), *values.names(command.by)]
     typed += [*(command.sigma_x or ()), *[value for _, value in values.pairs(command.sigma_x)]]
+    typed += [command.trials or "", command.censored or "", command.noise]
     table = read_table(
-        command, command.file, words_in([*typed, model, command.where, command.sigma, command.weights])
+        command,
+        command.file,
+        words_in([*filter(None, typed), model, command.where, command.sigma, command.weights]),
     )
     return run_on(table, table.names, table.paths)
 
@@ -172,6 +181,8 @@ def _show_groups(command: commands.Fit, fits: Any) -> bool:
     if command.plot:
         fits.plot(command.plot, **_typed(command, *_AXES, "band", "level"))
     if command.json:
-        results = {name: getattr(fits, name) for name in ("params", "errors", "rss", "converged")}
+        results = {
+            name: getattr(fits, name) for name in ("params", "errors", "noise_params", "rss", "converged")
+        }
         say_json({"keys": fits.keys, **results, "status": fits.status.tolist(), **notes_json(fits.notes)})
     return bool(np.isin(fits.status, GOOD_ENDINGS).all())

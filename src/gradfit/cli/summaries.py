@@ -18,6 +18,7 @@ def fit_json(fit: Fit) -> dict[str, Any]:
         "params": fit.params,
         "errors": fit.errors,
         "derived": {name: {"value": value, "error": error} for name, (value, error) in fit.derived.items()},
+        "noise_params": {name: {"value": v, "error": error} for name, (v, error) in fit.noise_params.items()},
         **{name: getattr(fit, name) for name in (*_MEASURES, "converged", "status")},
         **notes_json(fit.notes),
         "method": method_label(fit.method),
@@ -33,6 +34,9 @@ def results_columns(fits: Sequence[Fit]) -> dict[str, list[Any]]:
     for name in dict.fromkeys(name for fit in fits for name in fit.params):
         columns[name] = [fit.params.get(name) for fit in fits]
         columns[f"{name}_error"] = [fit.errors.get(name) for fit in fits]
+    for name, (value, error) in fits[0].noise_params.items() if len(fits) == 1 else ():
+        label = f"noise_{name}" if name in columns else name
+        columns |= {label: [value], f"{label}_error": [error]}
     facts = {name: [getattr(fit, name) for fit in fits] for name in ("rss", "converged", "status")}
     facts["method"] = [method_label(fit.method) for fit in fits]
     return columns | {f"{name}_" if name in columns else name: column for name, column in facts.items()}

@@ -82,6 +82,13 @@ def span(text: str, option: str) -> tuple[float | None, float | None]:
     return low, high
 
 
+def prior(text: str, option: str) -> tuple[float, float]:
+    parts = re.split(r":|±|\+/?-", text)
+    if len(parts) != 2:
+        raise InputError(f"{option} needs mean:sd, not {text!r}. Write it like k=2.5:0.1.")
+    return number(parts[0], option), number(parts[1], option)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gradfit.data.pairing import paired
 from gradfit.errors import InputError
+from gradfit.noise.covariance import cholesky
 from gradfit.tables.arrays import as_array, is_masked
 from gradfit.tables.quantities import in_unit, unit_of
 
@@ -135,8 +136,5 @@ def read_sigma(sigma: np.ndarray | None, rows: int) -> tuple[np.ndarray | None, 
         raise InputError(
             f"`sigma` has incorrect shape. Give one number, {rows}, or a {rows} × {rows} matrix."
         )
-    try:
-        factor = np.linalg.cholesky(np.asarray_chkfinite(sigma))
-    except ValueError as error:
-        raise InputError("`sigma` must be positive definite. Give the covariance matrix of ydata.") from error
+    factor = cholesky(sigma)
     return 1 / np.sqrt(sigma.diagonal()), factor if np.tril(factor, -1).any() else None

@@ -18,6 +18,7 @@ from gradfit.fitting.request import Request
 from gradfit.models.calling import Caller
 from gradfit.models.function import FunctionModel, caller_of
 from gradfit.models.traced import Trace
+from gradfit.noise.covariance import whiten
 from gradfit.solvers.problem import Problem
 
 # Each takes the square of a residual, in units of f_scale, to its share of the loss.
@@ -135,9 +136,7 @@ class Transform:
     def whiten(self, values: np.ndarray) -> np.ndarray:
         if self.factor is None:
             return values if self.weights is None else (values.T * self.weights).T
-        from scipy.linalg import solve_triangular
-
-        return solve_triangular(self.factor, values, lower=True, check_finite=False)
+        return whiten(self.factor, values)
 
     def __call__(self, curve: np.ndarray) -> np.ndarray:
         curve = self.whiten(np.broadcast_to(curve, self.y.shape))

@@ -60,7 +60,7 @@ class DaskTable(LargeTable):
             table = self.of_arrays(self.data | arrays)
         elif not all(map(is_dask, arrays.values())):
             raise InputError(
-                "With a Dask frame, give sigma, weights and where as a column's name, a formula or a Dask Series."
+                "With a Dask frame, give what differs by row as a column's name, a formula or a Dask Series."
             )
         elif arrays:
             table = self.of(self.data.assign(**arrays), ())
@@ -112,4 +112,4 @@ def _visit(sealed: _Sealed, partition: Any, number: int) -> Any:
     try:
         return sealed.visit(table, number, None)
     except InputError as error:
-        raise InputError(f"In partition {number}: {error}") from None
+        raise type(error)(f"In partition {number}: {error}") from None

@@ -13,6 +13,7 @@ from gradfit.errors import InputError
 from gradfit.formula.graph import Node, evaluate, names_in, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import parse_expression
+from gradfit.tables.limits import Limits
 from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
 
@@ -68,6 +69,9 @@ class KeptRows(Table):
             return self.table.numbers(name)
         except InputError:
             return self.table.numbers_among(name, self.keep(len(self.labels(name))))
+
+    def limits(self, name: str, keep: Any = True) -> Limits | None:
+        return self.table.limits(name, self.keep(len(self.labels(name))))
 
     def labels(self, name: str) -> np.ndarray:
         return self.table.labels(name)

@@ -14,6 +14,7 @@ from gradfit.data.rows import Source
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_array
+from gradfit.tables.limits import Limits
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table
@@ -99,6 +100,9 @@ class WithArrays(Table):
 
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         return self._holder(name).numbers_among(name, keep)
+
+    def limits(self, name: str, keep: Any = True) -> Limits | None:
+        return self._holder(name).limits(name, keep)
 
     def given(self, name: str) -> Any:
         return self._holder(name).given(name)

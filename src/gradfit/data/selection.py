@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.binding import Binding
+from gradfit.data.censoring import CENSORED, open_sides
 from gradfit.data.clock import SHIFT, Clock
 from gradfit.data.conditions import KeptRows, column_values, columns_of, in_unit_of_y, selected
 from gradfit.data.noisy_inputs import by_place
@@ -17,11 +18,16 @@ from gradfit.noise import Noise
 from gradfit.tables.table import Table, as_numbers
 
 
+class HoldsLimits(InputError):
+    """Some cells of y are limits, so the rows must be read again as censored ones."""
+
+
 class Selection:
     """How a table becomes rows.
 
     `uncertainty` is sigma or the weights, as the noise says: a number, an array, a column's name or a formula in
-    the columns. Unless `rows_independent`, the rows keep their surroundings.
+    the columns. So is each of `asides`, by name: what else the noise needs of a row. They follow the weights.
+    Unless `rows_independent`, the rows keep their surroundings.
     """
 
     lenient = False  # whether a row that would be refused is only noted, so that it spoils one curve of many
@@ -35,13 +41,15 @@ class Selection:
         where: Any,
         rows_independent: bool,
         sigma_x: Mapping[str, Any],
+        asides: Mapping[str, Any] = {},
     ) -> None:
         self.binding, self.noise, self.uncertainty, self.where = binding, noise, uncertainty, where
-        self.rows_independent, self.has_sigma = rows_independent, noise.weighting == "sigma"
+        self.rows_independent, self.has_sigma = rows_independent, noise.weighting in ("sigma", "scaled")
+        self.asides, self.uncertainty_name = asides, "sigma" if self.has_sigma else noise.weighting
         self.clocks: dict[str, Clock] = {}
         self.extras: dict[str, dict[str, str]] = {}
         self.sigma_x = by_place(sigma_x, binding) if sigma_x else {}
-        for text in (uncertainty, where, *self.sigma_x.values()):
+        for text in (uncertainty, where, *self.sigma_x.values(), *asides.values()):
             if isinstance(text, str):
                 aliases = dict(zip(binding.symbols, binding.columns)) | binding.targets[0]
                 self.extras[text] = columns_of(text, names, aliases)
@@ -67,7 +75,7 @@ class Selection:
         if self.has_sigma:
             uncertainty = in_unit_of_y(uncertainty, self.extras, table, self.target_label)
         columns = [self._input(table, name) for name in binding.columns]
-        ys = [self._target(table, target) for target in binding.targets]
+        ys, sides = map(list, zip(*[self._target(table, target, first) for target in binding.targets]))
         size = len(ys[0])
         for column in columns + ys:
             if len(column) != size:
@@ -76,13 +84,20 @@ class Selection:
                 )
         extra = []
         if self.uncertainty is not None:
-            extra = [self._per_row(uncertainty, self.noise.weighting, table, first, size)]
+            extra = [self._per_row(uncertainty, self.uncertainty_name, table, first, size)]
+        extra += [
+            self._per_row(given, name, table, first, size)
+            for name, given in self.asides.items()
+            if name != CENSORED
+        ]
         extra += [self._noise_of_input(place, table, first, size) for place in self.sigma_x]
         keep = table.keep(size) if isinstance(table, KeptRows) else None
         if len(ys) > 1:
             columns, extra = [np.tile(c, len(ys)) for c in columns], [np.tile(c, len(ys)) for c in extra]
             ys, keep = [np.concatenate(ys)], keep if keep is None else np.tile(keep, len(ys))
-        columns += ys
+        if CENSORED in self.asides:
+            extra.insert(1, np.concatenate(sides))
+        columns.append(self.noise.target(ys[0], extra[0] if extra else None))
         if extra:
             with np.errstate(all="ignore"):
                 columns.append(1 / extra[0] if self.has_sigma else np.sqrt(extra[0]))
@@ -116,14 +131,31 @@ class Selection:
             values = values - table.numbers(SHIFT + name)
         return self.clocks[name].numbers(values)
 
-    def _target(self, table: Table, target: dict[str, str]) -> np.ndarray:
-        values = {name: _measured(table.numbers(column), column) for name, column in target.items()}
+    def _target(self, table: Table, target: dict[str, str], first: int | None) -> tuple[np.ndarray, Any]:
+        """y, and if rows may be censored, the side that each leaves open."""
+        values, marks = {}, {}
+        for name, column in target.items():
+            values[name], marks[name] = self._measurements(table, column)
         formula = self.binding.left_formula
-        if formula is None or formula.left is None:
-            return values.popitem()[1]
-        y = evaluate(formula.left, values)
-        # Infinity marks a left side that has no value although its columns do: it is refused, not dropped.
-        return np.where(np.isnan(y) & ~np.isnan(sum(values.values())), np.inf, y)
+        left, y = formula.left if formula else None, values[name]
+        if left:
+            y = evaluate(left, values)
+            # Infinity marks a left side that has no value although its columns do: it is refused, not dropped.
+            y = np.where(np.isnan(y) & ~np.isnan(sum(values.values())), np.inf, y)
+        if CENSORED not in self.asides:
+            return y, None
+        stated = self._per_row(self.asides[CENSORED], CENSORED, table, first, len(y))
+        return y, open_sides(stated, marks, left, values)
+
+    def _measurements(self, table: Table, column: str) -> tuple[np.ndarray, Any]:
+        try:
+            return _measured(table.numbers(column), column), 0.0
+        except InputError:
+            if (limits := table.limits(column)) is None:
+                raise
+        if CENSORED not in self.asides:
+            raise HoldsLimits(f"{column} holds limits, such as <0.1, which need gradfit.fit. Leave them out.")
+        return limits
 
     def _noise_of_input(self, place: int, table: Table, first: int | None, size: int) -> np.ndarray:
         column = self.binding.columns[place]
@@ -166,15 +198,11 @@ class Selection:
         raw = columns[: inputs + 1] + extra
         for column in raw:
             used &= column == column
-        names = (
-            *self.binding.columns,
-            self.target_label,
-            self.noise.weighting,
-            *["sigma_x"] * len(self.sigma_x),
-        )
+        names = *self.binding.columns, self.target_label, self.uncertainty_name
+        names += (*self.asides, *["sigma_x"] * len(self.sigma_x))
         for k, (name, column) in enumerate(zip(names, raw)):
             wrong = used & (np.isinf(column) | (column <= 0) if k == inputs + 1 else np.isinf(column))
-            if k > inputs + 1 or (k == inputs and not self.noise.allows_negative):
+            if k > inputs + 1 + len(self.asides) or (k == inputs and not self.noise.allows_negative):
                 wrong |= used & (column < 0)
             if self.lenient:
                 spoiled |= wrong
@@ -183,7 +211,9 @@ class Selection:
                 place = table.place(index % (total // len(self.binding.targets)))
                 fault = "is not finite" if np.isinf(column[index]) else f"is {column[index]:g}"
                 rule = "" if np.isinf(column[index]) else "; counts cannot be negative"
-                if k > inputs:
+                if k == inputs and self.noise.y_rule:
+                    fault = self.noise.y_rule
+                elif k == inputs + 1 or k > inputs + 1 + len(self.asides):
                     rule = "; it must be above zero" if k == inputs + 1 else "; it must be zero or more"
                 raise InputError(
                     f"{name} {fault} in {place}{rule}. Correct that row, or leave it out with where."

@@ -45,6 +45,8 @@ class Estimate:
     equivalents: Any = ()  # points that draw the same curve, as a search found them
     exact_values: Any = None  # the user's parameters and their errors, where a basis would cost them digits
     exact_errors: Any = None
+    noise: Any = None  # as fitted, if it has parameters; `joint` is then the estimate that holds those too
+    joint: Any = None
     _history: Any = None
 
     status = _field(state.STATUS, int)

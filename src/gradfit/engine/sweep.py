@@ -50,11 +50,17 @@ class Summary:
         self.loss, self.y_size = numbers.T[LOSS], numbers.T[Y_SIZE]
 
     @classmethod
-    def of(cls, loss: float, rows: np.ndarray) -> "Summary":
-        """Of a loss that is not made of data, and rows of [Jacobian | residual] that have its slope and curvature."""
+    def of(
+        cls, loss: float, rows: np.ndarray, count: int = 0, rss: float = 0.0, y_size: float = 0.0
+    ) -> "Summary":
+        """Of a loss that the engine did not sum, and rows of [Jacobian | residual] with its slope and curvature."""
         numbers = np.append(np.zeros(SUMS), triangle_of(rows))
-        numbers[LOSS] = loss
+        numbers[LOSS], numbers[COUNT], numbers[RSS], numbers[Y_SIZE] = loss, count, rss, y_size
         return cls(numbers)
+
+    def but(self, loss: float, rows: np.ndarray) -> "Summary":
+        """Of the same data."""
+        return self.of(loss, rows, *self.numbers[[COUNT, RSS, Y_SIZE]])
 
     @property
     def triangle(self) -> np.ndarray:

@@ -34,9 +34,9 @@ _FINALISTS = 10
 def chooser_of(given: Any, request: Request | None = None) -> Any:
     """What runs in place of a fit, if the model is one that chooses."""
     name = split_sides(given)[1].lower() if isinstance(given, str) else ""
-    if name in _CHOOSERS and request and request.constraints.names:
+    if name in _CHOOSERS and request and (request.constraints.names or request.priors):
         raise InputError(
-            f"{name} chooses the parameters, so it takes no start, bounds or fixed values. Name a model."
+            f"{name} chooses the parameters, so it takes no start, bounds, fixed values or priors. Name a model."
         )
     return _CHOOSERS.get(name)
 

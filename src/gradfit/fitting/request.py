@@ -1,7 +1,9 @@
 """The options of a fit, checked once, whichever interface they came through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import numpy as np
 
 from gradfit.data.binding import Binding, Names
 from gradfit.data.noisy_inputs import by_name
@@ -10,11 +12,21 @@ from gradfit.data.selection import Selection
 from gradfit.descent.methods import as_method
 from gradfit.engine.estimate import Step
 from gradfit.errors import InputError
+from gradfit.fitting.noise_options import (
+    check_censored,
+    is_matrix,
+    noise_word,
+    placed,
+    read_priors,
+    split_matrix,
+    stated_noise,
+    weighting_of,
+)
 from gradfit.models.constraints import Constraints
 from gradfit.models.kinds import kind_of
 from gradfit.models.model import Model
 from gradfit.models.orthogonal import orthogonal
-from gradfit.noise import LOSSES
+from gradfit.noise import LOSSES, NoiseFormula
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.tables.table import Table
 
@@ -22,8 +34,15 @@ Callback = Callable[[Step], Any] | None
 
 
 class Request:
-    """What a user asks of a fit, apart from the model and the table. `uncertainty` is sigma or the weights."""
+    """What a user asks of a fit, apart from the model and the table.
 
+    `uncertainty` is sigma, the weights or the trials. `marks` is what else the noise must know of each row: the
+    side on which it is censored, or its place in a covariance matrix. `constraints` are on the model's
+    parameters, and `noise_constraints` on the noise's, once `bind` has told them apart.
+    """
+
+    noise_constraints = Constraints()
+    asides: Mapping[str, Any] = {}  # the marks, and the columns in a formula of the noise
     noisy_inputs: tuple[int, ...] = ()  # their places among the columns of the model, once that is bound
 
     def __init__(
@@ -37,31 +56,47 @@ class Request:
         callback: Callback = None,
         noise: Any = "white",
         sigma_x: Any = None,
+        *,
+        trials: Any = None,
+        censored: Any = None,
+        priors: Any = None,
+        takes_matrix: bool = False,
     ) -> None:
         kind = LOSSES.get(loss.lower()) if isinstance(loss, str) else None
         if kind is None:
             raise InputError(f"Unknown loss {loss!r}. Use one of: {', '.join(LOSSES)}.")
-        if sigma is not None and weights is not None:
-            raise InputError("Give sigma or weights, not both: sigma if the noise is known, else weights.")
-        if sigma is not None and kind.power:
-            raise InputError(
-                f"The {loss} loss sets each row's noise itself. Leave sigma out, or give weights."
-            )
         if callback is not None and not callable(callback):
             raise InputError("callback must be a function that takes an entry of the history.")
-        if not isinstance(noise, str) or noise not in ("auto", "white"):
-            raise InputError(f"Unknown noise {noise!r:.60}. Use auto or white.")
-        weighting = "sigma" if sigma is not None else "weights" if weights is not None else ""
-        self.noise = kind(weighting, is_tested=noise == "auto")
+        self.constraints, self.method, self.callback = constraints, as_method(method), callback
+        self.priors = {} if priors is None else read_priors(priors, constraints)
+        self.where, self.marks, correlation = where, check_censored(censored), None
+        if takes_matrix and is_matrix(sigma):
+            sigma, correlation = split_matrix(sigma)
+            self.marks = np.arange(len(sigma), dtype=float)
+        noise = noise_word(noise)
+        weighting, self.uncertainty = weighting_of(kind, noise, sigma, weights, trials)
+        plain = kind(weighting, is_tested=noise in ("auto", "scaled") and not self.priors)
+        self.noise = stated_noise(plain, noise, correlation, censored is not None)
         self.sigma_x = by_name(sigma_x)
+        if self.sigma_x and self.noise.has_own_likelihood:
+            raise InputError(
+                "sigma_x does not go with censored rows or a model of the noise, so leave one out."
+            )
         if self.sigma_x and sigma is None:
             raise InputError(
                 "sigma_x needs sigma, the noise in y, beside it; if only their ratio is known, add noise='scaled'."
             )
-        if self.sigma_x and as_method(method):
+        if self.sigma_x and self.method:
             raise InputError("sigma_x is fitted by the default method, so leave the method out.")
-        self.uncertainty, self.where = weights if sigma is None else sigma, where
-        self.constraints, self.method, self.callback = constraints, as_method(method), callback
+        if self.method and self.is_stated:
+            raise InputError(
+                "Priors, censored rows and models of the noise need the default method, so leave the method out."
+            )
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether there is more to the loss than the engine sums."""
+        return self.noise.has_own_likelihood or bool(self.priors)
 
     def but(self, **changes: Any) -> "Request":
         other = object.__new__(Request)
@@ -72,16 +107,36 @@ class Request:
         self, given: Any, table: Table, x: Names, y: Names, by: Names = ()
     ) -> tuple[Table, Model, Selection]:
         """The model that was given, with its names placed in the table, and how to read its rows."""
+        constraints, own = self.constraints, self.noise.names
+        if own or self.priors:
+            constraints = constraints.only(lambda name: name not in own)
+            constraints.names += tuple(self.priors)
         table, model, binding = kind_of(given).bind(
-            given, table, x, y, self.constraints, (self.uncertainty, *self.sigma_x.values(), *by)
+            given, table, x, y, constraints, (self.uncertainty, self.marks, *own, *self.sigma_x.values(), *by)
         )
+        if isinstance(self.noise, NoiseFormula):
+            self.noise_constraints, self.constraints = self.constraints.only(own.__contains__), constraints
+            marks = {} if self.marks is None else {self.noise.kind: self.marks}
+            self.noise, columns = placed(self.noise, self.noise_constraints, binding, table.names, len(marks))
+            self.asides = marks | {f"column {column!r}": column for column in columns}
+            self.uncertainty = (
+                1.0 if self.uncertainty is None else self.uncertainty
+            )  # asides follow the weights
         selection = self.selection(model, binding, table.names)
         self.noisy_inputs = tuple(selection.sigma_x)
         return table, model, selection
 
     def selection(self, model: Model, binding: Binding, names: Names) -> Selection:
+        are_independent = model.rows_independent and self.noise.rows_independent
         return Selection(
-            binding, names, self.noise, self.uncertainty, self.where, model.rows_independent, self.sigma_x
+            binding,
+            names,
+            self.noise,
+            self.uncertainty,
+            self.where,
+            are_independent,
+            self.sigma_x,
+            self.asides,
         )
 
     def problem(self, model: Model, source: Source, as_written: bool = False) -> Problem:

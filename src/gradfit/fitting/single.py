@@ -1,6 +1,7 @@
 """`fit`: from what the user passed to a result."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from gradfit.data.cluster import DaskTable
 from gradfit.data.inputs import gather, source_of
 from gradfit.data.noisy_inputs import by_name
 from gradfit.data.pairing import paired
+from gradfit.data.selection import HoldsLimits
 from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Step
 from gradfit.fitting.choosing import chooser_of, with_model
+from gradfit.fitting.noise_options import noise_text
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import check_enough_rows, run, warn_of_failure
 from gradfit.fitting.shortcut import quick_fit
@@ -38,6 +41,9 @@ def fit(
     where: Any = None,
     loss: str = "squares",
     noise: str = "auto",
+    trials: Any = None,
+    censored: Any = None,
+    priors: dict[str, tuple[float, float]] | None = None,
     method: str | Descent = "auto",
     callback: Callable[[Step], Any] | None = None,
 ) -> Fit:
@@ -47,20 +53,23 @@ def fit(
     x, y: arrays, or names of columns of `data`. Several names as y are replicates.
     data: a file's name, a data frame or a dict of columns.
     start, fixed, bounds: a value, or (low, high), for any of the parameters.
-    sigma: each y's standard deviation, taken as true.
+    sigma: each y's standard deviation, taken as true; or a square matrix, their covariance.
     sigma_x: the same for x, or a dict of them by input. Zero means exact.
     weights: relative weights on the squared residuals, in proportion to 1/sigma².
     where: a condition that selects rows, such as "x > 2".
-    loss: "squares", "huber", "cauchy", "relative" or "poisson".
+    loss: "squares", "huber", "cauchy", "relative", "poisson" or "binomial".
     noise: "auto" tests whether the noise is even and independent; "white" takes that as true.
+        "ar1" correlates neighbours, "scaled" finds a factor for sigma, and a formula gives each row's SD.
+    trials: for the binomial loss, of how many y counts the successes.
+    censored: -1 where y is only an upper limit, +1 a lower one, else 0. Cells such as <0.1 set it.
+    priors: an earlier measurement, (mean, sd), for any of the parameters.
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    is_plain = data is bounds is fixed is weights is where is callback is None and (sigma is None) is (
-        sigma_x is None
-    )
+    is_plain = data is bounds is fixed is weights is where is callback is trials is censored is priors is None
     if (
         is_plain
+        and (sigma is None) is (sigma_x is None)
         and type(x) is np.ndarray is type(y)
         and type(model) is str
         and loss == "squares"
@@ -71,20 +80,25 @@ def fit(
             return Fit(solution)
     constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):
-        data, x, y, sigma, weights, where, sigma_x = paired(data, x, y, sigma, weights, where, sigma_x)
+        data, x, y, sigma, weights, where, trials, censored, sigma_x = paired(
+            data, x, y, sigma, weights, where, trials, censored, sigma_x
+        )
         sigma_x = by_name(sigma_x)
-        table, x_names, y_names = gather(x, y, data, model, where, sigma, weights, *sigma_x.values())
+        table, x_names, y_names = gather(
+            x, y, data, model, where, sigma, weights, trials, censored, noise_text(noise), *sigma_x.values()
+        )
         if type(table) is DaskTable:
-            table, (sigma, weights, where) = table.taking_in(sigma=sigma, weights=weights, where=where)
+            table, (sigma, weights, where, trials, censored) = table.taking_in(
+                sigma=sigma, weights=weights, where=where, trials=trials, censored=censored
+            )
             table, taken = table.taking_in(**{f"sigma_x {name}": given for name, given in sigma_x.items()})
             sigma_x = dict(zip(sigma_x, taken))
-        solution = _solve(
-            Request(constraints, sigma, weights, where, loss, method, callback, noise, sigma_x),
-            model,
-            table,
-            x_names,
-            y_names,
-        )
+        options = constraints, sigma, weights, where, loss, method, callback, noise, sigma_x
+        request = partial(Request, *options, trials=trials, priors=priors, takes_matrix=True)
+        try:
+            solution = _solve(request(censored=censored), model, table, x_names, y_names)
+        except HoldsLimits:
+            solution = _solve(request(censored=0.0), model, table, x_names, y_names)
     warn_of_failure(solution, stacklevel=2)
     return Fit(solution)
 
@@ -93,5 +107,7 @@ def _solve(request: Request, given: Any, table: Table, x: Names, y: Names) -> So
     chooser = chooser_of(given, request)
     table, model, selection = request.bind(with_model(given, "poly1") if chooser else given, table, x, y)
     source = source_of(table, selection)
-    check_enough_rows(source, 1 if chooser else len(model.parameters) - len(request.constraints.fixed))
+    check_enough_rows(
+        source, 1 if chooser else len(model.parameters) - len(request.constraints.fixed) - len(request.priors)
+    )
     return (chooser or run)(request, model, source, Origin.of(table, selection))

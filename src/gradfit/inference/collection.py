@@ -31,7 +31,9 @@ _SUMMARIES = {
     "equivalent": "are drawn as well by other values; see their notes",
     "start_replaced": "ended poorly from the start, so a start was searched for",
     "chi2": "have a reduced chi-square far from 1, so sigma or the model is wrong",
-    "overdispersed": "scatter more than Poisson noise allows, so their errors are too small",
+    "overdispersed": "scatter more than the noise of counts allows, so their errors are too small",
+    "noise_misfit": "have residuals that do not vary in size as the stated noise does",
+    "prior_conflict": "contradict a prior",
 }
 
 

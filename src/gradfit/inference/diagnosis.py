@@ -36,6 +36,7 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
     if estimate.status != DIVERGED:
         for check in (_misfit, _undetermined, _equivalent, _at_bounds, _at_edges, _scatter):
             notes += check(solution)
+        notes += solution.stated_notes()
     return tuple(notes)
 
 

@@ -15,6 +15,8 @@ from gradfit.solvers.batch import Batch
 class Outcomes:
     """Many curves' results. `values` and `errors` have a row for each parameter and a column for each curve.
 
+    The parameters of a noise formula follow the model's.
+
     `heads` holds each curve's status and sums. A joint fit also keeps its `joint` solution and each curve's
     `whole` estimate, since its curves cannot be fitted again alone.
     """
@@ -48,6 +50,10 @@ class Outcomes:
         for k, (value, error) in enumerate(zip(values.values(), errors.values())):
             self.values[k, places], self.errors[k, places] = value, error
         self.heads.numbers.T[places] = estimate.numbers[: len(self.heads.numbers)].T
+
+    def put_noise(self, place: int, names: tuple[str, ...], found: dict[str, tuple[float, float]]) -> None:
+        for k, name in enumerate(names, len(self.values) - len(names)):
+            self.values[k, place], self.errors[k, place] = found[name]
 
     def record(self, places: np.ndarray, batch: Batch, estimate: Estimate) -> None:
         """Curves that have no finite loss keep their status, which says that they have no fit."""

@@ -123,13 +123,9 @@ def curve(solution: Solution, inputs: Inputs) -> np.ndarray:
 
 
 def quantile(solution: Solution, level: Any) -> float:
-    from scipy.special import ndtri, stdtrit
-
     if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-    if solution.noise.is_known:
-        return float(ndtri(0.5 + level / 2))
-    return float(stdtrit(solution.dof, 0.5 + level / 2)) if solution.dof > 0 else math.inf
+    return solution.noise.quantile(float(level), solution.dof)
 
 
 def band(
@@ -148,10 +144,14 @@ def band(
             table = _evaluate(solution, [column[part] for column in inputs], parameters.size)
             values[part], errors[part] = table[0], solution.assessed.error_of(table[1:])
         if kind == "confidence":
-            return around(values, errors, reach)
+            return solution.noise.confidence_band(values, errors, reach)
         if sigma is not None:
             return around(values, np.hypot(errors, _stated_noise(solution, sigma, len(values))), reach)
-        scale = solution.common_weight and solution.assessed.error_scale / solution.common_weight
+        scale = None
+        if solution.common_weight and solution.noise.knows_new_noise(solution.common_weight):
+            scale = (
+                solution.assessed.error_scale / solution.common_weight * solution.noise.sizes(values, inputs)
+            )
         return solution.noise.prediction_band(values, errors, scale, level, reach)
 
 

@@ -72,7 +72,7 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     problem, best, assessed = solution.with_rows("a profile interval"), solution.minimum, solution.assessed
     if problem.ranges and not parameters.as_written:
         problem, best = in_users_basis(problem, best)
-    allowed = (reach * assessed.error_scale) ** 2 * solution.noise.profile_factor(assessed)
+    allowed = solution.noise.allowed_rise(reach, assessed)
     step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
     if quantity.root.value in parameters.roles.positions and abs(value) < step:
         step = max(step, 1e-6 * np.ptp(solution.extent[0]))  # on the edge of a domain the error vanishes
@@ -113,7 +113,7 @@ def profile_ends(
     def hold(target: float, near: Estimate) -> tuple[Estimate, float, float]:
         """The best estimate with the quantity at the target, the value that it has there, and the loss."""
         if place is not None:
-            pinned, point = problem.pinned(place, target), near.point.copy()
+            pinned, point = problem.as_fitted(near).pinned(place, target), near.point.copy()
             point[place] = target
             held = pinned.descend(
                 feasible(pinned, point), scale, projected=1, loss_tolerance=1e-11, budget=300
@@ -124,13 +124,15 @@ def profile_ends(
             reached, gradient = quantity.at(point)
             return 100 * math.sqrt(allowed) / step * np.append(gradient, target - reached)[None]
 
-        held = problem.but(further=(Penalty(spring),)).descend(
-            near.point, scale, loss_tolerance=1e-11, budget=300
+        held = (
+            problem.as_fitted(near)
+            .but(further=(*problem.further, Penalty(spring)))
+            .descend(near.point, scale, loss_tolerance=1e-11, budget=300)
         )
         return (
             held,
             quantity.at(held.point)[0],
-            problem.loss_at(held.point, scale) if held.loss < math.inf else math.inf,
+            problem.as_fitted(held).loss_at(held.point, scale) if held.loss < math.inf else math.inf,
         )
 
     def excess(target: float, near: Estimate) -> tuple[Estimate, float, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from gradfit.descent.runner import ridge_weights
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution
+from gradfit.noise.base import ratio_test
 from gradfit.text import for_terminal
 
 
@@ -27,8 +28,12 @@ def reduced_chi2(solution: Solution) -> float:
 
 
 def small_sample_term(solution: Solution) -> float:
-    k = solution.rank
-    return 2 * k * (k + 1) / (solution.dof - 1) if solution.dof > 1 else math.inf
+    k, dof = _counted(solution), solution.dof - solution.noise.counted
+    return 2 * k * (k + 1) / (dof - 1) if dof > 1 else math.inf
+
+
+def _counted(solution: Solution) -> int:
+    return solution.rank + solution.noise.counted
 
 
 def deviance(solution: Solution) -> float:
@@ -37,11 +42,11 @@ def deviance(solution: Solution) -> float:
 
 
 def aicc(solution: Solution) -> float:
-    return deviance(solution) + 2 * solution.rank + small_sample_term(solution)
+    return deviance(solution) + 2 * _counted(solution) + small_sample_term(solution)
 
 
 def bic(solution: Solution) -> float:
-    return deviance(solution) + solution.rank * math.log(solution.estimate.rows)
+    return deviance(solution) + _counted(solution) * math.log(solution.estimate.rows)
 
 
 def excess_loss(solution: Solution) -> tuple[float, float]:
@@ -91,9 +96,12 @@ def compare(a: Solution, b: Solution) -> Comparison:
     compared = 4 if a.noise.is_quadratic else 3  # other losses scale y's size by the curve
     if not np.allclose(marks[0, :compared], marks[1, :compared], rtol=1e-9, atol=0):
         raise InputError("The two fits explain different rows or different y. Fit both to the same data.")
-    small, large = sorted((a, b), key=lambda solution: -solution.dof)
-    test = math.nan, math.nan
-    if small.dof > large.dof > 0:
-        gain = max(small.estimate.loss - large.estimate.loss, 0.0)
+    small, large = sorted((a, b), key=lambda solution: solution.noise.counted - solution.dof)
+    test, extra = (math.nan, math.nan), _counted(large) - _counted(small)
+    if a.noise.has_own_likelihood or b.noise.has_own_likelihood:
+        if extra:
+            test = ratio_test(max(deviance(small) - deviance(large), 0.0), extra)
+    elif small.dof > large.dof > 0:
+        gain = max(small.estimate.merit - large.estimate.merit, 0.0)
         test = a.noise.nested_test(gain, small.dof - large.dof, reduced_chi2(large), large.dof)
     return Comparison(aicc(b) - aicc(a), *test)

@@ -85,6 +85,7 @@ class Solution:
     problem: Problem | None  # a saved fit has none
     can_profile = True
     ranking = Ranking()
+    priors: Mapping[str, tuple[float, float]] = {}
 
     def __init__(
         self, problem: Problem, estimate: Estimate, origin: Origin, method: Descent | None = None
@@ -205,6 +206,10 @@ class Solution:
     def errors(self) -> dict[str, float]:
         return self.parameters.errors(self.assessed)
 
+    def noise_params(self) -> dict[str, tuple[float, float]]:
+        found = self.noise.parameters(self.assessed, self.dof)
+        return {name: (float(value), float(error)) for name, (value, error) in found.items()}
+
     @cached_property
     def correlation(self) -> np.ndarray:
         """In the order of the user's parameters. It is NaN for those that are fixed or undetermined."""
@@ -222,6 +227,10 @@ class Solution:
     def ending(self) -> Note:
         """Of a fit that did not reach a minimum."""
         return Note(self.estimate.status_name, _ENDINGS[self.estimate.status])
+
+    def stated_notes(self) -> list[Note]:
+        """Where the data contradict what the user stated of the noise or the parameters."""
+        return []
 
     # The curve and its residuals
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -47,6 +47,16 @@ class Constraints:
     def with_fixed(self, values: dict[str, float]) -> "Constraints":
         bounds = {name: pair for name, pair in self.bounds.items() if name not in values}
         return Constraints(self.start, bounds, self.fixed | values, np.asarray)
+
+    def only(self, is_wanted: Callable[[str], bool]) -> "Constraints":
+        """Those on some of the names."""
+        other = Constraints()
+        other.start, other.fixed, other.bounds = (
+            {name: value for name, value in part.items() if is_wanted(name)}
+            for part in cast(list[dict[str, Any]], [self.start, self.fixed, self.bounds])
+        )
+        other.names = tuple(filter(is_wanted, self.names))
+        return other
 
     def fixed_among(self, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for name in names if name in self.fixed) if self.fixed else ()

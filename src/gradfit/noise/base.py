@@ -13,14 +13,23 @@ from gradfit.jit.lanes import Lanes
 Terms = tuple[Lanes, Lanes, Lanes, Lanes]
 Totals = Any  # an `Estimate`: its sums over the rows, and its scales
 Sample = Callable[[], tuple[np.ndarray, np.ndarray]]  # some rows' predictions and standardised residuals
+# In the report's words, and as a factor in the loss.
+WEIGHTINGS = {
+    "": ("", ""),
+    "sigma": (", in units of sigma", "(1/sigma²)*"),
+    "scaled": (", in units of sigma, which is scaled to fit", "(1/sigma²)*"),
+    "weights": (", weighted", "weight*"),
+    "trials": (", with y as a share of its trials", "trials*"),
+}
 
 
 @dataclass(frozen=True)
 class Noise:
     """How y scatters about the curve, and so which loss a fit minimises.
 
-    `weighting` is "sigma" where each row's standard deviation is stated, "weights" where only their ratios
-    are, and otherwise empty. Throughout, `weights` are the roots of the rows' weights. `is_tested` is
+    `weighting` is "sigma" where each row's standard deviation is stated, "weights" or "scaled" where only
+    their ratios are, "trials" for a binomial's, and otherwise empty.
+    Throughout, `weights` are the roots of the rows' weights. `is_tested` is
     whether what is only assumed of the noise is put to the test on the residuals.
     """
 
@@ -39,6 +48,9 @@ class Noise:
     is_absolute: ClassVar[bool] = False  # the prediction alone sets the size of the noise
     power: ClassVar[float] = 0.0  # the noise is in proportion to the prediction raised to this
     allows_negative: ClassVar[bool] = True
+    y_rule: ClassVar[str] = ""  # what is wrong with a y that `target` refuses
+    rows_independent: ClassVar[bool] = True
+    has_own_likelihood: ClassVar[bool] = False  # whether the loss is -2 log-likelihood, and not the engine's
     code: ClassVar[int]  # its place in the engine's switch
 
     @staticmethod
@@ -55,6 +67,10 @@ class Noise:
         """Whether the size of the noise is given, rather than estimated from the residuals."""
         return self.is_absolute or self.weighting == "sigma"
 
+    def target(self, y: np.ndarray, stated: Any) -> np.ndarray:
+        """What the curve is fitted to, given what `weighting` names. Infinity marks an impossible y."""
+        return y
+
     def suited_to(self, least: float, greatest: float) -> "Noise":
         """The variant for data whose y has that range."""
         return self
@@ -67,6 +83,10 @@ class Noise:
         """y and weights on which squares stand in for this loss. In a series, neighbours are alike."""
         return y, weights
 
+    def eased(self, y: np.ndarray, lifts: np.ndarray, share: float) -> np.ndarray:
+        """y moved away from where the loss ends, by a share of `lifts`, which have the size and sign of y."""
+        return y + share * lifts
+
     def least_scales(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """A floor under a robust scale, for each curve. The curves are rows, filled up with NaN."""
         return np.zeros(len(y))
@@ -75,6 +95,14 @@ class Noise:
     def standardised(self, residuals: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """Weighted residuals, on a scale on which they should scatter alike."""
         return residuals / np.abs(predicted) ** self.power if self.power else residuals
+
+    def sizes(self, predicted: np.ndarray, columns: Any) -> Any:
+        """A factor of the noise's size that `standardised` does not know, for those columns of rows."""
+        return 1.0
+
+    def limit_sides(self, columns: Any) -> Any:
+        """For those columns of rows: -1 where y is only an upper limit, +1 a lower one, else 0."""
+        return np.zeros(len(columns[0]))
 
     def tamed(self, standardised: np.ndarray, totals: Totals) -> np.ndarray:
         """Without the outliers that this noise expects."""
@@ -87,6 +115,35 @@ class Noise:
         """The loss's rise at one standard error from the minimum, in units of the noise's variance."""
         return 1.0
 
+    def allowed_rise(self, reach: float, totals: Totals) -> float:
+        """The loss's rise at the end of an interval that reaches so many errors."""
+        return (reach * totals.error_scale) ** 2 * self.profile_factor(totals)
+
+    def quantile(self, level: float, dof: float) -> float:
+        """How many errors an interval reaches to each side."""
+        from scipy.special import ndtri, stdtrit
+
+        if self.is_known:
+            return float(ndtri(0.5 + level / 2))
+        return float(stdtrit(dof, 0.5 + level / 2)) if dof > 0 else math.inf
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the parameters that the solver fits for the noise."""
+        return ()
+
+    def parameters(self, totals: Totals, dof: Any) -> dict[str, tuple[Any, Any]]:
+        """The noise's own, each with its error."""
+        if self.weighting != "scaled":
+            return {}
+        with np.errstate(all="ignore"):
+            return {"scale": (totals.error_scale, totals.error_scale / np.sqrt(2 * np.maximum(dof, 0)))}
+
+    @property
+    def counted(self) -> int:
+        """How many of them AICc and BIC count. One unknown size of the noise goes without saying."""
+        return 0
+
     def likelihood_constant(self, y: np.ndarray, weights: np.ndarray) -> float:
         """The part of -2 log-likelihood that depends on these rows alone."""
         return -2 * float(np.log(weights).sum())
@@ -97,6 +154,13 @@ class Noise:
         if self.is_known:
             return totals.merit + rows * math.log(2 * math.pi)
         return rows * math.log(2 * math.pi * math.e * max(totals.merit, totals.rounding, 1e-300) / rows)
+
+    def confidence_band(self, values: np.ndarray, errors: np.ndarray, quantile: float) -> Any:
+        return around(values, errors, quantile)
+
+    def knows_new_noise(self, common_weight: float | None) -> bool:
+        """Whether a prediction band can do without a new point's sigma."""
+        return common_weight is not None or self.is_absolute
 
     def prediction_band(
         self, values: np.ndarray, errors: np.ndarray, scale: float | None, level: float, quantile: float
@@ -142,9 +206,26 @@ class Noise:
         return statistic, float(fdtrc(extra, dof, statistic))
 
     def describe(self, totals: Totals) -> str:
-        return (
-            self.minimised + {"sigma": ", in units of sigma", "weights": ", weighted", "": ""}[self.weighting]
-        )
+        return self.minimised + WEIGHTINGS[self.weighting][0]
+
+    def weight_text(self) -> str:
+        """What multiplies `row_loss`."""
+        return "" if self.is_robust else WEIGHTINGS[self.weighting][1]
+
+    def legend_lines(self) -> list[str]:
+        weighting = "; each residual is first scaled by the root of its weight" if self.weighting else ""
+        return [self.legend + weighting] if self.legend else []
+
+    def to_json(self) -> dict[str, Any] | None:
+        """What the loss and the weighting do not say."""
+        return None
+
+
+def ratio_test(gain: float, extra: int) -> tuple[float, float]:
+    """As `nested_test`, for a fall in -2 log-likelihood."""
+    from scipy.special import chdtrc
+
+    return gain / extra, float(chdtrc(extra, gain))
 
 
 def around(values: Any, errors: Any, quantile: float) -> tuple[Any, Any]:

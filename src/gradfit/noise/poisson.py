@@ -7,7 +7,7 @@ import numpy as np
 from gradfit.errors import Note
 from gradfit.jit.elementary import log1p
 from gradfit.jit.lanes import Lanes, broadcast, select, sqrt
-from gradfit.noise.base import Noise, Sample, Terms, Totals
+from gradfit.noise.base import Noise, Sample, Terms, Totals, ratio_test
 
 _SOFT_ZERO = 1e-6  # counts
 _LARGE_VARIANCE = 1e9  # past this single counts do not matter, and SciPy's exact quantile may never return
@@ -41,7 +41,7 @@ class Poisson(Noise):
         return float(-2 * weights**2 @ (xlogy(y, y) - y - gammaln(y + 1)))
 
     def deviance(self, totals: Totals) -> float:
-        return totals.loss
+        return totals.merit
 
     def prediction_band(
         self, values: np.ndarray, errors: np.ndarray, scale: float | None, level: float, quantile: float
@@ -83,6 +83,4 @@ class Poisson(Noise):
         return Note("overdispersed", text) if ratio > 1 else None
 
     def nested_test(self, gain: float, extra: int, reduced_chi2: float, dof: int) -> tuple[float, float]:
-        from scipy.special import chdtrc
-
-        return gain / extra, float(chdtrc(extra, gain))
+        return ratio_test(gain, extra)

@@ -29,11 +29,12 @@ def band_of(panel: Panel, kind: str | None, level: float) -> Band | None:
     if kind is None or kind == "none" or not panel.has_curve or solution.estimate.status_name == "diverged":
         return None
     sigma = None
-    if kind == "prediction" and solution.common_weight is None and panel.weights is not None:
+    is_even = solution.common_weight is not None and solution.noise.knows_new_noise(solution.common_weight)
+    if kind == "prediction" and not is_even and panel.weights is not None:
         # A new point is taken to be as noisy as the rows beside it.
         order = panel.x.argsort()
-        inverse_weights = np.interp(panel.grid, panel.x[order], 1 / panel.weights[order])
-        sigma = solution.assessed.error_scale * inverse_weights
+        sizes = panel.sizes / solution.noise.standardised(panel.weights, panel.fitted)
+        sigma = solution.assessed.error_scale * np.interp(panel.grid, panel.x[order], sizes[order])
     low, high = prediction.band(solution, [panel.grid], kind, level, sigma)
     order = panel.grid.argsort(kind="stable")
     band = Band(f"{100 * level:g}% {kind} band", panel.placed(panel.grid[order]), low[order], high[order])

@@ -72,6 +72,8 @@ def _draw_fit(ax: Axes, panel: Panel, band: Band | None, components: bool | None
     if panel.has_rows:
         rows, shown = panel.solution.counts.used, len(panel.y)
         keys["data" if shown >= rows else f"data ({shown:,} of {rows:,} rows)"] = panel.draw_rows(ax)
+        if panel.sides.any():
+            keys["limit"] = next(line for line in reversed(ax.lines) if line.get_gid() == "limits")
     line = keys["fit" if panel.has_curve else "observed = predicted"] = panel.draw_curve(ax, hue)
     line.set_gid("fit")
     in_view = [np.asarray(line.get_ydata())]
@@ -104,11 +106,11 @@ def _draw_residuals(ax: Axes, panel: Panel) -> None:
     elif panel.weights is not None:
         residuals = residuals * panel.weights
         name = "residual / σ" if solution.noise.weighting == "sigma" else "weighted\nresidual"
-    residuals = solution.noise.standardised(residuals, panel.fitted)
+    residuals = solution.noise.standardised(residuals, panel.fitted) / panel.sizes
     if solution.noise.residual_name:
         name = f"{solution.noise.residual_name}\nresidual"
     ax.axhline(0, color=style.colour(0), linewidth=1, zorder=3)
-    ax.plot(panel.placed(panel.x), residuals, **style.dots(len(residuals)))
+    panel.draw_dots(ax, residuals)
     reach = 1.15 * np.abs(residuals[np.isfinite(residuals)]).max(initial=0) or 1.0
     ax.set_ylim(-reach, reach)
     ax.locator_params("y", nbins=4)

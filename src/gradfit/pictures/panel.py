@@ -33,7 +33,9 @@ class Panel:
         table = np.empty((3, 0)) if is_bare_curve else rows_to_draw(solution, most)
         self.inputs, self.y, self.fitted = list(table[:inputs]), table[inputs], table[-1]
         self.weights = table[inputs + 1] if len(table) > inputs + 2 else None  # their roots
-        has_bars = solution.noise.weighting == "sigma" and 0 < len(self.y) <= _MOST_ERROR_BARS
+        self.sizes = solution.noise.sizes(self.fitted, table) if len(self.y) else 1.0
+        self.sides = solution.noise.limit_sides(table) if len(self.y) else self.y
+        has_bars = solution.noise.weighting in ("sigma", "scaled") and 0 < len(self.y) <= _MOST_ERROR_BARS
         self.sigma = 1 / table[inputs + 1] if has_bars else None
         self.sigma_x = table[-2] if has_bars and self.has_curve and solution.noisy_inputs else None
         self.rows = Rows(np.ascontiguousarray(table[:-1]), inputs)
@@ -91,7 +93,21 @@ class Panel:
             if self.sigma_x is not None:
                 ends = self.placed(self.x - self.sigma_x), self.placed(self.x + self.sigma_x)
                 ax.hlines(self.y, *ends, color=style.GUIDE, linewidth=0.9, zorder=1.8)
-        return ax.plot(self.placed(self.x), self.y, **style.dots(len(self.y)))[0]
+        return self.draw_dots(ax, self.y)
+
+    def draw_dots(self, ax: Axes, heights: np.ndarray) -> Line2D:
+        """A limit is a triangle that points to where the true value lies."""
+        dots = style.dots(len(heights))
+        for side, marker in ((-1, "v"), (1, "^")):
+            if (chosen := self.sides == side).any():
+                look: Any = dots | {
+                    "marker": marker,
+                    "markerfacecolor": "none",
+                    "markeredgewidth": 0.9,
+                    "gid": "limits",
+                }
+                ax.plot(self.placed(self.x[chosen]), heights[chosen], **look)
+        return ax.plot(self.placed(self.x[self.sides == 0]), heights[self.sides == 0], **dots)[0]
 
     def trace(self, solution: Solution, point: np.ndarray) -> tuple[Any, np.ndarray]:
         """What shows the model at a point: its curve, or the rows at their predicted values."""

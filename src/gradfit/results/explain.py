@@ -61,17 +61,12 @@ def _columns(solution: Solution) -> dict[str, str]:
     return dict(zip(solution.model.columns, map(quote, solution.columns)))
 
 
-def _weight(solution: Solution) -> str:
-    outside = "" if solution.noise.is_robust else solution.noise.weighting
-    return {"": "", "sigma": "(1/sigma²)*", "weights": "weight*"}[outside]
-
-
 def _loss_lines(solution: Solution) -> list[str]:
     noise, left = solution.noise, left_side(solution)
     penalty = " + ridge*Σ θ², a bare constant aside" if solution.method and solution.method.ridge else ""
     target = "" if left == "y" else f" and y = {left}"
     lines = [
-        f"J = (1/n) Σ {_weight(solution)}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} rows",
+        f"J = (1/n) Σ {noise.weight_text()}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} rows",
         f"where f = {solution.model.written(_columns(solution))}{target}",
     ]
     if solution.noisy_inputs:
@@ -83,9 +78,11 @@ def _loss_lines(solution: Solution) -> list[str]:
             f"f is taken at {listing([f'{quote(name)} + δ' for name in solution.noisy_inputs])}, where each row's δ "
             "makes its own share of J least; so δ adds no term to the gradient"
         )
-    if noise.legend:
-        weighting = "; each residual is first scaled by the root of its weight" if noise.weighting else ""
-        lines.append(noise.legend + weighting)
+    lines += noise.legend_lines()
+    if solution.priors:
+        terms = " + ".join(f"(({name} - {mean:g})/{sd:g})²" for name, (mean, sd) in solution.priors.items())
+        weight = solution.assessed.error_scale**2 * noise.profile_factor(solution.assessed)
+        lines.append(f"The priors add ({weight:.4g}/n)*({terms}) to J, and its derivatives to g.")
     return lines
 
 
@@ -98,7 +95,9 @@ def _gradient_lines(solution: Solution, problem: Problem, names: list[str]) -> l
         bracketed = f"({partial})" if " " in partial or partial[0] == "-" else partial
         factor = "" if partial == "1" else f"*{bracketed}"
         penalty = f" + 2*ridge*{name}" if ridges[name] else ""
-        lines.append(f"∂J/∂{name} = (2/n) Σ {_weight(solution)}{solution.noise.row_psi}{factor}{penalty}")
+        lines.append(
+            f"∂J/∂{name} = (2/n) Σ {solution.noise.weight_text()}{solution.noise.row_psi}{factor}{penalty}"
+        )
     return [*lines, f"and {len(names) - len(shown):,} more"] if len(names) > len(shown) else lines
 
 

@@ -73,6 +73,11 @@ class Fit:
         return {name: self.derive(name) for name in self._solution.model.entry.derived}
 
     @property
+    def noise_params(self) -> dict[str, tuple[float, float]]:
+        """The noise's own parameters, such as `rho`, each as (value, error)."""
+        return self._solution.noise_params()
+
+    @property
     def residuals(self) -> np.ndarray:
         """y - prediction, for each row that was used."""
         rows = self._solution.rows("the residuals")
@@ -183,7 +188,7 @@ class Fit:
     @property
     def knows_new_noise(self) -> bool:
         """Whether a prediction band can do without `sigma`."""
-        return self._solution.common_weight is not None or self._solution.noise.is_absolute
+        return self._solution.noise.knows_new_noise(self._solution.common_weight)
 
     def extrapolates(self, x: Any) -> Any:
         """Whether any input lies outside its range, at each point."""

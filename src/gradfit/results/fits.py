@@ -49,6 +49,24 @@ class Fits:
         return dict(zip(self._names, map(self._shaped, self._outcomes.errors)))
 
     @property
+    def noise_params(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """(values, errors) of each of the noise's own parameters."""
+        outcomes, noise, first = self._outcomes, self._curves.noise, len(self._names)
+        found = dict(
+            zip(noise.names, zip(outcomes.values[first:], outcomes.errors[first:]))
+        ) or noise.parameters(
+            outcomes.heads,
+            outcomes.joint.dof if outcomes.joint else outcomes.heads.rows - outcomes.heads.rank,
+        )
+        return {
+            name: (
+                self._shaped(np.where(outcomes.has_fit, values, np.nan)),
+                self._shaped(np.where(outcomes.has_fit, errors, np.nan)),
+            )
+            for name, (values, errors) in found.items()
+        }
+
+    @property
     def rss(self) -> np.ndarray:
         return self._shaped(self._outcomes.heads.rss)
 
@@ -134,6 +152,8 @@ class Fits:
         pairs += [(f"{name}_origin", dates) for name, dates in self._curves.date_origins.items()]
         for name, values, errors in zip(self._names, outcomes.values, outcomes.errors):
             pairs += [(name, values), (f"{name}_error", errors)]
+        for name, (values, errors) in self.noise_params.items():
+            pairs += [(name, values.ravel()), (f"{name}_error", errors.ravel())]
         pairs += [("rss", self.rss.ravel()), ("rows", outcomes.heads.rows)]
         pairs += [("converged", self.converged.ravel()), ("status", self.status.ravel().astype(object))]
         return dict(zip(distinct([name for name, _ in pairs]), [column.copy() for _, column in pairs]))

@@ -22,7 +22,8 @@ from gradfit.formula.catalogue import Entry
 from gradfit.formula.parser import parse_expression
 from gradfit.inference.solution import Candidate, Counts, Origin, Ranking, Solution
 from gradfit.models.kinds import kind_of
-from gradfit.noise import LOSSES
+from gradfit.noise import LIKELIHOODS, LOSSES
+from gradfit.noise.base import WEIGHTINGS
 
 FORMAT, VERSION = "gradfit-fit", 2
 LARGEST_FILE = 500_000_000
@@ -45,6 +46,7 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
     parameters, model, assessed = solution.parameters, solution.model, solution.assessed
     clocks = {name: dataclasses.asdict(clock) for name, clock in solution.origin.clocks.items()}
     statistics = {name: getattr(assessed, name) for name in _STATISTICS}
+    statistics["merit"] = assessed.merit
     statistics["likelihood_constant"] = solution.likelihood_constant
     if solution.overall is not solution:
         joint = solution.overall.assessed
@@ -68,6 +70,8 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         "loss": solution.noise.name,
         "weighting": solution.noise.weighting,
         "sigma_x": solution.noisy_inputs,
+        "noise": solution.noise.to_json(),
+        "priors": dict(solution.priors),
         "common_weight": solution.common_weight,
         "method": solution.method and solution.method.to_json(),
         "rows": solution.counts._asdict(),
@@ -137,7 +141,7 @@ def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """With the keys that version 2 added, as they are for a fit that version 1 could hold."""
-    added: dict[str, Any] = {"sigma_x": []}
+    added: dict[str, Any] = {"sigma_x": [], "noise": None, "priors": {}}
     return added | document
 
 
@@ -164,8 +168,12 @@ class SavedSolution(Solution):
         columns, basis = document["columns"], document["basis"]
         self.problem, self.replicates, self.target = None, [], _text(document["target"])
         self._read_model(document)
-        _expect(document["weighting"] in ("", "sigma", "weights"), "weighting")
-        self.noise = LOSSES[document["loss"]](document["weighting"])
+        _expect(document["weighting"] in WEIGHTINGS, "weighting")
+        if noise := document["noise"]:
+            self.noise = LIKELIHOODS[noise["kind"]].from_json(noise, document["weighting"], len(columns))
+        else:
+            self.noise = LOSSES[document["loss"]](document["weighting"])
+        self.priors = {name: (float(mean), float(sd)) for name, (mean, sd) in document["priors"].items()}
         self.columns = tuple(_text(column["name"]) for column in columns)
         self.noisy_inputs = tuple(map(_text, document["sigma_x"]))
         _expect(set(self.noisy_inputs) <= set(self.columns), "sigma_x")
@@ -237,7 +245,8 @@ class SavedSolution(Solution):
             setattr(estimate, name, float(document["statistics"][name]))
             _expect(name in ("y_sum", "loss") or getattr(estimate, name) >= 0, "statistics")
         estimate.status, estimate.rows = STATUSES.index(document["status"]), self.counts.used
-        estimate.merit = estimate.clipped if self.noise.is_robust else estimate.loss
+        merit = estimate.clipped if self.noise.is_robust else estimate.loss  # version 1 left it out
+        estimate.merit = float(document["statistics"].get("merit", merit))
         estimate.errors[:] = _array(basis["errors"], size)[order]
         estimate.dependent[:] = _array(basis["dependent"], size)
         estimate.covariance_factor[:] = _array(basis["root"], size, size)[:, order]

@@ -61,6 +61,8 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
         minimised += f", by orthogonal distance with noise in {listing(solution.noisy_inputs)}"
     if solution.method and solution.method.ridge:
         minimised += f", plus a ridge penalty of {solution.method.ridge:g}"
+    if solution.priors:
+        minimised += f", with priors on {listing(list(solution.priors))}"
     formula = model.text if len(model.text) < 300 else model.text[:300] + " …"
     lines = [
         ("model", f"{model.entry.about}: {formula}" if model.entry.about else formula),
@@ -70,6 +72,11 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
         ("quality", quality_line(solution)),
         ("status", _status(solution)),
     ]
+    if noise := [
+        f"{name} = {' ± '.join(with_error(*pair))}" if pair[1] else f"{name} = {pair[0]:g} (fixed)"
+        for name, pair in solution.noise_params().items()
+    ]:
+        lines.insert(4, ("noise", ", ".join(noise)))
     if solution.method and solution.problem:
         ended, least = quality.excess_loss(solution)
         share = f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else ""

@@ -70,7 +70,9 @@ def feasible(problem: Problem, point: np.ndarray) -> np.ndarray:
         squares = part.stand_in(WARM_ROWS)
         rows, (first, end) = squares.some_rows(WARM_ROWS), squares.spans_for(stuck).T
         lifts = np.copysign(np.maximum.reduceat(np.abs(rows.y), first), np.add.reduceat(rows.y, first))
-        lifted = rows.with_targets(rows.y + share * lifts.repeat(end - first), rows.weights)
+        lifted = rows.with_targets(
+            problem.noise.eased(rows.y, lifts.repeat(end - first), share), rows.weights
+        )
         moved, _ = screen(squares.but(source=lifted), points[stuck])
         freed = np.isfinite(np.atleast_1d(part.loss_at(moved if point.ndim > 1 else moved[0])))
         points[stuck[freed]], stuck = moved[freed], stuck[~freed]

@@ -31,3 +31,19 @@ class Penalty(Block):
     def sweep(self, point: np.ndarray, width: int, scale: float, plain: int) -> np.ndarray:
         rows = self.rows(point)
         return Summary.of(rows[:, -1] @ rows[:, -1], rows[:, [*range(width), -1]]).numbers
+
+
+class Priors(Block):
+    """Earlier measurements `means` of the parameters at `places`, with their weights in `jacobian`.
+
+    A robust loss is flatter than squares by `factor`, and so are they; but not in the plain sweep for the errors.
+    """
+
+    def __init__(self, places: list[int], means: np.ndarray, jacobian: np.ndarray, factor: float) -> None:
+        self.places, self.means, self.jacobian, self.factor = places, means, jacobian, factor
+
+    @np.errstate(all="ignore")
+    def sweep(self, point: np.ndarray, width: int, scale: float, plain: int) -> np.ndarray:
+        residuals = self.jacobian[:, self.places] @ (self.means - point[self.places])
+        rows = np.column_stack([self.jacobian[:, :width], residuals]) * (1.0 if plain else self.factor**0.5)
+        return Summary.of(self.factor * residuals @ residuals, rows).numbers

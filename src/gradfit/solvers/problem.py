@@ -67,6 +67,10 @@ class Problem(Block):
             else Problem(evaluator, self.source, self.noise, self.constraints)
         )
 
+    def as_fitted(self, estimate: Estimate) -> Self:
+        """With the noise that belongs to the estimate, where a descent fits that too."""
+        return self
+
     @property
     def limits(self) -> np.ndarray:
         """The bounds, open ones too, in an array of the caller's own."""

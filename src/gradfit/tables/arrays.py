@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.errors import InputError
+from gradfit.tables.limits import is_limit
 from gradfit.tables.quantities import in_unit, unit_of
 
 FLOAT = np.dtype(np.float64)
@@ -81,7 +82,7 @@ def holds_numbers(values: Any) -> bool:
     if column.dtype.kind in "fiubcMm":
         return True
     cells = [cell for cell in column[:: len(column) // 200 + 1].tolist() if not _is_missing(cell)]
-    numeric = sum(_scalar(cell) is not None or _spells_number(cell) for cell in cells)
+    numeric = sum(_scalar(cell) is not None or _spells_number(cell) or is_limit(cell) for cell in cells)
     return numeric > 0 and 2 * numeric >= len(cells)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_labels, as_numbers
 from gradfit.tables.dates import compact_dates, parse_dates, parse_durations, running_on
+from gradfit.tables.limits import Limits, split_marks
 from gradfit.tables.numerals import EITHER_WAY, marks_shown, parse_numbers
 from gradfit.tables.spelling import (
     MISSING,
@@ -71,6 +73,17 @@ class CellTable(Table):
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         frame = self._frame.with_columns(pl.when(pl.Series(keep)).then(self._column(name)))
         return CellTable(frame, self._locate, self._conventions, self._stored, self._written).numbers(name)
+
+    def limits(self, name: str, keep: Any = True) -> Limits | None:
+        column = self._column(name)
+        if column.dtype != pl.String:
+            return None
+        cells, sides = split_marks(column)
+        if not (sides * keep).any():
+            return None
+        bare = CellTable(self._frame.with_columns(cells), self._locate, self._conventions, self._stored)
+        bare.units = self.units
+        return bare.numbers_among(name, np.broadcast_to(keep, len(self)).copy()), sides
 
     def labels(self, name: str) -> np.ndarray:
         text = self.spellings(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from gradfit.errors import InputError
 from gradfit.tables.arrays import is_inexact
 from gradfit.tables.dates import running_on
+from gradfit.tables.limits import Limits
 from gradfit.tables.spelling import Ambiguous, Conventions
 from gradfit.tables.table import LargeTable, Table
 
@@ -46,6 +47,19 @@ class JoinedTable(Table):
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         keeps = np.split(keep, np.cumsum([len(part) for part in self._parts]))
         return _joined(name, [part.numbers_among(name, own) for part, own in zip(self._parts, keeps)])
+
+    def limits(self, name: str, keep: Any = True) -> Limits | None:
+        keeps = np.split(np.broadcast_to(keep, len(self)).copy(), np.cumsum(list(map(len, self._parts))))
+        found = [part.limits(name, own) for part, own in zip(self._parts, keeps)]
+        if not any(found):
+            return None
+        values, sides = zip(
+            *[
+                limits or (part.numbers_among(name, own), np.zeros(len(part)))
+                for limits, part, own in zip(found, self._parts, keeps)
+            ]
+        )
+        return _joined(name, list(values)), np.concatenate(sides)
 
     def labels(self, name: str) -> np.ndarray:
         with suppress(InputError):

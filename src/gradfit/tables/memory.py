@@ -7,6 +7,7 @@ import numpy as np
 
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_column, as_labels, as_numbers, holds_numbers, numbers_among
+from gradfit.tables.limits import Limits, is_limit
 from gradfit.tables.quantities import unit_of
 from gradfit.tables.table import Table, distinct, rows_per_piece
 
@@ -40,6 +41,22 @@ class MemoryTable(Table):
 
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         return numbers_among(self.given(name), name, keep, self._first_row)
+
+    def limits(self, name: str, keep: Any = True) -> Limits | None:
+        """Text among the cells is read as a file's would be."""
+        column = self._of_common_length(name, as_column(self.given(name), name))
+        if column.dtype.kind != "O" or not any(map(is_limit, column)):
+            return None
+        import polars as pl
+
+        from gradfit.tables.cells import CellTable
+        from gradfit.tables.spelling import Conventions
+
+        is_text = np.array([isinstance(cell, str) for cell in column])
+        texts = pl.DataFrame({name: np.where(is_text, column, np.array(None)).tolist()}, {name: pl.String})
+        found = CellTable(texts, self.place, Conventions()).limits(name, keep)
+        others = numbers_among(column, name, keep & ~is_text, self._first_row)
+        return found and (np.where(is_text, found[0], others), found[1])
 
     def labels(self, name: str) -> np.ndarray:
         if self.large:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_numbers
+from gradfit.tables.limits import Limits
 from gradfit.text import listing
 
 __all__ = ["Table", "as_numbers"]
@@ -48,6 +49,10 @@ class Table:
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         """As `numbers`, whatever the rows that are not kept may hold."""
         return self.numbers(name)
+
+    def limits(self, name: str, keep: Any = True) -> Limits | None:
+        """As `numbers_among`, for a column of which some cells are limits; None if no kept one is."""
+        return None
 
     def given(self, name: str) -> Any:
         """The caller's own object for the column, which may carry a unit; or None."""

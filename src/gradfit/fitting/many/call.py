@@ -10,11 +10,13 @@ from gradfit import progress
 from gradfit.data.binding import Names
 from gradfit.data.inputs import gather
 from gradfit.data.pairing import by_dimensions, paired
+from gradfit.data.selection import HoldsLimits
 from gradfit.errors import InputError
 from gradfit.fitting.choosing import chooser_of
 from gradfit.fitting.many.curve_sets import CurveSet
 from gradfit.fitting.many.groups import Groups
 from gradfit.fitting.many.slabs import ArrayCurves
+from gradfit.fitting.noise_options import is_matrix, noise_text
 from gradfit.fitting.request import Request
 from gradfit.models.constraints import Constraints
 from gradfit.results.fits import Fits
@@ -38,6 +40,9 @@ def fit_many(
     where: Any = None,
     loss: str = "squares",
     noise: str = "auto",
+    trials: Any = None,
+    censored: Any = None,
+    priors: dict[str, tuple[float, float]] | None = None,
     method: Any = "auto",
     callback: Callable[..., Any] | None = None,
 ) -> Fits:
@@ -58,32 +63,43 @@ def fit_many(
     constraints.names += shared
     are_arrays = data is None and not by and y is not None
     if are_arrays:
-        x, y, sigma, weights, where, sigma_x = by_dimensions(x, y, sigma, weights, where, sigma_x)
-    data, x, y, sigma, weights, where, sigma_x = paired(
-        data, x, y, sigma, weights, where, sigma_x, axes=(-1, -2) if are_arrays else (0,)
-    )
-    request = Request(constraints, sigma, weights, where, loss, method, callback, noise, sigma_x)
-    if shared and (request.method or callback):
-        raise InputError(
-            "Shared parameters are fitted by the default method, with no callback. Leave those out."
+        x, y, sigma, weights, where, trials, censored, sigma_x = by_dimensions(
+            x, y, sigma, weights, where, trials, censored, sigma_x
         )
-    shared = tuple(name for name in shared if name not in constraints.fixed)
-    with progress.Task("Fitting"):
-        curves: CurveSet
-        if are_arrays:
-            curves = ArrayCurves(request, model, shared, x, y)
-        else:
-            curves = Groups(
-                request,
-                model,
-                shared,
-                *gather(x, y, data, model, where, sigma, weights, *request.sigma_x.values(), *by),
-                by,
+    data, x, y, sigma, weights, where, trials, censored, sigma_x = paired(
+        data, x, y, sigma, weights, where, trials, censored, sigma_x, axes=(-1, -2) if are_arrays else (0,)
+    )
+    # A square sigma of y's own shape gives each value's noise.
+    takes_matrix = not (are_arrays and is_matrix(sigma) and np.shape(y)[-2:] == np.shape(sigma))
+    options = constraints, sigma, weights, where, loss, method, callback, noise, sigma_x
+
+    def curve_set(censored: Any) -> CurveSet:
+        request = Request(
+            *options, trials=trials, censored=censored, priors=priors, takes_matrix=takes_matrix
+        )
+        if shared and (request.method or callback):
+            raise InputError(
+                "Shared parameters are fitted by the default method, with no callback. Leave those out."
             )
+        common = tuple(name for name in shared if name not in constraints.fixed)
+        if common and request.is_stated:
+            raise InputError(
+                "Priors, censored rows and models of the noise are fitted curve by curve, so leave shared out."
+            )
+        if are_arrays:
+            return ArrayCurves(request, model, common, x, y)
+        typed = where, sigma, weights, trials, censored, noise_text(noise), *request.sigma_x.values(), *by
+        return Groups(request, model, common, *gather(x, y, data, model, *typed), by)
+
+    with progress.Task("Fitting"):
+        try:
+            curves = curve_set(censored)
+        except HoldsLimits:
+            curves = curve_set(0.0)
         try:
             starts = {
                 name: np.broadcast_to(values, curves.shape).ravel()
-                for name, values in constraints.start.items()
+                for name, values in curves.job.request.constraints.start.items()
             }
         except ValueError as error:
             shapes = listing([f"{name} {values.shape}" for name, values in constraints.start.items()])

@@ -22,7 +22,7 @@ from gradfit.tables.table import Table
 
 def curves_of(job: Job, table: Table, groups: np.ndarray | int, count: int) -> Curves:
     free = len(job.model.parameters) - len(job.request.constraints.fixed)
-    return Curves.of(job.selection.rows(table), groups, count, not job.model.rows_independent, free)
+    return Curves.of(job.selection.rows(table), groups, count, not job.selection.rows_independent, free)
 
 
 class CurveSet:
@@ -81,7 +81,7 @@ class CurveSet:
             self.origin._replace(clocks=clocks | own),
             {name: float(values[index]) for name, values in self.starts.items()},
         )
-        if job.request.method:
+        if job.request.method or job.request.is_stated:
             return job.run_one(rows, origin, start)
         problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
         if outcomes.joint and outcomes.whole:

@@ -37,7 +37,11 @@ class ArrayCurves(CurveSet):
         self.shape, self.length = self.y.shape[:-1], self.y.shape[-1]
         inputs = x if isinstance(x, dict) else {"x": x}
         self.beside = {name: self._fitting(value, name) for name, value in inputs.items()}
-        for option, label in (("uncertainty", request.noise.weighting), ("where", "where")):
+        for option, label in (
+            ("uncertainty", request.noise.weighting),
+            ("where", "where"),
+            ("marks", "censored"),
+        ):
             if not isinstance(value := getattr(request, option), str | None):  # an array becomes a column
                 self.beside[f" {label}"], request = (
                     self._fitting(value, label),

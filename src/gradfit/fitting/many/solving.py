@@ -32,13 +32,18 @@ class Job:
 
     def solve(self, curves: Curves, starts: Starts) -> Outcomes:
         lengths, request = curves.spans[:, 1] - curves.spans[:, 0], self.request
-        own = len(self.model.parameters) - len(request.constraints.fixed) - len(self.shared)
-        outcomes = Outcomes.blank(len(lengths), len(self.model.parameters))
+        own = (
+            len(self.model.parameters)
+            - len(request.constraints.fixed)
+            - len(self.shared)
+            - len(request.priors)
+        )
+        outcomes = Outcomes.blank(len(lengths), len(self.model.parameters) + len(request.noise.names))
         has_rows = lengths >= max(own, 1)
         has_rows &= (lengths - own)[has_rows].sum() >= len(self.shared)
         outcomes.heads.status = np.where(curves.spoiled | has_rows, BAD_DATA, TOO_FEW_ROWS)
         usable = np.flatnonzero(has_rows & ~curves.spoiled & _are_within_float64(curves))
-        if request.method or request.callback:
+        if request.method or request.callback or request.is_stated:
             self._one_by_one(curves, starts, usable, outcomes)
         elif len(usable):
             problem = request.problem(self.model, curves.rows, as_written=bool(self.shared))
@@ -90,6 +95,7 @@ class Job:
             )
             assessed.status = solution.estimate.status
             outcomes.put(index, solution.params(), solution.errors(), assessed)
+            outcomes.put_noise(index, self.request.noise.names, solution.noise_params())
 
 
 @np.errstate(all="ignore")

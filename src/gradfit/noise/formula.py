@@ -1,0 +1,254 @@
+"""Normal noise whose size is a formula, with parameters of its own that are fitted along with the curve."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from gradfit.errors import InputError, Note
+from gradfit.formula.derivatives import differentiate
+from gradfit.formula.graph import Node, evaluate_all, walk
+from gradfit.formula.parser import parse_expression
+from gradfit.noise.base import Totals, around
+from gradfit.noise.squares import Squares
+
+Columns = np.ndarray | Sequence[np.ndarray]  # of rows: the inputs, y, the weights' roots and any others
+PREDICTION = "prediction"
+_LEAST_SQUARE = 1e-200  # stands in for zero, where the slope by a square is 0/0
+
+
+class Innovations(NamedTuple):
+    """What is new in each row, in units of its standard deviation s: independent, if the noise is as stated.
+
+    The Jacobians have a row for each free parameter of the noise, and then for each of the model's.
+    """
+
+    z: np.ndarray
+    z_jacobian: np.ndarray
+    log_s: np.ndarray
+    log_s_jacobian: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseFormula(Squares):
+    """Normal noise whose standard deviation is the formula `text`, times sigma if that is given.
+
+    `places` are those of the formula's columns in the rows, of which the first `inputs` are the model's.
+    `point` holds the free parameters as the solver does: for those in `squared`, their squares. Once fitted,
+    `params` has their values and errors, `freedom` says how well they are known, in degrees of freedom,
+    `rank` and `dof` are the curve's, and `baseline` is -2 log-likelihood less the loss.
+    """
+
+    text: str = "1"
+    places: Mapping[str, int] = field(default_factory=dict)
+    inputs: int = 1
+    fixed: Mapping[str, float] = field(default_factory=dict)
+    squared: tuple[str, ...] = ()
+    point: tuple[float, ...] = ()
+    params: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    freedom: float = math.inf
+    rank: int = 0
+    dof: int = 0
+    baseline: float = 0.0
+
+    kind: ClassVar[str] = "formula"  # in a saved fit
+    extra_names: ClassVar[tuple[str, ...]] = ()  # parameters that are not in the formula
+    minimised = "-2 log-likelihood"
+    row_loss, row_psi = "(z² + 2*log(s/s₀))", "((1 - z²)*∂s/∂f - z)/s"
+    residual_name = "standardised"
+    is_quadratic, has_own_likelihood = False, True
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        found = parse_expression(self.text).names
+        return (*self.extra_names, *[n for n in found if n != PREDICTION and n not in self.places])
+
+    @property
+    def free(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name not in self.fixed)
+
+    @property
+    def is_known(self) -> bool:
+        return not self.free
+
+    @property
+    def size_text(self) -> str:
+        factor = {"": "", "weights": "/sqrt(weight)"}.get(self.weighting, "*sigma")
+        return f"{self.text}{factor}".removeprefix("1*")
+
+    def about(self) -> str:
+        return f"normal noise of SD {self.size_text}"
+
+    def describe(self, totals: Totals) -> str:
+        return f"{self.minimised} of {self.about()}"
+
+    def legend_lines(self) -> list[str]:
+        return [
+            f"z = (y - f)/s, where s = {self.size_text}, and s₀ is its geometric mean at the minimum.",
+            "Any parameters of the noise descend along with θ; the steps below hold them at their fitted values.",
+        ]
+
+    def weight_text(self) -> str:
+        return ""
+
+    # The parameters
+
+    def to_solver(self, name: str, value: float) -> float:
+        return max(value, 0.0) * value if name in self.squared else value
+
+    def to_user(self, name: str, coordinate: float) -> float:
+        return math.sqrt(max(coordinate, 0.0)) if name in self.squared else coordinate
+
+    def error(self, name: str, coordinate: float, error: float) -> float:
+        """Of the user's value. A root has no slope at zero, so near there it is the reach of one error."""
+        if name not in self.squared:
+            return error
+        value = self.to_user(name, coordinate)
+        return min(error / (2 * value), math.sqrt(error)) if value else math.sqrt(error)
+
+    def suited_to_rows(self, columns: Columns) -> Self:
+        """With all that follows from the rows alone."""
+        return self
+
+    def first_values(self, standardised: np.ndarray) -> dict[str, float]:
+        """A start for the `extra_names`, from residuals of a plain fit."""
+        return {}
+
+    def parameters(self, totals: Totals, dof: Any) -> dict[str, tuple[float, float]]:
+        return dict(self.params)
+
+    @property
+    def counted(self) -> int:
+        return len(self.free) - (0 if self.weighting == "sigma" else 1)
+
+    # The likelihood
+
+    def _size_and_slopes(self, predicted: np.ndarray, columns: Any, names: tuple[str, ...]) -> np.ndarray:
+        """The formula's value, then its derivatives by those names, each a row."""
+        values: dict[str, Any] = {PREDICTION: predicted, **self.fixed, **dict(zip(self.free, self.point))}
+        values |= {name: math.sqrt(max(values[name], _LEAST_SQUARE)) for name in self.squared}
+        values |= {name: columns[place] for name, place in self.places.items()}
+        roots, nodes = _with_derivatives(self.text, names)
+        found = evaluate_all(nodes, lambda name: np.asarray(values[name], float))
+        table = np.empty((len(roots), len(predicted)))
+        for row, name, root in zip(table, ("", *names), roots):
+            row[:] = found[root] / (2 * values[name]) if name in self.squared else found[root]
+        return table
+
+    def sizes(self, predicted: np.ndarray, columns: Any) -> np.ndarray:
+        return np.abs(self._size_and_slopes(predicted, columns, ())[0])
+
+    def innovations(self, columns: Columns, curve: np.ndarray) -> Innovations:
+        """`curve` holds the model's values and then its Jacobian."""
+        table = self._size_and_slopes(curve[0], columns, (*self.free, PREDICTION))
+        log_s_jacobian = np.vstack([table[1:-1], table[-1] * curve[1:]]) / table[0]
+        s = np.abs(table[0]) / columns[self.inputs + 1]
+        z = (columns[self.inputs] - curve[0]) / s
+        z_jacobian = -z * log_s_jacobian
+        z_jacobian[len(self.point) :] -= curve[1:] / s
+        return Innovations(z, z_jacobian, np.log(s), log_s_jacobian)
+
+    def terms(self, columns: Columns, new: Innovations) -> tuple[float, np.ndarray]:
+        """-2 log-likelihood, and columns of [Jacobian | residual] that have its slope and its curvature."""
+        count = len(new.z)
+        matrix = np.empty((len(new.z_jacobian) + 1, 2 * count))
+        matrix[:-1, :count], matrix[-1, :count] = -new.z_jacobian, new.z
+        matrix[:-1, count:], matrix[-1, count:] = new.log_s_jacobian, -1.0
+        return float(np.sum(new.z * new.z + 2 * new.log_s)) + count * math.log(2 * math.pi), matrix
+
+    def squares(self, columns: Columns, new: Innovations) -> float:
+        """Chi-square."""
+        return float(np.sum(new.z * new.z))
+
+    def residuals(self, columns: Columns, predicted: np.ndarray) -> np.ndarray:
+        """One for each row. They are independent and standard normal, if the noise is as stated."""
+        return self.innovations(columns, predicted[None]).z
+
+    def restate(self, totals: Totals, columns: Columns) -> None:
+        """Correct the sums of squares, which were taken as if rows were independent."""
+
+    def chi2(self, totals: Totals) -> float:
+        return totals.pearson
+
+    def likelihood_constant(self, y: np.ndarray, weights: np.ndarray) -> float:
+        return 0.0
+
+    def deviance(self, totals: Totals) -> float:
+        return totals.merit + self.baseline
+
+    # What follows from the fit
+
+    def quantile(self, level: float, dof: float) -> float:
+        """Student's, widened since the curve takes up noise, which is then seen too small.
+
+        For one unknown size of noise, `freedom` is `dof` and this is the textbook's.
+        """
+        from scipy.special import stdtrit
+
+        if self.is_known or dof <= 0:
+            return super().quantile(level, dof)
+        widening = (1 + self.rank / self.freedom) / (
+            1 + self.rank / dof
+        )  # the errors hold the second already
+        return float(stdtrit(self.freedom, 0.5 + level / 2)) * math.sqrt(widening)
+
+    def allowed_rise(self, reach: float, totals: Totals) -> float:
+        """The likelihood's own tails are Student's already."""
+        square, rows = (reach * totals.error_scale) ** 2, self.freedom + self.rank
+        return square if rows == math.inf else rows * math.log1p(square / rows)
+
+    def knows_new_noise(self, common_weight: float | None) -> bool:
+        return common_weight is not None and all(place < self.inputs for place in self.places.values())
+
+    def prediction_band(self, values: Any, errors: Any, scale: Any, level: float, quantile: float) -> Any:
+        """The noise of one point is known better than the curve, so it takes the textbook's quantile."""
+        if scale is None:
+            raise InputError(
+                "The noise depends on more than the model's inputs. Give a new point's as sigma."
+            )
+        usual = super().quantile(level, self.dof)
+        return around(
+            values, np.hypot(errors * (quantile / usual if usual < math.inf else 1.0), scale), usual
+        )
+
+    def scatter_note(self, ratio: float, verdict: str) -> Note | None:
+        text = f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or the stated noise is {verdict}."
+        return Note("chi2", f"{text} Give the noise a factor to fit.")
+
+    def to_json(self) -> dict[str, Any]:
+        kept = ("text", "places", "fixed", "params", "freedom", "rank", "dof", "baseline")
+        return {"kind": self.kind} | {name: getattr(self, name) for name in kept}
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any], weighting: str, inputs: int) -> Self:
+        """Without rows, only the formula is evaluated, and that takes the user's own values."""
+        params = {name: (float(value), float(error)) for name, (value, error) in document["params"].items()}
+        noise = cls(
+            weighting,
+            text=document["text"],
+            places={name: int(place) for name, place in document["places"].items()},
+            inputs=inputs,
+            fixed={name: params[name][0] for name in document["fixed"]},
+            params=params,
+            freedom=float(document["freedom"]),
+            rank=abs(int(document["rank"])),
+            dof=int(document["dof"]),
+            baseline=float(document["baseline"]),
+        )
+        if (
+            set(noise.names) != set(params)
+            or not noise.freedom > 0
+            or min(noise.places.values(), default=0) < 0
+        ):
+            raise ValueError("wrong noise")
+        return replace(noise, point=tuple(params[name][0] for name in noise.free))
+
+
+@lru_cache(maxsize=64)
+def _with_derivatives(text: str, names: tuple[str, ...]) -> tuple[list[Node], list[Node]]:
+    root = parse_expression(text).right
+    roots = [root, *differentiate(root, names)]
+    return roots, walk(*roots)

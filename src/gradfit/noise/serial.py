@@ -1,0 +1,128 @@
+"""Noise in which neighbours are correlated."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from gradfit.errors import InputError
+from gradfit.noise.formula import Columns, Innovations, NoiseFormula
+
+RHO = "rho"
+_EVEN = (
+    1.5  # up to this ratio of the typical step to the least, a step can be told from two, and rho be negative
+)
+_FAR = 30.0  # a coordinate at which the correlation is 1 to all digits
+_NEAR = 1e-30  # one that stands in for zero, where the slope is 0/0
+
+
+@dataclass(frozen=True, eq=False)
+class Autoregressive(NoiseFormula):
+    """Noise whose correlation over k typical steps in x is rho^k.
+
+    `order` sorts the rows, and `steps` are the gaps between them in units of the least; `typical` is their
+    median. The solver holds atanh of the correlation over the least step, in which the likelihood is smooth
+    however uneven the steps are.
+    """
+
+    order: Any = None
+    steps: Any = None
+    typical: float = 1.0
+
+    kind, extra_names, rows_independent = "ar1", (RHO,), False
+    row_psi = "[C⁻¹(f - y)]"
+
+    def about(self) -> str:
+        return f"{super().about()}, with the correlation rho between neighbours"
+
+    def legend_lines(self) -> list[str]:
+        return [
+            "z = (e - φ*e₋)/s is what is new in the residual e = y - f, given the one before it: φ = rho^steps,",
+            f"s = {self.size_text}*sqrt(1 - φ²), s₀ is its geometric mean, and C is the residuals' covariance.",
+            super().legend_lines()[-1],
+        ]
+
+    def suited_to_rows(self, columns: Columns) -> Self:
+        times = columns[: self.inputs]
+        if len(times) > 1:
+            times = [x for x in times if (np.diff(x) > 0).all() or (np.diff(x) < 0).all()]
+        if not len(times):
+            raise InputError(
+                "With several inputs, ar1 needs one that rises from row to row. Sort the rows by it."
+            )
+        order = times[0].argsort(kind="stable")
+        gaps = np.diff(times[0][order])
+        if not (len(gaps) and gaps.all()):
+            raise InputError(
+                "ar1 needs rows at distinct x, since equal x would have equal noise. Average the replicates, "
+                "or fit each series apart with fit_many."
+            )
+        steps = gaps / gaps.min()
+        return replace(self, order=order, steps=steps, typical=float(np.median(steps)))
+
+    def first_values(self, standardised: np.ndarray) -> dict[str, float]:
+        z = standardised[self.order]
+        least = -0.9 if self.typical < _EVEN else 0.05
+        return {RHO: min(max(float(z[1:] @ z[:-1] / (z @ z)), least), 0.99)}
+
+    def to_solver(self, name: str, value: float) -> float:
+        if name != RHO:
+            return super().to_solver(name, value)
+        if value <= 0 and (self.typical >= _EVEN or not value):
+            return 0.0
+        if abs(value) >= 1:
+            return math.copysign(_FAR, value)
+        rate = -math.log(abs(value)) / self.typical
+        return math.copysign(-0.5 * math.log(math.tanh(rate / 2)), value)
+
+    def to_user(self, name: str, coordinate: float) -> float:
+        if name != RHO:
+            return super().to_user(name, coordinate)
+        return math.copysign(math.exp(self.typical * _log_tanh(coordinate)), coordinate)
+
+    def error(self, name: str, coordinate: float, error: float) -> float:
+        if name != RHO or error == math.inf:
+            return super().error(name, coordinate, error)
+        return (self.to_user(name, coordinate + error) - self.to_user(name, coordinate - error)) / 2
+
+    def _correlations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row in order: its correlation φ with the one before, φ's slope, and 1 - φ²."""
+        coordinate = self.to_solver(RHO, self.fixed[RHO]) if RHO in self.fixed else self.point[0]
+        coordinate = math.copysign(max(abs(coordinate), _NEAR), coordinate)
+        logarithms = self.steps * _log_tanh(coordinate)
+        phi = np.exp(logarithms) * (np.where(np.rint(self.steps) % 2, -1.0, 1.0) if coordinate < 0 else 1.0)
+        slopes = phi * self.steps * (2 / math.sinh(2 * coordinate))
+        return np.append(0.0, phi), np.append(0.0, slopes), np.append(1.0, -np.expm1(2 * logarithms))
+
+    def innovations(self, columns: Columns, curve: np.ndarray) -> Innovations:
+        """They come in the order of x."""
+        u, u_jacobian, log_s, log_s_jacobian = (
+            part.take(self.order, axis=-1) for part in super().innovations(columns, curve)
+        )
+        phi, slopes, unexplained = self._correlations()
+        root, before = np.sqrt(unexplained), np.roll(u, 1)
+        z = (u - phi * before) / root
+        z_jacobian = (u_jacobian - phi * np.roll(u_jacobian, 1, axis=1)) / root
+        if RHO not in self.fixed:
+            log_s_jacobian[0] = -phi * slopes / unexplained
+            z_jacobian[0] = -slopes * before / root - z * log_s_jacobian[0]
+        return Innovations(z, z_jacobian, log_s + np.log(root), log_s_jacobian)
+
+    def residuals(self, columns: Columns, predicted: np.ndarray) -> np.ndarray:
+        residuals = np.empty(len(predicted))
+        residuals[self.order] = super().residuals(columns, predicted)
+        return residuals
+
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: np.ndarray) -> np.ndarray:
+        phi, _, unexplained = self._correlations()
+        draws, last = random.standard_normal(shape), np.zeros(shape[0])
+        for row, share, root in zip(self.order, phi, np.sqrt(unexplained)):
+            draws[:, row] = last = share * last + root * draws[:, row]
+        return draws
+
+
+def _log_tanh(coordinate: float) -> float:
+    """Of its size, with all digits also where tanh rounds to 1."""
+    size = min(max(abs(coordinate), _NEAR), _FAR)
+    return -math.log1p(2 / math.expm1(2 * size))
