@@ -2,9 +2,11 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+import gradfit
 from gradfit.tables import table
 
 NEW = "name,area,prediction\n=cmd,120,a\n007,,b\nfar,500,c\n"
@@ -80,3 +82,11 @@ def test_the_new_noise_may_be_a_column(run):
 def test_bad_input(run, expected, arguments, message):
     outcome = run(f"predict {arguments}", 2)
     assert message in outcome.err and not outcome.out
+
+
+def test_a_typed_time_is_in_the_zone_of_the_fitted_column(run):
+    times = pd.date_range("2024-06-01", periods=24, freq="h", tz="America/New_York")
+    gradfit.fit("line", data={"t": times, "y": np.arange(24.0)}).save("zoned.json")
+    for noon in ("2024-06-01T12:00", "2024-06-01T16:00Z"):
+        [record] = run(f"predict zoned.json t={noon} --json").json["predictions"]
+        assert record["value"] == pytest.approx(12) and record["at"] == {"t": "2024-06-01 16:00:00 UTC"}

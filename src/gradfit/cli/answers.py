@@ -53,7 +53,7 @@ class Questions:
         if command.predict:
             typed = points.typed_points(fit, command.predict, command.day_first)
             columns = points.predicted(fit, typed, self.level, self.sigma)
-            answers["predictions"] = points.prediction_records(typed, columns)
+            answers["predictions"] = points.prediction_records(fit, typed, columns)
         if self.targets:
             answers["inversions"] = points.inversions(fit, self.targets, self.level, self.sigma)
         if answers.keys() - {"derived"}:

@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from gradfit.cli import values
+from gradfit.data.clock import Clock
 from gradfit.data.matching import Columns
+from gradfit.data.zones import as_utc, on_wall_clock
 from gradfit.errors import InputError
 from gradfit.results.fit import Fit
-from gradfit.tables.dates import parse_dates, parse_durations
+from gradfit.tables.dates import have_zone, parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
-from gradfit.tables.table import listing
+from gradfit.tables.table import as_numbers, listing
 from gradfit.text import leading_digits
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,3}(\.\d+)?")  # in the report's unit; longer ones may be dates
@@ -53,9 +55,12 @@ def _parsed(fit: Fit, name: str, cells: list[str], day_first: bool | None) -> np
         return numbers
     parse = parse_dates if clock.origin else parse_durations
     try:
-        return parse(pl.Series(name, cells), Conventions(None, day_first)).to_numpy()
+        times = parse(pl.Series(name, cells), Conventions(None, day_first)).to_numpy()
     except BadCell as bad:
         raise InputError(f"{name} is given as {cells[bad.index]!r}, {bad.complaint}") from None
+    if clock.zone and not have_zone(pl.Series(cells)).any():
+        return as_numbers(as_utc(on_wall_clock(times), clock.zone), name)
+    return times
 
 
 def known_bands(fit: Fit, sigma: Any) -> tuple[str, ...]:
@@ -70,11 +75,13 @@ def predicted(fit: Fit, points: Any, level: float, sigma: Any) -> dict[str, np.n
     return columns | {"extrapolation": fit.extrapolates(points)}
 
 
-def prediction_records(points: dict[str, np.ndarray], columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+def prediction_records(
+    fit: Fit, points: dict[str, np.ndarray], columns: dict[str, np.ndarray]
+) -> list[dict[str, Any]]:
     """What `predicted` gave, point by point."""
     return [
         {
-            "at": {name: plain(column[k]) for name, column in points.items()},
+            "at": {name: plain(column[k], fit.clocks.get(name)) for name, column in points.items()},
             "value": float(columns["prediction"][k]),
             **{
                 kind: [columns[f"{kind}_{side}"][k] for side in ("low", "high")]
@@ -95,7 +102,7 @@ def inversion(fit: Fit, y: float, level: float, sigma: Any) -> dict[str, Any]:
     unit = "ms" if clock is None or clock.unit == "seconds" else "s"
     try:
         for kind in known_bands(fit, sigma):
-            record["x"], *record[kind] = (plain(x, unit) for x in fit.invert(y, kind, level, sigma))
+            record["x"], *record[kind] = (plain(x, clock, unit) for x in fit.invert(y, kind, level, sigma))
     except InputError as error:
         record["problem"] = str(error)
     return record
@@ -116,13 +123,14 @@ def inversion_text(fit: Fit, record: dict[str, Any], level: float) -> str:
     return with_ranges(f"{heading} at {fit.inputs[0]}", record["x"], ranges, level)
 
 
-def plain(value: Any, unit: str = "ms") -> float | str:
+def plain(value: Any, clock: Clock | None, unit: str = "ms") -> float | str:
     """A number as a float, and a date or a duration as text."""
     if not isinstance(value, np.datetime64 | np.timedelta64):
         return float(value)
     if np.isnat(value):
         return "no limit"
-    return str(value.astype(f"{value.dtype.kind}8[{unit}]").item()).removesuffix(" 00:00:00")
+    text = str(value.astype(f"{value.dtype.kind}8[{unit}]").item())
+    return f"{text} UTC" if clock and clock.zone else text.removesuffix(" 00:00:00")
 
 
 def rounded(value: Any, *others: Any) -> list[str]:

@@ -52,7 +52,7 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
         return say(*[points.inversion_text(fit, record, level) for record in records])
     typed = points.typed_points(fit, command.inputs, command.day_first)
     columns = points.predicted(fit, typed, level, sigma)
-    records = points.prediction_records(typed, columns)
+    records = points.prediction_records(fit, typed, columns)
     if command.output:
         write_table(command.output, _beside(typed, columns))
     if command.json:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from gradfit.data.clock import Clock
 from gradfit.data.matching import Columns
+from gradfit.data.zones import as_utc
 from gradfit.errors import InputError
 from gradfit.formula.graph import Node, evaluate, names_in, walk
 from gradfit.formula.operations import OPERATIONS
@@ -73,6 +74,9 @@ class KeptRows(Table):
     def limits(self, name: str, keep: Any = True) -> Limits | None:
         return self.table.limits(name, self.keep(len(self.labels(name))))
 
+    def zone(self, name: str) -> str:
+        return self.table.zone(name)
+
     def labels(self, name: str) -> np.ndarray:
         return self.table.labels(name)
 
@@ -122,12 +126,17 @@ def _meets(
         (clocks[name] for name in names.values() if name in clocks and not clocks[name].origin), None
     )
     values |= {node: _column(table, name, meets_text=bool(values)) for node, name in names.items()}
+    zones: dict[Node, str] = {}
+    for node, name in names.items():
+        if values[node].dtype.kind == "M":
+            zones[node] = clocks[name].zone if name in clocks else table.zone(name)
     known = reduce(np.logical_and, [values[node] == values[node] for node in names], np.True_)
     try:
         with np.errstate(all="ignore"):
             for node in nodes:
                 if node.args:
-                    values[node] = _apply(node, [values[arg] for arg in node.args], clock)
+                    zones[node] = next(filter(None, map(zones.get, node.args)), "")
+                    values[node] = _apply(node, [values[arg] for arg in node.args], clock, zones[node])
                     for one, other in (node.args, node.args[::-1]) if node.op == "equal" else ():
                         if one in names and np.ndim(values[other]) == 0:
                             values[node] = _same_label(table, names[one], values[other], values[node])
@@ -177,7 +186,7 @@ def _same_label(table: Table, name: str, literal: str | float, equal: Any) -> An
     return same
 
 
-def _apply(node: Node, args: list[Any], clock: Clock | None) -> Any:
+def _apply(node: Node, args: list[Any], clock: Clock | None, zone: str) -> Any:
     kinds = {np.asarray(arg).dtype.kind for arg in args}
     if "O" in kinds and (node.op != "equal" or "f" in kinds):
         raise TypeError
@@ -186,12 +195,16 @@ def _apply(node: Node, args: list[Any], clock: Clock | None) -> Any:
     ):
         args = ["-".join(day.groups()) if isinstance(arg, float) else arg for arg in args]  # as in a file
         kinds = {"M"}
-    for kind, convert in (("f", float), ("M", lambda text: as_numbers([text], "where")), ("m", _duration)):
+    for kind, convert in (("f", float), ("M", partial(_moment, zone)), ("m", _duration)):
         if kind in kinds:
             args = [convert(arg) if isinstance(arg, str) else arg for arg in args]
     if clock and "M" not in kinds:
         args = [clock.numbers(arg) if np.asarray(arg).dtype.kind == "m" else arg for arg in args]
     return OPERATIONS[node.op].array(*args)
+
+
+def _moment(zone: str, text: str) -> np.ndarray:
+    return as_numbers(as_utc(np.array([text], object), zone), "where")
 
 
 def _duration(text: str) -> np.ndarray:

@@ -107,6 +107,9 @@ class WithArrays(Table):
     def given(self, name: str) -> Any:
         return self._holder(name).given(name)
 
+    def zone(self, name: str) -> str:
+        return self._holder(name).zone(name)
+
     def labels(self, name: str) -> np.ndarray:
         return self._holder(name).labels(name)
 

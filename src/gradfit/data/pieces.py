@@ -62,7 +62,9 @@ class Pieces(Source):
             ends = self.visit_all(partial(_date_ends, dated))
             for name, *parts in zip(dated, *ends):
                 if len(moments := np.concatenate(parts)):
-                    self.selection.clocks[name] = Clock.spanning(moments.min(), moments.max())
+                    self.selection.clocks[name] = Clock.spanning(
+                        moments.min(), moments.max(), first.zone(name)
+                    )
 
     @property
     def extent(self) -> np.ndarray:

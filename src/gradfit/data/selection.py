@@ -126,7 +126,7 @@ class Selection:
             known = values[values == values]
             if not len(known):
                 return np.full(len(values), np.nan)
-            self.clocks[name] = Clock.spanning(known.min(), known.max())
+            self.clocks[name] = Clock.spanning(known.min(), known.max(), table.zone(name))
         if SHIFT + name in table.names:
             values = values - table.numbers(SHIFT + name)
         return self.clocks[name].numbers(values)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gradfit.data.matching import Columns, unit_in
 from gradfit.data.pairing import paired
+from gradfit.data.zones import column_in, moments_in
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution, are_alike
 from gradfit.noise.base import around
@@ -34,7 +35,8 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         values = list(paired({name: by_name[name] for name in chosen}, None, None)[0].values())
     elif isinstance(x, Table) or hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
         table = as_table(x, names)
-        values = [table.numbers(name) for name in _chosen_columns(solution, table.names, table.units)]
+        chosen = _chosen_columns(solution, table.names, table.units)
+        values = [column_in(_zone(solution, name), table, own) for name, own in zip(names, chosen)]
     elif len(names) == 1:
         values = [x]
     elif np.ndim(x) in (1, 2) and np.shape(x)[-1] == len(names):
@@ -75,8 +77,13 @@ def _chosen_columns(solution: Solution, available: Any, units: Mapping[str, str]
     return chosen
 
 
+def _zone(solution: Solution, name: str) -> str:
+    clock = solution.origin.clocks.get(name)
+    return clock.zone if clock else ""
+
+
 def _as_input(solution: Solution, name: str, value: Any) -> np.ndarray:
-    value = as_array(in_unit(solution.origin.units.get(name), value, name))
+    value = moments_in(_zone(solution, name), in_unit(solution.origin.units.get(name), value, name))
     shape = np.shape(value)
     values = as_numbers(value.ravel(), name)
     if values.dtype.kind != "f":

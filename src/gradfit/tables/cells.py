@@ -10,7 +10,7 @@ import polars as pl
 
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_labels, as_numbers
-from gradfit.tables.dates import compact_dates, parse_dates, parse_durations, running_on
+from gradfit.tables.dates import compact_dates, have_zone, parse_dates, parse_durations, running_on
 from gradfit.tables.limits import Limits, split_marks
 from gradfit.tables.numerals import EITHER_WAY, marks_shown, parse_numbers
 from gradfit.tables.spelling import (
@@ -84,6 +84,12 @@ class CellTable(Table):
         bare = CellTable(self._frame.with_columns(cells), self._locate, self._conventions, self._stored)
         bare.units = self.units
         return bare.numbers_among(name, np.broadcast_to(keep, len(self)).copy()), sides
+
+    def zone(self, name: str) -> str:
+        column = self._column(name)
+        if column.dtype == pl.String:
+            return "UTC" if have_zone(column.str.strip_chars(PADDING)).any() else ""
+        return getattr(column.dtype, "time_zone", None) or ""
 
     def labels(self, name: str) -> np.ndarray:
         text = self.spellings(name)

@@ -61,6 +61,9 @@ class JoinedTable(Table):
         )
         return _joined(name, list(values)), np.concatenate(sides)
 
+    def zone(self, name: str) -> str:
+        return self._parts[0].zone(name)
+
     def labels(self, name: str) -> np.ndarray:
         with suppress(InputError):
             self.numbers(name)  # settles the same questions

@@ -24,6 +24,10 @@ CLEAR_YEARS = 40  # without a date around that year, for its rule to hold
 LONGEST_STEP_HOURS = 6  # between two readings on either side of midnight
 
 
+def have_zone(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(r":\d\d.*(?:Z|UTC|GMT|[-+]\d\d:?\d*)$")
+
+
 def parse_dates(cells: pl.Series, conventions: Conventions) -> pl.Series:
     """Dates with or without a time. Those with a time zone become UTC."""
     if cells.str.contains(r"^\d{4}-").all():
@@ -34,7 +38,7 @@ def parse_dates(cells: pl.Series, conventions: Conventions) -> pl.Series:
                     return values
     cells = cells.str.normalize("NFKC")
     values = pl.Series(cells.name, dtype=pl.Datetime("us")).extend_constant(None, len(cells))
-    zoned = cells.str.contains(r":\d\d.*(?:Z|UTC|GMT|[-+]\d\d:?\d*)$")
+    zoned = have_zone(cells)
     for pattern in DATES:
         if values.count() == cells.count():
             break

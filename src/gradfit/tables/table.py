@@ -11,6 +11,7 @@ import numpy as np
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_numbers
 from gradfit.tables.limits import Limits
+from gradfit.tables.zones import zone_of
 from gradfit.text import listing
 
 __all__ = ["Table", "as_numbers"]
@@ -56,6 +57,10 @@ class Table:
 
     def given(self, name: str) -> Any:
         """The caller's own object for the column, which may carry a unit; or None."""
+
+    def zone(self, name: str) -> str:
+        """The time zone that a column of dates came in, if any. `numbers` gives them in UTC."""
+        return zone_of(self.given(name))
 
     def labels(self, name: str) -> np.ndarray:
         """The column as it stands: integers, floats, dates, or objects that are text or None."""
@@ -113,6 +118,9 @@ class LargeTable(Table):
 
     def is_numeric(self, name: str) -> bool:
         return self.first_rows.is_numeric(name)
+
+    def zone(self, name: str) -> str:
+        return self.first_rows.zone(name)
 
     def numbers(self, name: str) -> np.ndarray:
         raise self.too_large(name)

@@ -1,7 +1,5 @@
 """What the curves of an array and the groups of a table have in common."""
 
-import dataclasses
-
 import numpy as np
 
 from gradfit.data.clock import Clock
@@ -42,7 +40,7 @@ class CurveSet:
     def rows_of(self, index: int) -> Rows:
         raise NotImplementedError
 
-    def set_clock(self, name: str, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray | None:
+    def set_clock(self, name: str, firsts: np.ndarray, lasts: np.ndarray, zone: str) -> np.ndarray | None:
         """One unit for a column of times, and for each curve the origin that it would have alone.
 
         Curves that share parameters and overlap in time keep one calendar. Returns each curve's shift, if any.
@@ -51,7 +49,7 @@ class CurveSet:
         if not known.any():
             return None
         first, longest = firsts[known].min(), (lasts - firsts)[known].max()
-        self.job.selection.clocks[name] = clock = Clock.spanning(first, first + longest)
+        self.job.selection.clocks[name] = clock = Clock.spanning(first, first + longest, zone)
         if not clock.origin or (self.job.shared and firsts[known].max() <= lasts[known].min()):
             return None
         origins = clock.origins(np.where(known, firsts, first))
@@ -74,7 +72,7 @@ class CurveSet:
         if not outcomes.has_fit[index]:
             return None
         own = {
-            name: dataclasses.replace(clocks[name], origin=str(clocks[name].origins(dates[index])))
+            name: clocks[name].since(dates[index], clocks[name].zone)
             for name, dates in self.date_origins.items()
         }
         origin, start = (

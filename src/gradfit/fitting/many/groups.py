@@ -65,7 +65,7 @@ class Groups(CurveSet):
                 )  # the last is for rows of no group
                 np.fmin.at(firsts, groups, times)
                 np.fmax.at(lasts, groups, times)
-                if (shift := self.set_clock(name, firsts[:-1], lasts[:-1])) is not None:
+                if (shift := self.set_clock(name, firsts[:-1], lasts[:-1], table.zone(name))) is not None:
                     shifts[SHIFT + name] = shift[groups]
         return WithArrays(table, shifts) if shifts else table
 
@@ -74,6 +74,17 @@ class Groups(CurveSet):
 
     def rows_of(self, index: int) -> Rows:
         return self.curves.one(index)
+
+
+class _Gathered(MemoryTable):
+    """Columns of a large table, which still knows their time zones."""
+
+    def __init__(self, columns: dict[str, np.ndarray], whole: Table) -> None:
+        super().__init__(columns, list(columns))
+        self.whole = whole
+
+    def zone(self, name: str) -> str:
+        return self.whole.zone(name)
 
 
 def _in_memory(table: Table, needed: list[str], by: Names) -> Table:
@@ -86,4 +97,4 @@ def _in_memory(table: Table, needed: list[str], by: Names) -> Table:
     parts = [[piece[name] for name in names] for piece in table.pieces(names)]
     columns = dict(zip(names, map(np.concatenate, zip(*parts))))
     columns |= {name: joined_labels(table.pieces([name]), name) for name in by}
-    return MemoryTable(columns, list(columns))
+    return _Gathered(columns, table)

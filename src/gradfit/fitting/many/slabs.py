@@ -20,6 +20,7 @@ from gradfit.tables.arrays import as_array
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
+from gradfit.tables.zones import zone_of
 
 SLAB_CELLS = 8_000_000
 
@@ -65,8 +66,10 @@ class ArrayCurves(CurveSet):
             if sample.numbers(name).dtype.kind != "f":
                 times = np.asanyarray(self.beside[name])
                 times = as_numbers(times.reshape(-1), name).reshape(times.shape)
-                ends = (np.broadcast_to(end.reduce(times, axis=-1), self.shape) for end in (np.fmin, np.fmax))
-                if (shift := self.set_clock(name, *ends)) is not None:
+                firsts, lasts = (
+                    np.broadcast_to(end.reduce(times, axis=-1), self.shape) for end in (np.fmin, np.fmax)
+                )
+                if (shift := self.set_clock(name, firsts, lasts, zone_of(inputs.get(name)))) is not None:
                     self.beside[SHIFT + name] = shift[..., None]
         units = {name: unit for name, a in {**inputs, "y": y}.items() if (unit := unit_of(a)) is not None}
         self.origin = self.job.origin._replace(units=units)
