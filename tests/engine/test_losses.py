@@ -7,7 +7,7 @@ from scipy.special import huber, kl_div
 
 from gradfit.engine.losses import apply_loss
 from gradfit.jit.lanes import WIDTH, load, store
-from gradfit.noise import COMPILED
+from gradfit.noise import COMPILED, Binomial
 
 SCALE = 0.7
 Y = np.array([2.0, 2.0, 5.0, 0.3, 9.0, 1.0, 40.0, 3.0])
@@ -26,6 +26,7 @@ TEXTBOOK = {
     "Relative": gamma_deviance,
     "MixedRelative": lambda y, f, w: gamma_deviance(y, f, w) + np.where(y / f < 0, 20 * w**2, 0),
     "Poisson": lambda y, f, w: 2 * w**2 * kl_div(y, f),
+    "Binomial": lambda y, f, w: 2 * w**2 * (kl_div(y, f) + kl_div(1 - y, 1 - f)),
     "Height": lambda y, f, w: w**2 * f,
 }
 # Further rows that only some losses admit: empty bins, and data or a curve below zero.
@@ -34,6 +35,7 @@ OTHER_ROWS = {
     "Relative": (-Y, -F),
     "MixedRelative": (-0.1 * Y, F),
 }
+SHARES = np.array([0, 0.3, 1, 0.5, 0.95, 0.02, 1, 0]), F / 60
 each_loss = pytest.mark.parametrize("kind", COMPILED, ids=lambda kind: kind.__name__)
 
 
@@ -66,7 +68,7 @@ def differences(kind, y, f):
 
 @each_loss
 def test_the_loss_and_its_slope(kind, row_terms):
-    for y, f in [(Y, F), OTHER_ROWS.get(kind.__name__, (F, Y))]:
+    for y, f in [SHARES] if kind is Binomial else [(Y, F), OTHER_ROWS.get(kind.__name__, (F, Y))]:
         factor, residual, loss, _ = row_terms(kind, y, f)
         expected, slope, _ = differences(kind, y, f)
         assert loss == pytest.approx(expected, rel=1e-12)
@@ -76,8 +78,9 @@ def test_the_loss_and_its_slope(kind, row_terms):
 @each_loss
 def test_the_curvature(kind, row_terms):
     """Where the noise depends on the curve, the solver takes the expected curvature: that at y = f."""
-    factor, _, _, rho_second = row_terms(kind, Y, F)
-    curvature = differences(kind, F if kind.power else Y, F)[2] / 2
+    y, f = SHARES if kind is Binomial else (Y, F)
+    factor, _, _, rho_second = row_terms(kind, y, f)
+    curvature = differences(kind, f if kind.power else y, f)[2] / 2
     unit = W if kind.is_robust else factor
     assert rho_second * unit**2 == pytest.approx(curvature, rel=1e-4, abs=1e-5)
     if kind.is_robust:  # Newton's step near the curve, and a positive curvature far from it

@@ -52,7 +52,37 @@ def random_case(random):
         "fixed": {name: value},
         "method": gradfit.Adam(epochs=5, learning_rate=random.choice([None, 0.1])),
     }
-    return model, x, y, {key: option for key, option in options.items() if random.random() < 0.2}, name
+    chosen = {key: option for key, option in options.items() if random.random() < 0.2}
+    return model, x, y, chosen, name
+
+
+def with_stated_noise(random, y, options, name):
+    """One of the options that say more of the noise, mostly without those that it would refuse."""
+    rows, size = y.shape[1], random.choice([1e-200, 0.1, 1, 1, 1e200])
+    formulas = [
+        "s*prediction",
+        "s*prediction^p",
+        "sqrt(u^2 + (v*prediction)^2)",
+        "u + v*x",
+        "exp(u*x)",
+        "0.5",
+        "u*v",
+    ]
+    choices = [
+        {"noise": str(random.choice(formulas))},
+        {"noise": "ar1"},
+        {"noise": "scaled", "sigma": size},
+        {"sigma": size * (np.eye(rows) + 0.5), "noise": str(random.choice(["auto", "scaled"]))},
+        {"censored": random.choice([-1, 0, 0, 1], rows)},
+        {"priors": {name: (random.choice([0, 2, 1e17]), size)}},
+        {"loss": "binomial", "trials": random.choice([1, 7, 1e12])},
+    ]
+    stated = choices[random.integers(len(choices))]
+    if random.random() < 0.7:
+        options = {key: option for key, option in options.items() if key in ("start", "bounds", "fixed")}
+    if "trials" in stated:
+        y = np.rint(y.clip(0, 1) * stated["trials"])
+    return y, options | stated
 
 
 def use(fit, path):
@@ -70,9 +100,11 @@ def use(fit, path):
     assert gradfit.load(path).params == fit.params
 
 
-def run_case(seed, path):
+def run_case(seed, path, is_stated=False):
     """Returns how many fits came of it."""
     model, x, y, options, name = random_case(np.random.default_rng(seed))
+    if is_stated:
+        y, options = with_stated_noise(np.random.default_rng([seed, 1]), y, options, name)
     fits = []
     with warnings.catch_warnings(action="ignore", category=gradfit.FitWarning):
         with suppress(gradfit.InputError):
@@ -89,3 +121,8 @@ def run_case(seed, path):
 @pytest.mark.parametrize("first", range(0, 200, 50))
 def test_every_call_gives_a_result_or_an_input_error(first, tmp_path):
     assert sum(run_case(seed, tmp_path / "fit.json") for seed in range(first, first + 50)) > 15
+
+
+@pytest.mark.parametrize("first", range(0, 150, 50))
+def test_so_does_every_call_with_a_stated_noise(first, tmp_path):
+    assert sum(run_case(seed, tmp_path / "fit.json", True) for seed in range(first, first + 50)) > 8

@@ -337,6 +337,8 @@ def case(name):
         "side": np.where(y < 1.5, -1.0, 0.0),
         "n": np.full(100, 40.0),
     }
+    if name == "censored":
+        data["y"] = np.maximum(y, 1.5)
     if name == "binomial":
         data["y"] = np.random.default_rng(17).binomial(40, true / 12).astype(float)
     return data, OPTIONS[name]
@@ -392,6 +394,7 @@ def test_results_are_shown_and_saved(name, tmp_path):
     assert low < x == pytest.approx(2) and x < high
     low, high = fit.interval("tau")
     assert (high - low) / fit.errors["tau"] == pytest.approx(4, abs=0.4)
+    assert fit.bootstrap(150).errors == pytest.approx(fit.errors, rel=0.25)
     assert "The first steps" in fit.explain()
     assert len(fit.plot(tmp_path / "fit.png", band="prediction").axes) == 2
 

@@ -25,7 +25,6 @@ def weigh_in(
     """From the fit to the data alone. The priors' weight depends on the residuals, so the two take turns."""
     places = [problem.parameters.places[name] for name in priors]
     means, sds = np.array(list(priors.values())).T
-    rows = np.eye(problem.parameters.size)[places] / sds[:, None]
     if not problem.noise.is_known and plain.rows <= problem.parameters.size + problem.evaluator.inner_size:
         raise InputError(
             "Too few rows are left to judge the noise, which weighs data against priors. Give sigma."
@@ -33,7 +32,7 @@ def weigh_in(
 
     def weighed(alone: Estimate) -> tuple[Problem, float]:
         weight = max(alone.error_scale, math.sqrt(alone.rounding))
-        block = Priors(places, means, weight * rows, problem.noise.profile_factor(alone))
+        block = Priors(places, means, sds, weight, problem.noise.profile_factor(alone))
         return problem.as_fitted(alone).but(further=(block,)), weight
 
     whole, weight = weighed(plain)

@@ -13,8 +13,10 @@ from gradfit.errors import InputError
 from gradfit.inference.profile import in_users_basis
 from gradfit.inference.solution import Solution
 from gradfit.models.orthogonal import Orthogonal
+from gradfit.noise import NoiseFormula
 from gradfit.search.breaks import confirm_corner, scan_breaks
 from gradfit.solvers.batch import Batch
+from gradfit.solvers.blocks import Priors
 from gradfit.solvers.bulk import descend_all
 from gradfit.solvers.effort import settle
 from gradfit.solvers.problem import Problem
@@ -31,7 +33,8 @@ def refits(solution: Solution, count: Any, seed: Any) -> dict[str, np.ndarray]:
     problem, best = _checked(solution, count, seed), solution.minimum
     if problem.ranges and not problem.parameters.as_written:
         problem, best = in_users_basis(problem, best)
-    resampler, size = Resampler(problem, best), max(1, _SLAB_ROWS // problem.source.count)
+    kind = StatedResampler if problem.further or problem.noise.has_own_likelihood else Resampler
+    resampler, size = kind(problem, best), max(1, _SLAB_ROWS // problem.source.count)
     firsts = range(0, count, size)
     slabs = list(zip(firsts, np.random.default_rng(seed).spawn(len(firsts))))
 
@@ -137,6 +140,33 @@ class Resampler:
             values = evaluator.attempt(list(inputs.reshape(rows.inputs, -1)), self.best.point)[0]
             np.copyto(matrix[: rows.inputs], inputs, where=np.isfinite(values).reshape(count, -1))
         return matrix
+
+
+class StatedResampler(Resampler):
+    """The same where the engine does not sum the whole loss, so that each set is fitted alone."""
+
+    def minima(self, random: np.random.Generator, count: int) -> np.ndarray:
+        best, noise, ends = self.best, self.problem.noise, []
+        if isinstance(noise, NoiseFormula):
+            sets = (
+                noise.redrawn(random, self.rows.columns, self.curve, best.error_scale) for _ in range(count)
+            )
+        else:
+            sets = (matrix for matrix in self._simulate(random, count).transpose(1, 0, 2))
+        for matrix in sets:
+            rows = Rows(np.ascontiguousarray(matrix), self.rows.inputs)
+            rows.around = self.rows.around
+            priors = [
+                block.redrawn(random, best.point)
+                for block in self.problem.further
+                if isinstance(block, Priors)
+            ]
+            ends.append(
+                self.problem.but(source=rows, further=priors).descend(
+                    best.point, loss_tolerance=_CLOSE_ENOUGH / rows.count
+                )
+            )
+        return np.array([end.point for end in ends if end.converged]).reshape(-1, len(best.point))
 
 
 def _descend(batch: Batch, _: Estimate | None, starts: np.ndarray) -> Estimate:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.errors import InputError
 from gradfit.noise.formula import Columns, Innovations, NoiseFormula
 
 
@@ -57,3 +58,20 @@ class Censored(NoiseFormula):
         z, sides = super().residuals(columns, predicted), self.limit_sides(columns)
         shares = np.log1p(-np.random.default_rng(0).random(len(z)))
         return np.where(sides == 0, z, -sides * ndtri_exp(shares + log_ndtr(-sides * z)))
+
+    def redrawn(
+        self, random: np.random.Generator, columns: Columns, curve: np.ndarray, scale: float
+    ) -> np.ndarray:
+        """A measured row does not show its limits, so all must have the same."""
+        matrix, y = super().redrawn(random, columns, curve, scale), columns[self.inputs]
+        new, sides = matrix[self.inputs], self.limit_sides(matrix)
+        sides[:] = 0.0
+        for side in (-1, 1):
+            for limit in np.unique(y[self.limit_sides(columns) == side]):
+                if (side * (y - limit) > 0).any():
+                    raise InputError(
+                        "The bootstrap needs the same limit for all rows, so use the profile interval."
+                    )
+                is_beyond = side * (new - limit) > 0
+                new[is_beyond], sides[is_beyond] = limit, side
+        return matrix

@@ -62,5 +62,5 @@ class Covariance(NoiseFormula):
         totals.weight, totals.y_sum, totals.y_squares = ones @ ones, ones @ centred, centred @ centred
         totals.rss = totals.pearson = totals.pearson * float(self.sizes(y[:1], columns)[0]) ** 2
 
-    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: np.ndarray) -> np.ndarray:
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: Any) -> np.ndarray:
         return random.standard_normal(shape) @ self.factor.T

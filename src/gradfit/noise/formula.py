@@ -214,6 +214,17 @@ class NoiseFormula(Squares):
             values, np.hypot(errors * (quantile / usual if usual < math.inf else 1.0), scale), usual
         )
 
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: Any) -> np.ndarray:
+        return random.standard_normal(shape)
+
+    def redrawn(
+        self, random: np.random.Generator, columns: Columns, curve: np.ndarray, scale: float
+    ) -> np.ndarray:
+        """The rows' columns with a new y about the curve. Unlike `simulate`, this can read and change them all."""
+        matrix, draws = np.array(columns), self.draw(random, (1, len(curve)), None)[0]
+        matrix[self.inputs] = curve + scale * self.sizes(curve, columns) / matrix[self.inputs + 1] * draws
+        return matrix
+
     def scatter_note(self, ratio: float, verdict: str) -> Note | None:
         text = f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or the stated noise is {verdict}."
         return Note("chi2", f"{text} Give the noise a factor to fit.")

@@ -114,7 +114,7 @@ class Autoregressive(NoiseFormula):
         residuals[self.order] = super().residuals(columns, predicted)
         return residuals
 
-    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: np.ndarray) -> np.ndarray:
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: Any) -> np.ndarray:
         phi, _, unexplained = self._correlations()
         draws, last = random.standard_normal(shape), np.zeros(shape[0])
         for row, share, root in zip(self.order, phi, np.sqrt(unexplained)):

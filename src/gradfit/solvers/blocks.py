@@ -1,6 +1,7 @@
 """The terms of a loss. Each gives a summary at a point, and their summaries merge."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,17 +34,26 @@ class Penalty(Block):
         return Summary.of(rows[:, -1] @ rows[:, -1], rows[:, [*range(width), -1]]).numbers
 
 
+@dataclass(frozen=True)
 class Priors(Block):
-    """Earlier measurements `means` of the parameters at `places`, with their weights in `jacobian`.
+    """Earlier measurements of the parameters at `places`. `weight` is the data's noise, in the loss's units.
 
     A robust loss is flatter than squares by `factor`, and so are they; but not in the plain sweep for the errors.
     """
 
-    def __init__(self, places: list[int], means: np.ndarray, jacobian: np.ndarray, factor: float) -> None:
-        self.places, self.means, self.jacobian, self.factor = places, means, jacobian, factor
+    places: list[int]
+    means: np.ndarray
+    sds: np.ndarray
+    weight: float
+    factor: float
+
+    def redrawn(self, random: np.random.Generator, point: np.ndarray) -> "Priors":
+        """As they might have been measured, were the point true."""
+        return replace(self, means=random.normal(point[self.places], self.sds))
 
     @np.errstate(all="ignore")
     def sweep(self, point: np.ndarray, width: int, scale: float, plain: int) -> np.ndarray:
-        residuals = self.jacobian[:, self.places] @ (self.means - point[self.places])
-        rows = np.column_stack([self.jacobian[:, :width], residuals]) * (1.0 if plain else self.factor**0.5)
+        jacobian = np.eye(len(point), width)[self.places] * (self.weight / self.sds)[:, None]
+        residuals = (self.means - point[self.places]) * (self.weight / self.sds)
+        rows = np.column_stack([jacobian, residuals]) * (1.0 if plain else self.factor**0.5)
         return Summary.of(self.factor * residuals @ residuals, rows).numbers
