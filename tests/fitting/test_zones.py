@@ -64,7 +64,14 @@ def test_every_way_to_write_noon_is_noon(zone, tmp_path):
     aware.to_frame("x").assign(well=1).to_csv(tmp_path / "aware.csv", index=False)
     for noon in (
         *([NOON], datetime(2024, 6, 1, 12), pd.Timestamp(NOON), naive, naive.to_frame("x")),
-        *(aware, aware.to_frame("x"), aware[12], aware[12].isoformat(), aware.values, fit.invert(12)[0]),
+        *(
+            aware,
+            aware.to_frame("x"),
+            aware[12],
+            aware[12].isoformat(),
+            aware.dt.tz_convert(None).to_numpy(),
+            fit.invert(12)[0],
+        ),
         *(gradfit.read(tmp_path / "naive.csv"), gradfit.read(tmp_path / "aware.csv")),
     ):
         assert fit.predict(noon) == pytest.approx(12), noon

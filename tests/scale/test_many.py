@@ -182,3 +182,18 @@ def test_fast_waves_far_from_zero_where_most_borrowed_solutions_fail(random):
     assert gradfit.fit_many("a*sin(2*pi*(x - t)/P) + c", x, y).params["P"] == pytest.approx(
         periods[:, 0], rel=0.01
     )
+
+
+@pytest.mark.parametrize("loss", ["cauchy", "huber"])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.filterwarnings("ignore::gradfit.errors.FitWarning")
+def test_blank_wells_under_a_robust_loss_end_as_they_do_alone(loss, seed):
+    random, dose = np.random.default_rng(seed), np.logspace(-9, -4, 10)
+    ec50, slope = 10 ** random.uniform(-8, -5, (48, 1)), random.uniform(0.7, 2, (48, 1))
+    y = 100 / (1 + (ec50 / dose) ** slope) * (np.arange(48) % 8 > 0)[:, None] + random.normal(0, 5, (48, 10))
+    fits = gradfit.fit_many("hill", dose, y, loss=loss)
+    for well in range(0, 48, 8):
+        alone = gradfit.fit("hill", dose, y[well], loss=loss)
+        assert fits[well].status == alone.status
+        assert fits[well].predict(dose) == pytest.approx(alone.predict(dose), abs=0.5)
+        assert fits[well].params["top"] >= fits[well].params["bottom"]

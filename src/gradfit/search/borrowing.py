@@ -6,7 +6,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import DIVERGED
 from gradfit.search.approach import approach, feasible
 from gradfit.search.finder import Finder
-from gradfit.search.forms import standardise
+from gradfit.search.forms import standardise, tie_margin
 from gradfit.search.frequencies import may_be_aliased
 from gradfit.search.plausibility import (
     are_other_values,
@@ -174,7 +174,7 @@ class Borrower:
         if not is_weak(found):
             self.rivals += found.equivalents or finder.rivals[:2]
         is_odd = belies_its_name(problem, borrowed.point[None])[0]
-        return borrowed if borrowed.is_better(found, 1e-6) and not is_odd else found
+        return borrowed if borrowed.is_better(found, tie_margin(problem)) and not is_odd else found
 
     def _audit(self, order: np.ndarray, proof: int, most: int | None = None) -> bool:
         """Search those curves in turn, until `proof` of them in a row gain nothing. Says whether any gained."""

@@ -82,15 +82,22 @@ def _blur(problem: Problem, points: np.ndarray) -> float:
     return 2.0**-52 * min(float(largest), _WIDEST_ANGLE)
 
 
+def tie_margin(problem: Problem) -> Any:
+    """Within which two merits are equal. A robust one is not what is minimised, so it drifts along a flat valley."""
+    return np.maximum(1e-6, 0.2 / problem.rows_per_curve) if problem.noise.is_robust else 1e-6
+
+
 def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
     moved = problem.descend(
         feasible(problem, point), estimate.robust_scale if point.ndim == 1 else 0.0
     ).continuing(estimate)
     moved.is_ambiguous, moved.equivalents = estimate.is_ambiguous, estimate.equivalents
-    margin = 1e-6
+    margin = tie_margin(problem)
     if blur := _blur(problem, np.atleast_2d(point)):
         with np.errstate(all="ignore"):
-            margin += 4 * blur * np.fmin(np.sqrt(np.divide(estimate.variation, estimate.rss)), 1 / blur)
+            margin = margin + 4 * blur * np.fmin(
+                np.sqrt(np.divide(estimate.variation, estimate.rss)), 1 / blur
+            )
     return moved.unless(estimate.is_better(moved, margin), estimate)
 
 
