@@ -74,11 +74,12 @@ def _check(solution: Solution, names: tuple[Any, Any]) -> None:
 
 def _joint_reach(solution: Solution, level: float) -> float:
     """In standard errors: the root of χ² with two degrees of freedom, or of twice F."""
+    from scipy.special import stdtridf
+
     quantile(solution, level)  # which checks the level
-    square = -2 * math.log1p(-level)
-    if solution.noise.is_known:
-        return math.sqrt(square)
-    return math.sqrt(solution.dof * math.expm1(square / solution.dof))
+    # Each kind of noise has its own degrees of freedom, and its intervals' quantile tells them.
+    dof, square = stdtridf(0.975, quantile(solution, 0.95)), -2 * math.log1p(-level)
+    return math.sqrt(dof * math.expm1(square / dof) if 0 < dof < math.inf else square)
 
 
 def _by_profile(
@@ -89,7 +90,7 @@ def _by_profile(
     parameters, assessed = problem.parameters, solution.assessed
     if not parameters.as_written:
         return None
-    allowed = (reach * assessed.error_scale) ** 2 * solution.noise.profile_factor(assessed) + best.rounding
+    allowed = solution.noise.allowed_rise(reach, assessed) + best.rounding
     places = [parameters.places[name] for name in names]
     limits = [tuple(ends.clip(*problem.limits[:, place])) for ends, place in zip(window, places)]
     first, second = (Quantity(solution.model, parameters, name) for name in names)
@@ -99,7 +100,7 @@ def _by_profile(
     for outwards in (range(middle, _SLICES), reversed(range(middle))):
         held = best
         for k in outwards:
-            pinned, point = problem.pinned(places[0], values[k]), held.point.copy()
+            pinned, point = problem.as_fitted(held).pinned(places[0], values[k]), held.point.copy()
             point[places[0]] = values[k]
             held = pinned.descend(
                 feasible(pinned, point), best.robust_scale, projected=1, loss_tolerance=1e-11

@@ -48,12 +48,20 @@ class Bootstrap:
 
         solution = self._solution
         root = Quantity(solution.model, solution.parameters, name_or_expression).root
-        values, tail = evaluate(root, self._params), ndtr(-quantile(solution, level))
+        values, tail = evaluate(root, self._unbiased()), ndtr(-quantile(solution, level))
         if np.isnan(values).any():
             return math.nan, math.nan
         with np.errstate(invalid="ignore"):
             low, high = np.quantile(values, [tail, 1 - tail], method="weibull")
         return float(low), float(high)
+
+    def _unbiased(self) -> dict[str, np.ndarray]:
+        """Noise in x biases the fit of a bent curve, and a refit once more. Both shares are taken out."""
+        solution, values = self._solution, self.params
+        for name, *ends in zip(solution.parameters.free, *solution.bounds) if solution.noisy_inputs else ():
+            bias = np.median(values[name]) - solution.params()[name]
+            values[name] = (values[name] - 2 * bias).clip(*ends)
+        return values
 
     @property
     def _failures(self) -> str:
