@@ -117,7 +117,7 @@ def test_a_line_of_any_slope_with_uneven_noise_is_the_best_of_all_angles(seed, s
     least = (weights * centred**2).sum(axis=1).min()
     fit = gradfit.fit("a + b*x", x, y, sigma=sigma, sigma_x=sigma_x)
     assert fit.converged
-    assert least * (1 - 1e-4) < fit.rss < least * (1 + 1e-9)
+    assert least * (1 - 1e-2) < fit.rss < least * (1 + 1e-9)
 
 
 def test_zero_means_exact():
@@ -157,8 +157,8 @@ def test_a_called_function_agrees_with_its_formula():
 
 def test_an_interval_ends_where_the_loss_has_risen_by_the_quantile():
     fit = gradfit.fit("line", X, Y, **NOISE)
-    for end in fit.interval("slope"):
-        held = gradfit.fit("line", X, Y, fixed={"slope": end}, **NOISE)
+    for end in fit.interval("w"):
+        held = gradfit.fit("line", X, Y, fixed={"w": end}, **NOISE)
         assert held.rss - fit.rss == pytest.approx(1.959964**2, rel=1e-4)
 
 

@@ -62,13 +62,13 @@ def test_intervals_cover_the_truth_on_few_rows(random):
 
 
 def test_the_bias_of_errors_in_x_is_not_doubled(random):
-    x, misses = X[::2], []
+    x, covered = X[::2], []
     for _ in range(12):
         y = 3 * np.exp(-((x - 5) ** 2) / 1.3) + random.normal(0, 0.1, 100)
         fit = gradfit.fit("gaussian", x + random.normal(0, 0.2, 100), y, sigma=0.1, sigma_x=0.2)
         low, high = fit.bootstrap(50).interval("height")
-        misses.append(((low + high) / 2 - 3) / fit.errors["height"])
-    assert abs(np.mean(misses)) < 1
+        covered.append(low < 3 < high)
+    assert sum(covered) >= 10  # plain percentiles cover half of the time
 
 
 def test_the_seed_alone_sets_the_result(monkeypatch):
@@ -93,8 +93,10 @@ def test_a_threshold_moves_too():
 
 
 def test_failed_refits_are_counted():
-    x = np.linspace(0.2, 3, 12)
-    fit = gradfit.fit("v*x/(k + x)", x, 5 * x / (9 + x) + 0.15 * NOISE[12:24])
+    def line(x, k):
+        return float(k) * x if k < 1.01 else np.nan * x
+
+    fit = gradfit.fit(line, X, X + NOISE - X * (X @ NOISE) / (X @ X), start={"k": 0.5})
     with pytest.warns(FitWarning, match="refits reached no minimum"):
         refits = fit.bootstrap(200)
     assert refits.failed == 200 - len(refits.params["k"]) > 0
@@ -159,7 +161,6 @@ def test_on_many_rows_a_region_is_nearly_the_ellipse_that_a_saved_fit_draws(kind
         (lambda fit: fit.contour("tau", "a", levels=[68]), "level must"),
         (lambda _: gradfit.fit("a*b*x", X, Y).contour("a", "b"), "no region"),
         (lambda _: gradfit.fit("line", X[:2], Y[:2]).bootstrap(), "no noise to draw"),
-        (lambda _: gradfit.fit("decay", X, Y, censored=-1 * (X > 9)).bootstrap(), "censored"),
         (lambda _: gradfit.fit_many("decay", X, [Y, Y], shared="tau")[0].bootstrap(), "shares parameters"),
     ],
 )

@@ -13,7 +13,7 @@ from gradfit.formula.parser import parse_expression
 Value = TypeVar("Value")
 
 _ITEM = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^,])+")  # a comma in backticks or brackets does not part items
-_NAMED = re.compile(r"(`[^`]*`|[^=<>!]+)=(?!=)")
+_NAMED = re.compile(r"(`[^`]*`|[^=<>!]+)=(?!=)(.*)")
 
 
 def items(texts: Texts, whole: Collection[str] = ()) -> list[str]:
@@ -72,7 +72,11 @@ def by_input(texts: Texts, option: str) -> Any:
     """One number, column or formula, or one for each input named."""
     if texts and len(texts) == 1 and not _NAMED.match(texts[0]):
         return number_or_text(texts[0])
-    return named(texts, option, lambda text, _: number_or_text(text))
+    matches = [_NAMED.match(item) for item in items(texts)]
+    found = {match[1].strip().strip("`"): number_or_text(match[2].strip()) for match in matches if match}
+    if len(found) < len(matches):
+        raise InputError(f"{option} has several values, so name each input once, as in t=0.1,u=0.2.")
+    return found or None
 
 
 def span(text: str, option: str) -> tuple[float | None, float | None]:

@@ -27,6 +27,8 @@ def solve(problem: Problem, policy: Policy, watcher: Watcher | None, patience: i
         return _from_plain_fits(problem, None, policy, watcher, patience)
     point = parameters.from_user(problem.point([start[name] for name in parameters.free]))
     estimate = _descend(problem, point, watcher)
+    if not watcher:
+        estimate = _or_from(problem, estimate, _mirrored(problem, estimate.point))
     is_doubtful = estimate.is_unsound | (estimate.rejected_steps > 1) | is_odd(problem, estimate.point)
     is_doubtful &= (estimate.status != STOPPED) & (patience > 0)
     return problem.amend(estimate, is_doubtful, _from_plain_fits, policy, watcher, patience)

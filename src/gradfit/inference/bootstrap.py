@@ -42,10 +42,10 @@ def refits(solution: Solution, count: Any, seed: Any) -> dict[str, np.ndarray]:
         progress.tick(slab[0], count)
         return resampler.minima(slab[1], min(size, count - slab[0]))
 
-    with progress.Task("Bootstrap"):  # a user's function may not be safe in threads
-        found = np.concatenate(
-            in_parallel(refit, slabs) if problem.evaluator.is_compiled else [*map(refit, slabs)]
-        )
+    # Only compiled loops gain from threads, and a user's function may not be safe in them.
+    is_compiled = problem.evaluator.is_compiled and kind is Resampler
+    with progress.Task("Bootstrap"):
+        found = np.concatenate(in_parallel(refit, slabs) if is_compiled else [*map(refit, slabs)])
     parameters = problem.parameters
     free = parameters.to_user(best.point, found[:, : parameters.size])
     values = dict(zip(parameters.free, free.T)) | dict(zip(parameters.fixed, found[:, parameters.size :].T))
@@ -70,7 +70,7 @@ def _checked(solution: Solution, count: Any, seed: Any) -> Problem:
         raise InputError("The bootstrap refits with no penalty, so fit without ridge.")
     if not solution.minimum.converged:
         raise InputError("The bootstrap needs a fit that has reached its minimum, so see to its notes first.")
-    if solution.dof <= 0 and not solution.noise.is_absolute and not _is_stated(solution):
+    if solution.dof <= 0 and (solution.noise.is_robust or not solution.noise.is_known):
         raise InputError(
             "The curve passes through every row and leaves no noise to draw, so add rows or give sigma."
         )
@@ -79,10 +79,6 @@ def _checked(solution: Solution, count: Any, seed: Any) -> Problem:
             f"The bootstrap holds its rows in memory, so choose at most {MOST_ROWS:,} with where."
         )
     return problem
-
-
-def _is_stated(solution: Solution) -> bool:
-    return solution.noise.is_known and not solution.noise.is_robust
 
 
 class Resampler:
