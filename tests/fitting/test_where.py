@@ -6,6 +6,7 @@ import pytest
 
 import gradfit
 from gradfit import InputError
+from gradfit.tables import table
 
 HOURS = np.array([2, 4, 8, 12, 18, 24, 36])
 Y = np.array([9.1, 8.0, 6.2, 3.9, 1.2, 7, 7])
@@ -72,3 +73,30 @@ def test_a_word_in_a_row_that_is_left_out(with_words, where):
 def test_a_word_in_a_row_that_may_be_used_is_refused(with_words, where):
     with pytest.raises(InputError, match="BLQ"):
         gradfit.fit("line", data=with_words, where=where)
+
+
+def traced(x, w, b):
+    return w * x + b
+
+
+def untraced(x, w, b):
+    return np.array([w * float(value) + b for value in x])
+
+
+@pytest.mark.parametrize("model", ["w*t + b", traced, untraced])
+@pytest.mark.parametrize("source", ["file", "pieces", "dates in pieces"])
+@pytest.mark.parametrize("row", [3, 2500])
+def test_a_word_in_x_in_a_row_that_is_left_out(monkeypatch, tmp_path, model, source, row):
+    if source != "file":
+        monkeypatch.setattr(table, "LARGE_BYTES", 0)
+        monkeypatch.setattr(table, "PIECE_ROWS", 100)
+    times = np.arange(3000) + (np.datetime64("2020-01-01") if "dates" in source else 0)
+    rows = [f"{t},{2 * k},1,a\n" for k, t in enumerate(times)]
+    rows[row] = "lost,7,0,a\n"
+    (path := tmp_path / "a.csv").write_text("t,y,good,g\n" + "".join(rows))
+    options = {"x": "t", "y": "y", "data": path}
+    if model is not untraced or source == "file":
+        assert gradfit.fit(model, where="good == 1", **options).rss < 1e-6
+    assert gradfit.fit_many(model, by="g", where="good == 1", **options).rss[0] < 1e-6
+    with pytest.raises(InputError, match=f"'lost' in row {row + 2}"):
+        gradfit.fit_many(model, by="g", where="good >= 0", **options)

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
 
+import gradfit
 from gradfit.errors import InputError
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import as_numbers
@@ -159,3 +160,12 @@ def test_arrays_need_no_frame_library():
         "assert not {'polars', 'pandas', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("ragged", [[[1, 2], [3]], [1, [2, 3]], [[1, [2]], [3, 4]]], ids=str)
+def test_a_ragged_list_is_refused_in_every_question(ragged):
+    data = {"u": [1, 2, 3, 4], "v": [1, 0, 2, 7], "y": [2, 4.1, 6, 8]}
+    line, plane = (gradfit.fit(formula, data=data) for formula in ("y = a*u", "y = a*u + b*v"))
+    for ask in (line.invert, line.predict, plane.predict, lambda s: line.invert(3, "prediction", sigma=s)):
+        with pytest.raises(InputError, match="differ in length"):
+            ask(ragged)

@@ -96,3 +96,13 @@ def test_long_ids_in_frames_and_arrays(tmp_path, kind, last):
 def test_wide_integers_are_numbers():
     frame = pl.DataFrame({"x": [1, 2, 3, None], "y": [2, 4, 6, 8]}).cast(pl.Int128)
     assert gradfit.fit("a*x", data=frame).params["a"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("by", ["g", "well"])
+def test_where_on_labels_of_many_curves_in_pieces(small_pieces, tmp_path, by):
+    rows = [f"{g},A,{x},{slope * x}\n" for x in range(400) for g, slope in (("1.1", 1), ("1.10", 2))]
+    (path := tmp_path / "a.csv").write_text("g,well,x,y\n" + "".join(rows))
+    fits = gradfit.fit_many("a*x", "x", "y", data=path, by=by, where='g == "1.10"')
+    assert fits.params["a"][-1] == pytest.approx(2)
+    with pytest.raises(InputError, match="in quotes"):
+        gradfit.fit_many("a*x", "x", "y", data=path, by=by, where="g == 1.10")

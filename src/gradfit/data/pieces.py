@@ -56,10 +56,10 @@ class Pieces(Source):
 
     def _set_clocks(self) -> None:
         """Dates need one origin for all of the pieces."""
-        first = next(self.table.pieces(self.selection.needed))
+        first = self.selection.tolerant(next(self.table.pieces(self.selection.needed)), 0)
         dated = [name for name in self.selection.binding.columns if first.numbers(name).dtype.kind != "f"]
         if dated:
-            ends = self.visit_all(partial(_date_ends, dated))
+            ends = self.visit_all(partial(_date_ends, self.selection, dated))
             for name, *parts in zip(dated, *ends):
                 if len(moments := np.concatenate(parts)):
                     self.selection.clocks[name] = Clock.spanning(
@@ -108,8 +108,10 @@ def _census(selection: Selection, piece: Table, number: int, first: int | None) 
     return Census((rows.count, rows.read, rows.excluded, rows.missing), _moments(rows), *details)
 
 
-def _date_ends(names: list[str], piece: Table, number: int, first: int | None) -> list[np.ndarray]:
-    known = [column[column == column] for column in map(piece.numbers, names)]
+def _date_ends(
+    selection: Selection, names: list[str], piece: Table, number: int, first: int | None
+) -> list[np.ndarray]:
+    known = [column[column == column] for column in map(selection.tolerant(piece, first).numbers, names)]
     return [np.array([column.min(), column.max()]) if len(column) else column for column in known]
 
 

@@ -67,11 +67,13 @@ class Selection:
             return formula.left_text
         return next(iter(targets[0].values())) if len(targets) == 1 else "y"
 
+    def tolerant(self, table: Table, first: int | None = None) -> Table:
+        """The table, in which a word does no harm if `where` leaves its row out."""
+        return table if self.where is None else KeptRows(table, partial(self._kept, table, first))
+
     def rows(self, table: Table, first: int | None = None) -> Rows:
         """`first` is the position of a piece in its table, for sigma or weights given as an array."""
-        binding, uncertainty = self.binding, self.uncertainty
-        if self.where is not None:
-            table = KeptRows(table, partial(self._kept, table, first))
+        binding, uncertainty, table = self.binding, self.uncertainty, self.tolerant(table, first)
         if self.has_sigma:
             uncertainty = in_unit_of_y(uncertainty, self.extras, table, self.target_label)
         columns = [self._input(table, name) for name in binding.columns]

@@ -39,8 +39,8 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         values = [column_in(_zone(solution, name), table, own) for name, own in zip(names, chosen)]
     elif len(names) == 1:
         values = [x]
-    elif np.ndim(x) in (1, 2) and np.shape(x)[-1] == len(names):
-        values = list((x if hasattr(x, "m_as") else as_array(x)).T)  # pint's columns keep their unit
+    elif (grid := x if hasattr(x, "m_as") else as_array(x)).ndim in (1, 2) and grid.shape[-1] == len(names):
+        values = list(grid.T)  # pint's columns keep their unit
     else:
         raise InputError(
             f"The model needs the columns {listing(names)}. Give a dict or a data frame of them."

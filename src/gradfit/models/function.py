@@ -130,10 +130,13 @@ def _names(function: Callable[..., Any], given: Names) -> tuple[str, Names]:
 
 
 def _sample(table: Table, names: Names) -> list[np.ndarray]:
-    """Columns on which to check a trace. Plain numbers stand in for dates, and for rows not in memory."""
+    """Columns on which to check a trace. Plain numbers stand in for dates, words and rows not in memory."""
     if table.large:
         return [np.linspace(0.1, 2.0 + k, CHECKED_ROWS) for k in range(len(names))]
-    columns = [table.numbers(name) for name in names]
+    try:
+        columns = [table.numbers(name) for name in names]
+    except InputError:  # it is refused later, unless `where` leaves its row out
+        return [np.linspace(0.1, 2.0 + k, len(table.labels(name))) for k, name in enumerate(names)]
     return [
         np.require(column, requirements="A") if column.dtype.kind == "f" else np.linspace(0, 10, len(column))
         for column in columns

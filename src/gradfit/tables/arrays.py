@@ -112,6 +112,17 @@ def is_xarray(values: Any) -> bool:
 
 def as_array(values: Any) -> np.ndarray:
     """A plain array of any shape, with no unit, in which masked cells are missing."""
+    try:
+        return _plain(values)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            "The parts of the list differ in length. Give a flat list, or equal parts."
+        ) from error
+
+
+def _plain(values: Any) -> np.ndarray:
     if isinstance(values, np.ndarray):
         return _unmasked(values) if hasattr(values, "mask") else np.asarray(values)
     if (unit := unit_of(values)) is not None:

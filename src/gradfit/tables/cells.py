@@ -1,7 +1,7 @@
 """A table over the cells of a file, which stay text until their column is asked for."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -127,6 +127,16 @@ class CellTable(Table):
 
     def __len__(self) -> int:
         return self._frame.height
+
+    def only(self, names: Collection[str], labels: Collection[str], place: Callable[[int], str]) -> Table:
+        for name in filter(self.is_numeric, names):
+            with suppress(InputError):
+                self.numbers(name)  # while the other columns can still show the decimal mark
+        text = pl.DataFrame([cells for name in labels if (cells := self.spellings(name)) is not None])
+        frame = pl.DataFrame([self._frame[name] for name in names])
+        piece = CellTable(frame, place, self._conventions, None, self._written and (lambda: text))
+        piece._numbers = self._numbers
+        return piece
 
     def _column(self, name: str) -> pl.Series:
         if name not in self.names:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,7 +31,7 @@ class File(Protocol):
 class JoinedTable(Table):
     """Tables with the same columns, one below another."""
 
-    def __init__(self, parts: Sequence[Table], conventions: Conventions) -> None:
+    def __init__(self, parts: Sequence[Table], conventions: Conventions | None = None) -> None:
         self.names, self.units, self._conventions = parts[0].names, parts[0].units, conventions
         self._parts = [part for part in parts if len(part)] or parts[:1]
 
@@ -41,8 +42,8 @@ class JoinedTable(Table):
         for part in self._parts:  # a later file may settle what an earlier one leaves open
             with suppress(Ambiguous):
                 part.numbers(name)
-        columns = [part.numbers(name) for part in self._parts]
-        return running_on(_joined(name, columns), name, self._conventions)
+        values = _joined(name, [part.numbers(name) for part in self._parts])
+        return running_on(values, name, self._conventions) if self._conventions else values
 
     def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
         keeps = np.split(keep, np.cumsum([len(part) for part in self._parts]))
@@ -67,7 +68,7 @@ class JoinedTable(Table):
     def labels(self, name: str) -> np.ndarray:
         with suppress(InputError):
             self.numbers(name)  # settles the same questions
-        return joined_labels(self._parts, name)
+        return _joined_labels(self._parts, name)
 
     def spellings(self, name: str) -> pl.Series | None:
         parts = [part.spellings(name) for part in self._parts]
@@ -109,7 +110,21 @@ class StreamedTable(LargeTable):
         return True  # without a pass to count the rows
 
 
-def joined_labels(parts: Iterable[Table], name: str) -> np.ndarray:
+def gathered(table: Table, names: Collection[str], labels: Collection[str]) -> Table:
+    """Those columns of a large table, in memory. The `labels` among them keep their spelling."""
+    parts: list[Table] = []
+    start = 0
+    for piece in table.pieces(names):
+        parts.append(piece.only(names, labels, partial(_place_after, table, start)))
+        start += len(piece)
+    return JoinedTable(parts)
+
+
+def _place_after(table: Table, start: int, index: int) -> str:
+    return table.place(start + index)
+
+
+def _joined_labels(parts: Iterable[Table], name: str) -> np.ndarray:
     """The labels of all parts. They are text if any part's are, or if parts spell one number differently."""
     columns, texts = zip(*((part.labels(name), part.spellings(name)) for part in parts))
     if all(column.dtype != object for column in columns):

@@ -151,7 +151,7 @@ class TextFile(Grid):
             file: Any = binary if self._is_plain_utf8 else io.TextIOWrapper(binary, self._encoding)
             quote = b'"' if self._is_plain_utf8 else '"'
             try:
-                while chunk := file.read(size) + file.readline():
+                while chunk := _whole_lines(file, size):
                     if quote in chunk and chunk.count(quote) % 2:
                         chunk += _rest_of_quotation(file, quote)
                     yield chunk if self._is_plain_utf8 else chunk.encode()
@@ -248,6 +248,17 @@ def _first_lines(text: str) -> str:
         if rows or not is_comment(line):  # the comments on top may be of any length
             rows, length, quotes = rows + 1, length + len(line), quotes + line.count('"')
     return "".join(lines)
+
+
+def _whole_lines(file: Any, size: int) -> Any:
+    """About `size` more of the file, up to the end of a line."""
+    if isinstance(file, io.TextIOBase):
+        return file.read(size) + file.readline()
+    start = file.tell()  # find the end first: adding the rest of a line would copy the whole block
+    file.seek(start + size)
+    size += len(file.readline())
+    file.seek(start)
+    return file.read(size)
 
 
 def _rest_of_quotation(file: Any, quote: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,10 @@ class Table:
     def pieces(self, names: Iterable[str]) -> Iterator["Table"]:
         """The rows in order, as tables in memory that hold at least those columns."""
         yield self
+
+    def only(self, names: Collection[str], labels: Collection[str], place: Callable[[int], str]) -> "Table":
+        """A piece that lets go of all but those columns, and of how any but the `labels` are spelled."""
+        return self
 
     def numeric_names(self) -> list[str]:
         return [name for name in self.names if self.is_numeric(name)]

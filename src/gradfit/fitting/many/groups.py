@@ -1,5 +1,6 @@
 """The curves of a table: its groups, or its several y columns."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from gradfit.data.curves import number_groups
 from gradfit.data.inputs import WithArrays
 from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
+from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.fitting.many.curve_sets import CurveSet, curves_of
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.fitting.request import Request
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import Origin
-from gradfit.tables.memory import MemoryTable
 from gradfit.tables.table import Table
 
 
@@ -34,8 +35,8 @@ class Groups(CurveSet):
             raise InputError(
                 "Say which column tells the curves apart with by= (--by), or name several y columns."
             )
-        held, remarks = _in_memory(table, selection.needed, by), []
-        groups: Any = len(held.numbers(selection.needed[0]))
+        held, remarks = _in_memory(table, selection, by), []
+        groups: Any = len(selection.tolerant(held).numbers(selection.needed[0]))
         if by:
             labels = [held.labels(name) for name in by]
             if len(labels[0]) != groups:
@@ -59,7 +60,7 @@ class Groups(CurveSet):
     def _with_shifts(self, table: Table, groups: np.ndarray, count: int) -> Table:
         shifts = {}
         for name in self.job.selection.binding.columns:
-            if (times := table.numbers(name)).dtype.kind != "f":
+            if (times := self.job.selection.tolerant(table).numbers(name)).dtype.kind != "f":
                 firsts, lasts = np.full(
                     (2, count + 1), "NaT", times.dtype
                 )  # the last is for rows of no group
@@ -76,25 +77,11 @@ class Groups(CurveSet):
         return self.curves.one(index)
 
 
-class _Gathered(MemoryTable):
-    """Columns of a large table, which still knows their time zones."""
-
-    def __init__(self, columns: dict[str, np.ndarray], whole: Table) -> None:
-        super().__init__(columns, list(columns))
-        self.whole = whole
-
-    def zone(self, name: str) -> str:
-        return self.whole.zone(name)
-
-
-def _in_memory(table: Table, needed: list[str], by: Names) -> Table:
+def _in_memory(table: Table, selection: Selection, by: Names) -> Table:
     """Any row may belong to any group, so the columns that are used are read whole."""
     if not table.large:
         return table
-    from gradfit.tables.combined import joined_labels  # it imports Polars
+    from gradfit.tables.combined import gathered  # it imports Polars
 
-    names = [name for name in needed if name not in by]
-    parts = [[piece[name] for name in names] for piece in table.pieces(names)]
-    columns = dict(zip(names, map(np.concatenate, zip(*parts))))
-    columns |= {name: joined_labels(table.pieces([name]), name) for name in by}
-    return _Gathered(columns, table)
+    compared = [c for text, own in selection.extras.items() if re.search("[=!]=", text) for c in own.values()]
+    return gathered(table, {*selection.needed, *by}, {*compared, *by})
