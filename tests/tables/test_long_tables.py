@@ -140,3 +140,30 @@ def test_parquet_keeps_its_types(tmp_path):
     assert [table[name][0] for name in table.names[:5]] == expected
     with pytest.raises(InputError):
         table.numbers("nested")
+
+
+@pytest.mark.parametrize("wanted", [(), ("x", "y")])
+def test_a_plain_file_takes_no_pass_to_find_its_table(small_pieces, monkeypatch, table_of, wanted):
+    parsed, parse = [], delimited.TextFile._parsed
+    monkeypatch.setattr(delimited.TextFile, "_parsed", lambda *given: parsed.append(1) or parse(*given))
+    note = ",ok" if wanted else ""
+    table = table_of("\n".join(line.rpartition(",")[0] + note for line in lines()), wanted=wanted)
+    pieces = list(table.pieces(["x"]))
+    assert sum(map(len, pieces)) == len(X) and len(parsed) == len(pieces) + 1
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_pass_that_finds_the_table_gives_the_rows_of_any_other(small_pieces, table_of, change):
+    table = table_of(CHANGES[change]("\n".join(lines())), wanted=["x", "y"])
+    for _ in range(2):
+        assert_array_equal(gathered(table, "y"), Y)
+
+
+@pytest.mark.parametrize(
+    ("header", "remedy"), [("Run 2\nx,y,note", "holds 2 tables"), ("\nx,y,z", "table=2")]
+)
+def test_a_table_far_down_is_never_joined_or_passed_over(small_pieces, table_of, header, remedy):
+    table = table_of("\n".join([*lines(), header, *lines()[1:]]), wanted=["x", "y", "z"])
+    for _ in range(2):
+        with pytest.raises(InputError, match=remedy):
+            gathered(table, "y")

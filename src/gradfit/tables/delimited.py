@@ -3,17 +3,18 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import polars as pl
 
 from gradfit.errors import InputError
 from gradfit.tables.blocks import Block
-from gradfit.tables.choosing import Options
+from gradfit.tables.choosing import Options, count_wanted
 from gradfit.tables.decoding import decode, detect_encoding, wrong_encoding
 from gradfit.tables.finding import find_tables
 from gradfit.tables.grid import HEAD_ROWS, Grid
@@ -22,11 +23,12 @@ from gradfit.tables.numerals import EITHER_WAY
 from gradfit.tables.rows import Row
 from gradfit.tables.spelling import MISSING, Conventions, is_comment
 from gradfit.tables.splitting import GAPS, NO_SEPARATOR, SPACES, find_separator, split
-from gradfit.tables.table import rows_per_piece
+from gradfit.tables.table import Table, rows_per_piece
 
 HEAD_BYTES = 1 << 20
 HEAD_CHARACTERS = 1 << 15
 BLOCK_BYTES = 16 << 20
+SCAN_BYTES = 1 << 18
 _MISSING = frozenset(MISSING)
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})")
 _FLOAT = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})?(?:\.\d+|(?<=\d)\.)?(?:[eE][-+]?\d+)?")
@@ -57,12 +59,59 @@ class TextFile(Grid):
         self._types: dict[int, Any] = {}
         self._missing: dict[str, str] = {}
         self._held: dict[tuple[int, int], list[Block]] = {}
-        if not self._is_all_head and (tables := find_tables(self._head_rows, options.folded)):
-            self._expected = tables[-1]
-            self._note_plain_columns(tables[-1])
+        self._head_tables = [] if self._is_all_head else find_tables(self._head_rows, options.folded)
+        if self._head_tables:
+            self._expected = self._head_tables[-1]
+            self._note_plain_columns(self._expected)
         columns = len(self._expected.names) if self._expected else 1
         # Text is at least twice the size of its numbers, unless they are short.
         self.decoded_bytes = self._size * max(0.5, 8 * columns / max(1, self._row_bytes))
+
+    def pieces(self, names: Collection[str]) -> Iterator[Table]:
+        return self._surveying(self._presumed) if self._presumed else super().pieces(names)
+
+    @cached_property
+    def _presumed(self) -> Layout | None:
+        """The head's only table, if a large file may be taken for that table until a pass shows more."""
+        table, options = self._expected, self._options
+        is_placed = options.table is not None or options.header is not None or options.transpose
+        if not self._conventions.in_pieces or is_placed or table is None or len(self._head_tables) > 1:
+            return None
+        if table.stop < len(self._head_rows) or len(table.names) < table.width:
+            return None
+        if count_wanted(table, options) < 2 and self._has_late_words():
+            return None  # the columns named may be further down
+        return self._accepted([table], [table], self._head_rows)[0]
+
+    def _has_late_words(self) -> bool:
+        """Whether there is a letter below the head, other than the e of an exponent."""
+        with self._open() as file:
+            file.seek(len(self._head.encode(self._encoding, "replace")))
+            while data := file.read(SCAN_BYTES):
+                codes = np.frombuffer(data, np.uint8) | 32  # in lower case
+                if codes.max() >= ord("a") and ((codes >= ord("a")) & (codes != ord("e"))).any():
+                    return True
+        return False
+
+    def _surveying(self, table: Layout) -> Iterator[Table]:
+        """A first pass that also finds the tables. Blocks are given at once for as long as they are plain."""
+        rows, done = list(self._head_rows), table.start
+        for block in self._read(table.start, table.width):
+            near = list(self._rows_of(block, table, len(self._head_rows)))
+            rows += near
+            if block.first == done and not block.misfits and (longer := table.continued(near)):
+                done += len(block.cells)
+                yield self._piece(block, [longer])
+        self._rows = rows
+        found = self._chosen[0]
+        if (found.start, found.names) != (table.start, table.names):
+            raise InputError(
+                f"{self.title} is read in pieces, and its first rows do not show the table that is meant. "
+                f"Give table={found.number} (--table {found.number})."
+            )
+        self._presumed = None
+        if done < found.stop:
+            yield from self._pieces_from(done)
 
     def _survey(self) -> list[Row]:
         rows, table = list(self._head_rows), self._expected

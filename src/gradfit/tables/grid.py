@@ -67,12 +67,14 @@ class Grid:
 
     @cached_property
     def _chosen(self) -> list[Layout]:
-        chosen = choose(self.tables, self._options, self.title)
+        return self._accepted(choose(self.tables, self._options, self.title), self.tables, self._rows)
+
+    def _accepted(self, chosen: list[Layout], tables: list[Layout], rows: list[Row]) -> list[Layout]:
         for table in chosen:
             check_readable(table, self._options, self.title)
-        for remark in remarks_on(chosen, self.tables, self._rows, self._options):
+        for remark in remarks_on(chosen, tables, rows, self._options):
             self._conventions.remark(remark)
-        self._conventions.declared |= declared_missing(self._rows, chosen[0])
+        self._conventions.declared |= declared_missing(rows, chosen[0])
         return chosen
 
     def whole(self) -> Table:
@@ -82,6 +84,9 @@ class Grid:
         return next(filter(len, self.pieces(())), None) or self.whole()
 
     def pieces(self, names: Collection[str]) -> Iterator[Table]:
+        return self._pieces_from(0)
+
+    def _pieces_from(self, first: int) -> Iterator[Table]:
         chosen, across = self._chosen, self._options.transpose
         longest = max(table.size for table in chosen)
         if across and (self._conventions.in_pieces or longest > limits.TRANSPOSED):
@@ -91,11 +96,14 @@ class Grid:
             )
         start = _top(chosen[0]) if across else chosen[0].start
         for block in self._blocks(start, chosen[-1].stop, chosen[0].width):
-            try:
-                cuts = [self._cut(block, table) for table in chosen]
-            except Misfit as misfit:
-                raise self._misfit(chosen[0].width, *misfit.args) from None
-            yield self._table(cuts)
+            if block.first >= first:
+                yield self._piece(block, chosen)
+
+    def _piece(self, block: Block, chosen: list[Layout]) -> Table:
+        try:
+            return self._table([self._cut(block, table) for table in chosen])
+        except Misfit as misfit:
+            raise self._misfit(chosen[0].width, *misfit.args) from None
 
     def _cut(self, block: Block, table: Layout) -> Cut:
         number = table.number

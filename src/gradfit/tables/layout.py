@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import takewhile
 
@@ -79,6 +80,16 @@ class Layout:
             (self.rows if is_data else self.skipped).append(row)
         if len(self.rows) >= 2 * self._shaped_from:  # the first rows may all have had a gap
             self.shape, self._shaped_from = Shape.of(self.rows), len(self.rows)
+
+    def continued(self, rows: Sequence[Row]) -> "Layout | None":
+        """A copy that goes on to the last of these rows, if they are all plainly its data."""
+        longer = copy(self)
+        longer.rows = [*self.rows, *rows]
+        longer.close(())
+        are_data = all(
+            row.has_data and self.shape.admits(row) and not self.repeats_heading(row) for row in rows
+        )
+        return longer if are_data and len(longer.rows) == len(self.rows) + len(rows) else None
 
     def repeats_heading(self, row: Row) -> bool:
         return row.words in self._heading_words and any(
