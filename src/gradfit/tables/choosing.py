@@ -107,11 +107,13 @@ def remarks_on(
                 f"Row {header.index + 1} is read as the header, though it holds numbers. "
                 f"If it is data, give header=0 (--header 0). {TRANSPOSE}"
             )
-    top = min((row.index for row in first.heading.rows), default=first.start)
+        if options.header is None:
+            yield from _doubts_on_names(first)
+    top = first.top
     for row in first.above:
-        if row.index > top and row not in first.heading.rows and not row.blank and not row.comment:
+        if row.index > top and row not in first.heading.rows and row.is_content:
             yield f"Left out row {row.index + 1}, below the header: {row.text[:40]!r}."
-    content = [row for row in rows if not row.blank and not row.comment]
+    content = [row for row in rows if row.is_content]
     if len(tables) > len(chosen):
         if not isinstance(options.table, int):
             other = next(table for table in tables if table not in chosen)
@@ -125,6 +127,22 @@ def remarks_on(
     if below := [row for row in content if row.index >= last.stop and row.text.strip("`-=_*")]:
         more = f", and {len(below) - 1:,} more" if len(below) > 1 else ""
         yield f"Left out row {below[0].index + 1}, a total or footer: {below[0].text[:40]!r}{more}."
+
+
+def _doubts_on_names(table: Layout) -> Iterator[str]:
+    heading, columns = table.heading, len(table.shape.used)
+    has_preamble = any(row.is_content and row.words and row not in heading.rows for row in table.above)
+    if columns == 1 and has_preamble:
+        yield "The numbers are read as one series. Lines above them that give x values or channels are not used."
+    elif columns > 2 and has_preamble and not heading.names:
+        yield f"No names are found above row {table.start + 1}. If a row has them, give header= (--header)."
+    elif heading.header and len(heading.rows) > 1 and not heading.units and table.rows:
+        names, cells = sum(map(bool, heading.names)), len(table.rows[0].cells)
+        if names > cells:  # perhaps the values of a record, below their keys
+            yield (
+                f"Row {heading.header.index + 1} is read as the header, though it has {names} names for "
+                f"{cells} cells. If it is none, give header=0 (--header 0)."
+            )
 
 
 def declared_missing(rows: Sequence[Row], table: Layout) -> set[float]:

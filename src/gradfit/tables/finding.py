@@ -89,8 +89,7 @@ def _finished(runs: list[Layout], end: list[Row], wanted: Collection[str]) -> li
             table.heading = replace(before.heading, rows=table.heading.rows)  # a section under one header
         finished.append(table)
     for table, after in zip(finished, [*finished[1:], None]):
-        top = min(map(_index, after.heading.rows), default=after.start) if after else None
-        table.close([row for row in (after.above if after else end) if top is None or row.index < top])
+        table.close([row for row in after.above if row.index < after.top] if after else end)
     return finished
 
 
@@ -147,8 +146,7 @@ def _is_alike(table: Layout, run: Sequence[Row]) -> bool:
     if len(run) > 1 and run[0].lead in new.text & old.numeric:
         return False
     is_title = run[0].is_lone and (len(run[0].cells) == 1 or run[0].lead < min(old.used))
-    is_title = is_title or run[0].label.endswith((":", "="))
-    if lone and is_title and len(old.numeric) > 1 and not table.is_double_spaced:
+    if lone and (is_title or run[0].is_setting) and len(old.numeric) > 1 and not table.is_double_spaced:
         return False
     return (
         max(new.used) < max(table.width, old.width) if table.heading.names or lone else new.width == old.width
@@ -210,7 +208,7 @@ def _head_at(number: int, rows: Sequence[Row], runs: list[Layout], tables: list[
 
 def _all_text(rows: Sequence[Row], wanted: Collection[str]) -> list[Layout]:
     """A file without numbers is one table, or a header alone."""
-    content = [row for row in rows if not row.blank and not row.comment]
+    content = [row for row in rows if row.is_content]
     if not content:
         return []
     header = max(content, key=lambda row: len(row.words))
@@ -225,7 +223,7 @@ def _unmark_labels(rows: Sequence[Row]) -> None:
     if 2 * sum(0 in row.values for row in data) > len(data):
         return
     shape = Shape.of(data) if data else None
-    top = next((row.index for row in rows if not row.blank and not row.comment), 0) if data else -1
+    top = next((row.index for row in rows if row.is_content), 0) if data else -1
     for row in rows:
         if row.comment and row.values and row.index > top and not re.match(r"#(?: |$)", row.cells[0]):
             is_data = (

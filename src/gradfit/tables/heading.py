@@ -35,7 +35,7 @@ class HeadingFinder:
 
     def find(self, above: Sequence[Row], first: Row) -> Heading:
         """`first` is the first complete row, which may itself be a header of numbers."""
-        content = [row for row in above if not row.blank and not row.comment]
+        content = [row for row in above if row.is_content]
         rows = self._written(content) or self._commented(above)
         in_words = bool(rows) and not rows[-1].values & self.shape.complete
         for row in [first, *takewhile(lambda row: row.values, reversed(content))]:
@@ -50,7 +50,9 @@ class HeadingFinder:
         over_units = [
             row
             for row, below in pairwise(rows)
-            if self._is_units(below) and row.values <= self.shape.complete
+            if self._is_units(below)
+            and row.values <= self.shape.complete
+            and not (row.values and row.is_setting)
         ]
         likely = over_units[0] if over_units else rows[-1]
         header = max(rows, key=lambda row: (self.count_wanted(row), row is likely, row.index))
@@ -66,7 +68,8 @@ class HeadingFinder:
                 names = [name or (other[i] if i in self.shape.used else "") for i, name in enumerate(names)]
         if units is None:
             return Heading(rows, header, names)
-        return Heading([*rows, units], header, names, [cell.strip("()[] ") for cell in self.cells(units)])
+        bare = [cell.strip("()[] ") for cell in self.cells(units)]
+        return Heading([*rows, units], header, _by_group(names, bare), bare)
 
     def cells(self, row: Row) -> list[str]:
         """A row as a header would have it: without a comment mark or a lead-in such as `Columns:`."""
@@ -93,8 +96,10 @@ class HeadingFinder:
 
     def spans(self, row: Row) -> bool:
         cells = self.cells(row)
-        if row.line is not None:
-            return len(cells) == self.shape.width
+        if row.is_lone and not any(map(str.isalpha, row.text)):
+            return False
+        if row.line is not None:  # a title such as `Time / Length` may have as many words by chance
+            return len(cells) == self.shape.width and not {"/", "="} & {*cells}
         used = self.shape.used
         filled = {i for i, cell in enumerate(cells) if cell} & used
         # The first column alone may go unnamed, as a data frame's index does.
@@ -123,17 +128,16 @@ class HeadingFinder:
 
     def _written(self, content: list[Row]) -> list[Row]:
         """The rows of names that stand together above the data."""
-        numeric = self.shape.complete
         with_numbers: list[Row] = []  # time,450,500; or a setting; or a row of data with a stray word
         markers = 0
         for position in reversed(range(len(content))):
             row = content[position]
             if markers > MARKER_ROWS or (with_numbers and row.index + 1 < content[position + 1].index):
                 break
-            too_far = markers and (row.values or row.extent > self.shape.width + 1)
+            too_far = markers and (row.values or not self._fits_exactly(row))
             if too_far or not (row.words and self.spans(row)) or self.shape.admits(row):
                 markers += 0 if row.values or self.shape.admits(row) else 1
-            elif row.values & numeric and len(self.cells(row)) == len(row.cells):
+            elif self._holds_numbers(row):
                 with_numbers.append(row)
                 if self.count_wanted(row):
                     return [row]
@@ -152,6 +156,16 @@ class HeadingFinder:
             row for row in content[-1:] if len(row.words) > 1 and not row.values and row.line is None
         ]
         return with_numbers[-1:] or too_short
+
+    def _holds_numbers(self, row: Row) -> bool:
+        if row.is_setting and (row.values or row.is_lone):
+            return True
+        return bool(row.values & self.shape.complete) and len(self.cells(row)) == len(row.cells)
+
+    def _fits_exactly(self, row: Row) -> bool:
+        """Whether its names end where the data do, or one cell later."""
+        last = max((i for i, cell in enumerate(self.cells(row)) if cell), default=-1)
+        return max(self.shape.complete, default=0) <= last <= self.shape.width
 
     def _commented(self, above: Sequence[Row]) -> list[Row]:
         rows: list[Row] = []
@@ -186,3 +200,14 @@ class HeadingFinder:
             units = len(cells)
         fits = row.line is None or self.spans(row)
         return fits and 2 * units >= len(cells) > 0 and all(shape(cell) == "word" for cell in cells)
+
+
+def _by_group(names: Sequence[str], units: Sequence[str]) -> list[str]:
+    """`UV,` over `ml,mAU` names a pair of columns, and not the first: they are `UV (ml)` and `UV (mAU)`."""
+    grouped, first = list(names), 0
+    for i, (name, unit) in enumerate(zip(names, units)):
+        if name:
+            first = i
+        elif unit and names[first] and units[first]:
+            grouped[first], grouped[i] = (f"{names[first]} ({units[k]})" for k in (first, i))
+    return grouped

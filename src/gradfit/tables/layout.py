@@ -11,6 +11,7 @@ from gradfit.tables.rows import Row, Shape
 from gradfit.tables.table import distinct
 
 HEADING_ROWS = 4  # that a table may repeat: group names, names, units
+SPARSE = 10  # a row with one value in so many, set off below a table, is a note
 _TOTAL = re.compile(
     r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|somme|totale|totaal|mean|average|avg|median|mittelwert"
     r"|moyenne|std\.? ?dev\.?|合计|总计|小计|平均值?)(?: ?\(.*\))? ?[:：]?",
@@ -57,18 +58,26 @@ class Layout:
                 break
             start = position
         if not heading.rows:  # several rows of numbers just above are rows of the table, though shorter
-            short = list(takewhile(lambda row: row.has_data and not row.words, reversed(lines[:start])))
+            short = list(takewhile(self._is_short_row, reversed(lines[:start])))
             start -= len(short) if len(short) > 2 else 0
+            # But longer ones of no one width, between spaces, are counts and constants.
+            long = [*takewhile(lambda row: row.line and row.extent > self.shape.width, lines[start:])]
+            start += len(long) if len({row.extent for row in long}) > 1 else 0
         while start < len(lines) and lines[start].index <= top:
             start += 1
         self.above, self.rows = lines[:start], []
         self.extend(lines[start:])
 
+    def _is_short_row(self, row: Row) -> bool:
+        return row.has_data and not row.words and row.extent <= self.shape.width
+
     def _is_condition(self, row: Row) -> bool:
         return self._plain and row.states_conditions and row.lead > min(self.shape.used)
 
     def _may_open(self, row: Row) -> bool:
-        if self._is_condition(row):
+        if self._is_condition(row) or (
+            row.is_setting and row.line is None and row.lead in self.shape.numeric
+        ):
             return False
         if self.heading.rows:
             return bool(row.values) or self.shape.admits(row)
@@ -76,7 +85,7 @@ class Layout:
 
     def extend(self, lines: Sequence[Row]) -> None:
         for row in lines:
-            is_data = not (row.blank or row.comment or self.repeats_heading(row))
+            is_data = row.is_content and not self.repeats_heading(row)
             (self.rows if is_data else self.skipped).append(row)
         if len(self.rows) >= 2 * self._shaped_from:  # the first rows may all have had a gap
             self.shape, self._shaped_from = Shape.of(self.rows), len(self.rows)
@@ -102,8 +111,9 @@ class Layout:
             follows = bool(self.rows) and row.index == self.rows[-1].index + 1
             # Alone, a last word like 12x is more likely a slip than a footer.
             slip = re.match(r"[-+<>]?\.?\d\S*$", row.label) if row.is_lone else self.shape.admits_faulty(row)
-            empty = self.shape.admits(row) and not row.values and not (row.is_lone and row.words)
-            if row.blank or row.comment:
+            is_note = row.words and (row.is_lone or not (follows or self.is_double_spaced))
+            empty = self.shape.admits(row) and not row.values and not is_note
+            if not row.is_content:
                 self.skipped.append(row)
             elif empty or (slip and follows):
                 self.rows.append(row)
@@ -133,7 +143,8 @@ class Layout:
             return "total" if row.lead in numeric or row.label.lower().startswith("total") else "statistic"
         set_off = row.index > self.rows[position - 1].index + 1 and not self.is_double_spaced
         is_note = set_off if row.label[:1].isalpha() else re.fullmatch(r"\W+", row.label)
-        return "note" if is_note and row.lead in numeric else None
+        is_sparse = SPARSE * len(row.values) <= len(self.shape.complete)
+        return "note" if is_note and (row.lead in numeric or is_sparse) else None
 
     @property
     def is_double_spaced(self) -> bool:
@@ -142,6 +153,11 @@ class Layout:
     @property
     def start(self) -> int:
         return self.rows[0].index if self.rows else self.above[-1].index + 1
+
+    @property
+    def top(self) -> int:
+        """Where its heading begins."""
+        return min((row.index for row in self.heading.rows), default=self.start)
 
     @property
     def stop(self) -> int:
@@ -189,13 +205,9 @@ class Layout:
         )
         if not (starts and steps):
             return None
-        counts = [row.cells[0] for row in self.rows[:3]]
-        is_counter = all(map(str.isdecimal, counts)) and [int(n) - int(counts[0]) for n in counts] == [
-            0,
-            1,
-            2,
-        ]
-        return starts[0] + steps[0] * (int(counts[0]) if is_counter else 0), steps[0]
+        counts = [int(row.cells[0]) for row in self.rows[:3] if row.cells[0].isdecimal()]
+        is_counter = [n - counts[0] for n in counts] == [0, 1, 2]
+        return starts[0] + steps[0] * (counts[0] if is_counter else 0), steps[0]
 
     def _constants(self) -> dict[int, float]:
         """The numbers that stand once beneath a name, beside the columns of data."""

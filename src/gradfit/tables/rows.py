@@ -9,6 +9,7 @@ from functools import lru_cache
 from gradfit.tables.spelling import RULED_LINE, is_comment, shape
 
 _RULE = re.compile(rf"|#+|{RULED_LINE}")
+_ASSIGNED = re.compile(r"[:=]\s*[-+]?\.?\d")
 
 Positions = frozenset[int]
 
@@ -32,6 +33,15 @@ class Row:
     @property
     def has_data(self) -> bool:
         return bool(self.values) and not self.comment
+
+    @property
+    def is_content(self) -> bool:
+        return not (self.blank or self.comment)
+
+    @property
+    def is_setting(self) -> bool:
+        """Whether it is like `Gain:,2`, or like `Gain = 2` in one cell."""
+        return self.label.endswith((":", "=")) or (self.is_lone and bool(_ASSIGNED.search(self.label)))
 
     @property
     def is_lone(self) -> bool:
