@@ -23,6 +23,7 @@ def numbered(width):
         ("Operator\tAnn\nFile\trun.001\nBegin\n", "\t", numbered(3), "No names"),
         ("Time  /  Length\n", "   ", numbered(3), "No names"),
         ("Demo\n12 0 0 0 0 0\n0.5 1.5 2.5 0\n", " ", numbered(3), "numbers above"),
+        ("Demo\n12 0 0 0 0 0\n0 0 0 0\n3 (F8.2)\n", " ", numbered(3), "numbers above"),
         ("Press    Volume @ STP    Tol\n\nTorr   cc\n\n", "    ", ("Press", "Volume @ STP", "Tol"), "Torr"),
         ("t,u,v,w\nConst=,4,Area,18\nConst=,5,Mass,1\n", ",", ("t", "u", "v", "w"), "Const="),
         ("Measured:,2024-01-02,Measured:,2024-01-03\nV,mA,V,mA\n", ",", ("V", "mA", "V_2", "mA_2"), ""),

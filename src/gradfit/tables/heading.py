@@ -145,9 +145,7 @@ class HeadingFinder:
                 return []
             else:
                 top = position
-                while (
-                    top and content[top - 1].index + 1 == content[top].index and self.spans(content[top - 1])
-                ):
+                while top and self._tops(content[top - 1], content[top]):
                     top -= 1
                 return content[top : position + 1]
         if len({row.label for row in with_numbers} - {""}) > 1:
@@ -156,6 +154,11 @@ class HeadingFinder:
             row for row in content[-1:] if len(row.words) > 1 and not row.values and row.line is None
         ]
         return with_numbers[-1:] or too_short
+
+    def _tops(self, row: Row, below: Row) -> bool:
+        """Whether it is one more row of the heading: with a name for each column, or each pair of units."""
+        names_pairs = len(row.words) > 1 and sorted(row.words) == sorted(self.shape.used)[::2]
+        return row.index + 1 == below.index and (self.spans(row) or (names_pairs and self._is_units(below)))
 
     def _holds_numbers(self, row: Row) -> bool:
         if row.is_setting and (row.values or row.is_lone):

@@ -11,6 +11,7 @@ from gradfit.tables.rows import Row, Shape
 from gradfit.tables.table import distinct
 
 HEADING_ROWS = 4  # that a table may repeat: group names, names, units
+CONSTANT_ROWS = 5
 SPARSE = 10  # a row with one value in so many, set off below a table, is a note
 _TOTAL = re.compile(
     r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|somme|totale|totaal|mean|average|avg|median|mittelwert"
@@ -60,13 +61,17 @@ class Layout:
         if not heading.rows:  # several rows of numbers just above are rows of the table, though shorter
             short = list(takewhile(self._is_short_row, reversed(lines[:start])))
             start -= len(short) if len(short) > 2 else 0
-            # But longer ones of no one width, between spaces, are counts and constants.
-            long = [*takewhile(lambda row: row.line and row.extent > self.shape.width, lines[start:])]
-            start += len(long) if len({row.extent for row in long}) > 1 else 0
+            start += self._count_constants(lines[start : start + CONSTANT_ROWS + 1])
         while start < len(lines) and lines[start].index <= top:
             start += 1
         self.above, self.rows = lines[:start], []
         self.extend(lines[start:])
+
+    def _count_constants(self, rows: Sequence[Row]) -> int:
+        """Between spaces, a few first rows of no one width, some too long, hold counts and constants."""
+        widths = [*takewhile(lambda n: n != self.shape.width, (row.extent for row in rows if row.line))]
+        is_preamble = 1 < len(set(widths)) and max(widths) > self.shape.width and len(widths) <= CONSTANT_ROWS
+        return len(widths) if is_preamble else 0
 
     def _is_short_row(self, row: Row) -> bool:
         return row.has_data and not row.words and row.extent <= self.shape.width
