@@ -37,6 +37,12 @@ def test_what_stands_above_the_data(table_of, above, separator, names, remark):
     assert remark in " ".join(table.remarks)
 
 
+@pytest.mark.parametrize("end", ["", "\t", "\t\t"])
+def test_names_between_spaces_above_cells_between_tabs(table_of, end):
+    table = table_of("Angle:\t105\n\nLag time     g\n" + rows("\t", 2).replace("\n", end + "\n"))
+    assert table.names == ("Lag time", "g") and table["Lag time"].tolist() == X
+
+
 def test_a_record_above_narrower_data_is_pointed_out(table_of):
     text = "Sample,Channel,Method\nfirst,red,fast\n" + rows(",", 2)
     assert "header=0" in table_of(text).remarks[0]

@@ -129,14 +129,14 @@ class CellTable(Table):
         return self._frame.height
 
     def only(self, names: Collection[str], labels: Collection[str], place: Callable[[int], str]) -> Table:
-        for name in filter(self.is_numeric, names):
-            with suppress(InputError):
-                self.numbers(name)  # while the other columns can still show the decimal mark
-        text = pl.DataFrame([cells for name in labels if (cells := self.spellings(name)) is not None])
-        frame = pl.DataFrame([self._frame[name] for name in names])
-        piece = CellTable(frame, place, self._conventions, None, self._written and (lambda: text))
-        piece._numbers = self._numbers
-        return piece
+        frame = pl.DataFrame([self._frame[name] for name in names]).rechunk()  # so that NumPy needs no copy
+        for name in names:
+            if frame[name].dtype == pl.String and self.is_numeric(name):
+                with suppress(InputError):
+                    self.numbers(name)  # while the other columns can still show the decimal mark
+        parsed = [name for name in labels if frame[name].dtype != pl.String]
+        text = pl.DataFrame([self._written()[name] for name in parsed] if self._written else [])
+        return CellTable(frame, place, self._conventions, None, self._written and (lambda: text))
 
     def _column(self, name: str) -> pl.Series:
         if name not in self.names:

@@ -77,7 +77,8 @@ class HeadingFinder:
         cells = row.cells
         if width > 1 and (spaced or row.extent == 1):  # names may hold spaces where wider gaps part them
             wide = split_at_gaps(row.line or cells[0])
-            if len(wide) - wide[:1].count("#") - wide[:1].count("%") == width and not row.has_data:
+            counts = (width, len(self.shape.used))  # rows may end in empty cells
+            if len(wide) - wide[:1].count("#") - wide[:1].count("%") in counts and not row.has_data:
                 cells = wide
         is_name = cells[0].casefold() in self.wanted or (
             cells[0] in "#%" and len(cells) == width and not spaced

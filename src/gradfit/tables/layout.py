@@ -70,7 +70,7 @@ class Layout:
     def _count_constants(self, rows: Sequence[Row]) -> int:
         """Between spaces, a few first rows of no one width, some too long, hold counts and constants."""
         widths = [*takewhile(lambda n: n != self.shape.width, (row.extent for row in rows if row.line))]
-        is_preamble = 1 < len(set(widths)) and max(widths) > self.shape.width and len(widths) <= CONSTANT_ROWS
+        is_preamble = len(set(widths)) > 1 and max(widths) > self.shape.width and len(widths) <= CONSTANT_ROWS
         return len(widths) if is_preamble else 0
 
     def _is_short_row(self, row: Row) -> bool:
