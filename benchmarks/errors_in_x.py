@@ -10,7 +10,14 @@ from benchmarks.models import MODELS
 from benchmarks.timing import check_same, heading, race
 
 SIGMA_X = 0.02  # x runs from 0.1 to 10
-RESAMPLES = 1_000
+RESAMPLES = SIMULATIONS = 1_000
+NOISES = {
+    "normal": (lambda random, curve: random.normal(curve, 0.2), {}),
+    "outliers": (lambda random, curve: curve + 0.2 * random.standard_t(3, len(curve)), {"loss": "huber"}),
+    "relative": (lambda random, curve: random.normal(curve, 0.1 * curve), {"loss": "relative"}),
+    "counts": (lambda random, curve: random.poisson(curve), {"loss": "poisson"}),
+    "errors in x": (lambda random, curve: random.normal(curve, 0.1), {"sigma": 0.1, "sigma_x": 0.1}),
+}
 
 
 def against_odrpack(name, model, rows, target):
@@ -53,6 +60,22 @@ def bootstrap(name, model):
     race(work, lambda: fit.bootstrap(RESAMPLES).params, {"a `curve_fit` loop": loop}, 50)
 
 
+def coverage(name, model):
+    """The least and the greatest share, over the parameters, of 95% bootstrap intervals that hold the truth."""
+    x = np.linspace(0.1, 10, 100)
+    curve = model.function(x, **model.truth)
+    for kind, (draw, options) in NOISES.items():
+        hits = []
+        for seed in range(SIMULATIONS):
+            random = np.random.default_rng([seed, 1])
+            measured = x + options.get("sigma_x", 0) * random.normal(size=len(x))
+            fit = gradfit.fit(model.formula, measured, draw(random, curve), start=model.truth, **options)
+            refits = fit.bootstrap(200, seed)
+            hits.append([np.searchsorted(refits.interval(p), true) == 1 for p, true in model.truth.items()])
+        shares = np.mean(hits, axis=0)
+        print(f"| {name} | {kind} | {shares.min():.1%} | {shares.max():.1%} |", flush=True)
+
+
 def run():
     heading()
     for rows, target in ((100, 3), (100_000, 10), (1_000_000, 10)):
@@ -60,3 +83,6 @@ def run():
             against_odrpack(name, model, rows, target)
     for name, model in MODELS.items():
         bootstrap(name, model)
+    print("\n| model | noise | least coverage | greatest |\n|---|---|---|---|")
+    for name in ("decay", "peak"):
+        coverage(name, MODELS[name])

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import gradfit
 from gradfit.formula.catalogue import CATALOGUE
@@ -85,6 +86,14 @@ def with_stated_noise(random, y, options, name):
     return y, options | stated
 
 
+def with_errors_in_x(random, y, options, name):
+    sigma, sigma_x = random.choice([1e-200, 1e-9, 0.1, 0.1, 0.1, 1, 1, 1e200], 2)
+    uneven = sigma_x * random.choice([0, 1, 2], y.shape[1])
+    kept = {key: option for key, option in options.items() if key not in ("weights", "method")}
+    noise = {"sigma": sigma, "sigma_x": [sigma_x, uneven, {"x": "0.1*abs(x)"}][random.integers(3)]}
+    return y, kept | noise | {"noise": str(random.choice(["auto", "scaled"]))}
+
+
 def use(fit, path):
     name = next(iter(fit.params), "a")
     str(fit), fit.covariance, fit.history, fit.derived
@@ -93,6 +102,7 @@ def use(fit, path):
         lambda: fit.band([0.5, 3], kind="prediction"),
         lambda: fit.invert(0.5),
         lambda: fit.residuals,
+        lambda: str(fit.bootstrap(4)),
     ):
         with suppress(gradfit.InputError):
             question()
@@ -100,11 +110,11 @@ def use(fit, path):
     assert gradfit.load(path).params == fit.params
 
 
-def run_case(seed, path, is_stated=False):
+def run_case(seed, path, extend=None):
     """Returns how many fits came of it."""
     model, x, y, options, name = random_case(np.random.default_rng(seed))
-    if is_stated:
-        y, options = with_stated_noise(np.random.default_rng([seed, 1]), y, options, name)
+    if extend:
+        y, options = extend(np.random.default_rng([seed, 1]), y, options, name)
     fits = []
     with warnings.catch_warnings(action="ignore", category=gradfit.FitWarning):
         with suppress(gradfit.InputError):
@@ -113,8 +123,11 @@ def run_case(seed, path, is_stated=False):
             many = gradfit.fit_many(model, x, y, shared=[name][: seed % 2], **options)
             str(many), many.columns()
             fits += filter(None, list(many)[:1])
-    for fit in fits:
-        use(fit, path)
+        for fit in fits:
+            use(fit, path)
+        if fits and len(fits[0].params) > 1 and seed % 7 == 0:
+            with suppress(gradfit.InputError):
+                fits[0].contour(*list(fits[0].params)[:2], ax=Figure().subplots(), levels=0.9)
     return len(fits)
 
 
@@ -125,4 +138,13 @@ def test_every_call_gives_a_result_or_an_input_error(first, tmp_path):
 
 @pytest.mark.parametrize("first", range(0, 150, 50))
 def test_so_does_every_call_with_a_stated_noise(first, tmp_path):
-    assert sum(run_case(seed, tmp_path / "fit.json", True) for seed in range(first, first + 50)) > 8
+    assert (
+        sum(run_case(seed, tmp_path / "fit.json", with_stated_noise) for seed in range(first, first + 50)) > 8
+    )
+
+
+@pytest.mark.parametrize("first", range(0, 100, 50))
+def test_so_does_every_call_with_errors_in_x(first, tmp_path):
+    assert (
+        sum(run_case(seed, tmp_path / "fit.json", with_errors_in_x) for seed in range(first, first + 50)) > 8
+    )
