@@ -205,6 +205,15 @@ def test_a_shared_fit_agrees_with_odrpack():
     assert not fits.notes
 
 
+def test_a_robust_shared_fit_may_try_other_forms_of_its_curves():
+    y = [Y, 1.5 * Y]
+    robust, plain = (
+        gradfit.fit_many(DECAY.formula, X, y, shared="tau", loss=loss, **NOISE).shared["tau"]
+        for loss in ("huber", "squares")
+    )
+    assert robust[0] == pytest.approx(plain[0], abs=plain[1])
+
+
 def test_pieces_and_dask_agree_with_memory_and_have_no_notes(tmp_path, monkeypatch):
     x, y = noisy(DECAY.function, DECAY.truth, 0.05, 0.1, 40_000)
     frame = pd.DataFrame({"x": x, "y": y, "dx": 0.05})

@@ -1,7 +1,6 @@
 """How a fit with errors in x sets out: from the plain fit."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def _from_plain_fits(
     problem: Problem, started: Estimate | None, policy: Policy, watcher: Watcher | None, patience: int
 ) -> Estimate:
     """Noise in x flattens the plain fit, which may then lie in another basin, so it has rivals."""
-    first = policy(_plain(problem), None, patience)
+    first = policy(problem.with_exact_x(), None, patience)
     if not isinstance(problem, Batch) and problem.source.count <= WARM_ROWS:  # care costs little here
         evaluator = _orthogonal(problem)
         problem.evaluator = evaluator.at_level(max(evaluator.level, CAREFUL))
@@ -56,16 +55,13 @@ def _orthogonal(problem: Problem) -> Orthogonal:
     return problem.evaluator
 
 
-def _plain(problem: Problem, **changes: Any) -> Problem:
-    plain = _orthogonal(problem).plain
-    return problem.but(evaluator=plain, parameters=plain.parameters, **changes)
-
-
 def _reweighted(problem: Problem, point: np.ndarray) -> Problem:
     """The plain problem in which each row's variance includes what x adds to it on the curve at `point`."""
     rows = problem.some_rows(WARM_ROWS)
     weights = problem.evaluator.adjusted(rows, point).weights
-    return _plain(problem, source=rows.with_targets(rows.y, np.where(weights > 0, weights, rows.weights)))
+    return problem.with_exact_x().but(
+        source=rows.with_targets(rows.y, np.where(weights > 0, weights, rows.weights))
+    )
 
 
 def _mirrored(problem: Problem, point: np.ndarray) -> np.ndarray | None:

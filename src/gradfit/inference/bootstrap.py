@@ -64,6 +64,8 @@ def _checked(solution: Solution, count: Any, seed: Any) -> Problem:
         or (isinstance(seed, int | np.integer) and seed >= 0)
     ):
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r:.60}.")
+    if not solution.parameters.size:
+        raise InputError("The bootstrap needs a parameter to fit, so leave one free.")
     if solution.overall is not solution:
         raise InputError("A curve that shares parameters cannot be fitted again alone, so use its errors.")
     if solution.method and solution.method.ridge:
@@ -91,15 +93,19 @@ class Resampler:
         self.adjusted = rows = problem.evaluator.adjusted(self.rows, best.point)
         table = problem.evaluator.on_rows(rows, best.point, best.size)
         self.curve, factors = table[0], _finite(problem.noise.standardised(rows.weights, table[0]))
-        basis, triangle = np.linalg.qr(_finite(table[1:] * factors).T)
+        jacobian = _finite(table[1:] * factors).T
+        sizes = np.hypot.reduce(jacobian) + 1e-300
+        basis, singular, turn = np.linalg.svd(jacobian / sizes, full_matrices=False)
         # The fit has taken from each residual a share of its variance: the row's leverage.
-        leverage = np.einsum("ij,ij->i", basis, basis)
+        leverage = np.sum(basis[:, : best.rank] ** 2, axis=1)
         residuals = (rows.y - self.curve) * factors / np.sqrt(1 - leverage)
-        self.residuals = residuals[(leverage < _FULL_LEVERAGE) & (factors > 0)]
+        residuals = residuals[(leverage < _FULL_LEVERAGE) & (factors > 0)]
+        self.residuals = residuals if len(residuals) else np.zeros(1)
         self.influence = None  # of each y on each parameter
         if problem.noise.is_quadratic and not (problem.evaluator.moves_x or best.ill_determined):
-            self.influence = basis @ np.linalg.pinv(triangle).T * factors[:, None]
+            self.influence = _finite(basis / singular @ turn / sizes * factors[:, None])
 
+    @np.errstate(all="ignore")
     def minima(self, random: np.random.Generator, count: int) -> np.ndarray:
         """The points of those among `count` refits that reach a minimum."""
         matrix, best, length = self._simulate(random, count), self.best, self.rows.count

@@ -13,6 +13,7 @@ from gradfit.search.approach import feasible
 from gradfit.text import listing
 
 _SLICES = 61
+_ROUNDING = 1e-14  # an error below this share of its value
 _FARTHEST = 30  # standard errors; a region that goes further is taken as open
 
 
@@ -66,7 +67,7 @@ def _check(solution: Solution, names: tuple[Any, Any]) -> None:
             f"A contour needs two different free parameters. Choose from: {listing(free) or 'none'}."
         )
     for name in names:
-        if not 0 < errors[name] < math.inf:
+        if not _ROUNDING * abs(solution.params()[name]) < errors[name] < math.inf:
             raise InputError(
                 f"The error of {name} is {errors[name]:g}, so it has no region to draw. See the notes."
             )

@@ -23,7 +23,7 @@ class Bootstrap:
 
     def __init__(self, solution: Solution, n: int, seed: Any) -> None:
         self._solution, self._params = solution, refits(solution, n, seed)
-        self._count = len(next(iter(self._params.values()), range(n)))
+        self._count = len(next(iter(self._params.values())))
         self.n, self.failed = int(n), int(n) - self._count
         if self._count < 2:
             raise InputError(
@@ -40,7 +40,9 @@ class Bootstrap:
     @property
     def errors(self) -> dict[str, float]:
         """The standard deviations of those."""
-        return {name: float(np.std(values - values[0], ddof=1)) for name, values in self._params.items()}
+        moves = {name: values - values[0] for name, values in self._params.items()}
+        root = math.sqrt(self._count - 1)
+        return {name: float(np.hypot.reduce(move - move.mean())) / root for name, move in moves.items()}
 
     def interval(self, name_or_expression: str, level: float = 0.95) -> tuple[float, float]:
         """(low, high) from percentiles, which lie further out where few rows show the size of the noise."""

@@ -1,12 +1,12 @@
 """Errors in x take no more effort than the rows need: it is raised until more would change nothing."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import CONVERGED, STOPPED
-from gradfit.models.orthogonal import Orthogonal
+from gradfit.models.orthogonal import CAREFUL, Orthogonal
 from gradfit.noise import SQUARES
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.problem import Problem, Watcher
@@ -23,7 +23,9 @@ def settle(
     if (harder := with_more_effort(problem)) is None:
         return estimate
     change = _change(harder, estimate)
-    goes_on = ((change > _SETTLED) | (estimate.status != CONVERGED)) & (estimate.status != STOPPED)
+    # Too little effort can also stall a descent, by making the loss rough beside its end.
+    may_be_rough = (estimate.status != CONVERGED) & (cast(Orthogonal, problem.evaluator).level <= CAREFUL)
+    goes_on = ((change > _SETTLED) | may_be_rough) & (estimate.status != STOPPED)
     if isinstance(problem, Batch):
         return harder.amend(estimate, goes_on, _descend_again, start, change > _ASTRAY, watcher)
     if goes_on:

@@ -16,6 +16,7 @@ from gradfit.engine.state import CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, S
 from gradfit.engine.sweep import Summary, merge
 from gradfit.models.constraints import Constraints
 from gradfit.models.evaluator import Evaluator
+from gradfit.models.orthogonal import Orthogonal
 from gradfit.models.program import point_at
 from gradfit.noise import SQUARES, Noise
 from gradfit.solvers.blocks import Block
@@ -106,7 +107,7 @@ class Problem(Block):
 
     def stand_in(self, most: int = 0, as_series: bool = True) -> Self:
         """A problem of squares on rows in the order of x, weighted or cleaned so that it stands in for this one."""
-        part = self._in_order(most)
+        part = self._in_order(most).with_exact_x()
         if self.noise.is_quadratic:
             return part
         rows = part.source
@@ -114,6 +115,11 @@ class Problem(Block):
         return part.but(
             source=rows.with_targets(*self.noise.as_squares(rows.y, rows.weights, is_series)), noise=SQUARES
         )
+
+    def with_exact_x(self) -> Self:
+        if not isinstance(self.evaluator, Orthogonal):
+            return self
+        return self.but(evaluator=self.evaluator.plain, parameters=self.evaluator.plain.parameters)
 
     def _in_order(self, most: int) -> Any:
         return self.but(source=self.some_rows(most).sorted() if self.can_be_sampled else self.source)
