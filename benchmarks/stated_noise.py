@@ -1,9 +1,5 @@
-"""With the right noise stated: how often 95% intervals and bands hold the truth, and how ar1's time grows.
+"""With the right noise stated: how often 95% intervals and bands hold the truth, and how ar1's time grows."""
 
-Usage: stated_noise.py [TRIALS [ROWS [NOISE …]]]
-"""
-
-import sys
 import time
 
 import numpy as np
@@ -88,14 +84,16 @@ def time_of_ar1(rows):
     return time.process_time() - began
 
 
-if __name__ == "__main__":
-    trials, rows = (int(word) for word in [*sys.argv[1:3], *["1000", "100"][len(sys.argv[1:3]) :]])
-    print(f"{trials:,} trials of {rows:,} rows: interval, confidence band, prediction band, fits with a note")
-    for noise in sys.argv[3:] or NOISES:
+def run(trials=1000, rows=100, noises=NOISES):
+    print(f"{trials:,} fits of {rows:,} rows each.\n")
+    print(
+        "| noise | model | interval | confidence band | prediction band | with a note |\n|---|---|---|---|---|---|"
+    )
+    for noise in noises:
         for model in MODELS:
-            shares = "".join(f"{share:8.1%}" for share in coverage(model, noise, rows, trials))
-            print(f"{noise:<14}{model:<7}{shares}", flush=True)
-    if not sys.argv[3:]:
-        time_of_ar1(100)
-        for rows in (10_000, 100_000, 1_000_000):
-            print(f"ar1 on {rows:>9,} rows: {1e6 * time_of_ar1(rows) / rows:.1f} µs of CPU time a row")
+            shares = " | ".join(f"{share:.1%}" for share in coverage(model, noise, rows, trials))
+            print(f"| {noise} | {model} | {shares} |", flush=True)
+    print("\n| rows under ar1 | CPU time for each row |\n|---|---|")
+    time_of_ar1(100)
+    for count in (10_000, 100_000, 1_000_000):
+        print(f"| {count:,} | {1e6 * time_of_ar1(count) / count:.1f} µs |")

@@ -326,6 +326,58 @@ def test_a_prior_under_other_losses():
         assert both.errors["tau"] / error == pytest.approx(0.5**0.5, abs=0.05)
 
 
+@pytest.mark.parametrize("kind", ["formula", "censored", "ar1", "priors"])
+def test_curves_that_share_a_parameter_share_their_noise_too(kind, tmp_path):
+    x = X[::5]
+
+    def curves(p):
+        return np.array([decay(x, p[k], p[2], 1) for k in (0, 1)])
+
+    true, draws = (
+        curves([10, 6, 3]),
+        np.array([serial(k, x, 0.6 if kind == "ar1" else 0.0) for k in (19, 20)]),
+    )
+    y = true + 0.1 * draws * (true if kind == "formula" else 2)
+    y = np.maximum(y, 1.6) if kind == "censored" else y
+    options = {
+        "formula": {"noise": "s*prediction"},
+        "censored": {"censored": np.where(y == 1.6, -1, 0)},
+        "ar1": {"noise": "ar1"},
+        "priors": {"sigma": 0.2, "priors": {"tau": (3.05, 0.03), "a": (8, 1)}},
+    }[kind]
+
+    def minus_log_likelihood(p):
+        if kind == "priors":
+            return (
+                -stats.norm.logpdf(y, curves(p), 0.2).sum()
+                - stats.norm.logpdf(p, [8, 8, 3.05], [1, 1, 0.03]).sum()
+            )
+        if kind == "ar1":
+            covariance = p[4] ** 2 * p[3] ** np.abs(np.subtract.outer(range(120), range(120)))
+            return -stats.multivariate_normal.logpdf(y - curves(p), cov=covariance).sum()
+        law = stats.norm(curves(p), p[3] * (curves(p) if kind == "formula" else 1))
+        return -np.where(y == 1.6, law.logcdf(y), law.logpdf(y)).sum()
+
+    fits = gradfit.fit_many(DECAY, x, y, shared="tau", fixed={"c": 1}, **options)
+    pairs = [*zip(fits.params["a"], fits.errors["a"]), fits.shared["tau"], *fits[0].noise_params.values()]
+    values, errors = np.transpose(pairs)
+    found = optimize.minimize(lambda z: minus_log_likelihood(values + z * errors), np.full(len(values), 0.5))
+    hessian = approx_hess3(0 * values, lambda z: minus_log_likelihood(values + z * errors), 0.01)
+    assert fits.converged.all() and not fits.notes and np.abs(found.x).max() < 2e-3
+    assert np.sqrt(np.linalg.inv(hessian).diagonal()) == pytest.approx(1, abs=0.06)
+    assert all(name in str(fits) for name in fits.noise_params)
+    fits[1].save(tmp_path / "fit.json")
+    assert np.allclose(
+        gradfit.load(tmp_path / "fit.json").band(x, "prediction"), fits[1].band(x, "prediction")
+    )
+    assert fits[1].derive("a")[1] == pytest.approx(errors[1]) and "converged" in str(fits[1])
+
+
+def test_a_refusal_of_every_curve_gives_its_cause():
+    with pytest.raises(gradfit.InputError, match="distinct x"):
+        gradfit.fit_many("line", X.round(), [normal(21), normal(22)], noise="ar1")
+
+
 def case(name):
     """A table, and options that name its columns."""
     x, true = X[::6], TRUE[::6]
@@ -408,6 +460,7 @@ def test_results_are_shown_and_saved(name, tmp_path):
         ({"noise": "s*y"}, "write prediction"),
         ({"noise": "a*prediction"}, "both the model and the noise"),
         ({"noise": "s*x"}, "zero or undefined in row 0"),
+        ({"noise": "s*prediction^p", "y": TRUE - 5 + normal(18)}, "Write abs"),
         ({"noise": "s", "sigma": 1}, "takes the place of sigma"),
         ({"noise": "scaled"}, "give sigma"),
         ({"noise": "ar1", "loss": "huber"}, "does not go with"),

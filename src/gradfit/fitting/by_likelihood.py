@@ -21,11 +21,11 @@ from gradfit.models.formula import FormulaModel
 from gradfit.noise import NoiseFormula, Relative, Squares
 from gradfit.noise.formula import PREDICTION
 from gradfit.search.approach import WARM_ROWS
-from gradfit.search.breaks import set_jump_errors
 from gradfit.solvers.likelihood import Likelihood
 from gradfit.solvers.problem import Problem, Watcher
 
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of standard normal noise
+_NEAR_ZERO = 2.0  # residual SDs
 _LEAST_MISS = 1e-3  # as a share of the mean: a row that is met exactly does not show that it has no noise
 
 
@@ -46,9 +46,7 @@ def maximise(
             break
     if not ends:
         raise refusal or AssertionError
-    likelihood, estimate = min(ends, key=lambda end: (not end[1].converged, end[0].noise.deviance(end[1])))
-    set_jump_errors(likelihood, estimate)
-    return likelihood, estimate
+    return min(ends, key=lambda end: (not end[1].converged, end[0].noise.deviance(end[1])))
 
 
 def _check_rows(problem: Problem, noise: NoiseFormula) -> None:
@@ -74,7 +72,8 @@ def _pilots(plain: Problem, noise: NoiseFormula, rows: Rows, patience: int) -> I
     yield pilot
     if PREDICTION in parse_expression(noise.text).names:
         curve = plain.evaluator.on_rows(rows, pilot.point)[0]
-        if np.abs(curve).min() < np.std(rows.y - curve) or curve.min() < 0 < curve.max():
+        # Its end towards zero is lost in the noise. A curve that clearly has both signs keeps them.
+        if min(abs(curve.min()), abs(curve.max())) < _NEAR_ZERO * np.std(rows.y - curve):
             loss = Relative(noise.weighting).suited_to(*plain.source.extent[rows.inputs])
             if (relative := policy.solve(plain.but(noise=loss), None, patience)).merit < math.inf:
                 yield relative
@@ -92,9 +91,11 @@ def _set_out(
     root = parse_expression(noise.text).right
     sizes = np.broadcast_to(evaluate(root, columns | values), rows.count)
     if (is_wrong := ~(np.isfinite(sizes) & (sizes != 0))).any():
+        index = int(is_wrong.argmax())
+        remedy = f"Write abs({PREDICTION})" if predicted[index] < 0 else "Give it a floor"
         raise InputError(
-            f"The noise {noise.text} is zero or undefined in {rows.place(int(is_wrong.argmax()))}, where the "
-            f"prediction is {predicted[is_wrong.argmax()]:g}. Give it a floor, or leave that row out with where."
+            f"The noise {noise.text} is zero or undefined in {rows.place(index)}, where the prediction is "
+            f"{predicted[index]:g}. {remedy}, or leave that row out with where."
         )
     values = noise.first_values(residuals / sizes) | given.start | values
     # A parameter whose sign does not matter has no slope at zero, where it may well end. Its square has one.
@@ -110,7 +111,7 @@ def _set_out(
     noise = replace(noise, squared=tuple(squared))
     values |= {name: abs(values[name]) for name in squared}
     spans = [(name, given.bounds.get(name, (-math.inf, math.inf))) for name in noise.free]
-    bounds = np.array([[noise.to_solver(name, max(end, -1e300)) for end in span] for name, span in spans])
+    bounds = np.array([[noise.to_solver(name, end) for end in span] for name, span in spans])
     noise = replace(noise, point=tuple(noise.to_solver(name, values[name]) for name in noise.free))
     return Likelihood(plain, noise, bounds.reshape(-1, 2).T)
 

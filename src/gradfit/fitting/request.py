@@ -22,11 +22,11 @@ from gradfit.fitting.noise_options import (
     stated_noise,
     weighting_of,
 )
-from gradfit.models.constraints import Constraints
+from gradfit.models.constraints import Constraints, named_numbers
 from gradfit.models.kinds import kind_of
 from gradfit.models.model import Model
 from gradfit.models.orthogonal import orthogonal
-from gradfit.noise import LOSSES, NoiseFormula
+from gradfit.noise import LOSSES, NoiseFormula, Squares
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.tables.table import Table
 
@@ -103,6 +103,10 @@ class Request:
         other.__dict__.update(self.__dict__, **changes)
         return other
 
+    def plain(self) -> "Request":
+        """With the part of the loss that the engine sums."""
+        return self.but(noise=Squares(self.noise.weighting)) if self.noise.has_own_likelihood else self
+
     def bind(
         self, given: Any, table: Table, x: Names, y: Names, by: Names = ()
     ) -> tuple[Table, Model, Selection]:
@@ -116,6 +120,7 @@ class Request:
         )
         if isinstance(self.noise, NoiseFormula):
             self.noise_constraints, self.constraints = self.constraints.only(own.__contains__), constraints
+            self.noise_constraints.start = named_numbers(self.noise_constraints.start, "start")
             marks = {} if self.marks is None else {self.noise.kind: self.marks}
             self.noise, columns = placed(self.noise, self.noise_constraints, binding, table.names, len(marks))
             self.asides = marks | {f"column {column!r}": column for column in columns}

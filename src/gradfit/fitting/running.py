@@ -10,16 +10,12 @@ from gradfit.engine.state import BUDGET_SPENT
 from gradfit.errors import FitWarning, InputError
 from gradfit.fitting import policy
 from gradfit.fitting.by_descent import descend
-from gradfit.fitting.by_likelihood import maximise
 from gradfit.fitting.refusals import undefined_everywhere
 from gradfit.fitting.request import Request
-from gradfit.fitting.with_priors import weigh_in
+from gradfit.fitting.stated import solve_stated
 from gradfit.inference.solution import Origin, Solution
-from gradfit.inference.stated import LikelihoodSolution, WithPriors
 from gradfit.models.model import Model
-from gradfit.noise import NoiseFormula
 from gradfit.search.finder import PATIENCE
-from gradfit.solvers.likelihood import Likelihood
 
 _HUGE = 1e140
 
@@ -29,8 +25,17 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
     check_weights(source, len(model.parameters) - len(request.constraints.fixed))
     if request.method and len(request.constraints.fixed) < len(model.parameters):
         return descend(request, request.method, model, source, origin)
-    if request.is_stated:
-        return _run_stated(request, model, source, origin, patience)
+    if request.is_stated:  # the solver keeps bounds and priors only on the user's own parameters
+        problem = request.problem(model, source, bool(request.constraints.bounds or request.priors))
+        solution = solve_stated(request, problem, origin, patience)
+    else:
+        solution = _solve_plain(request, model, source, origin, patience)
+    if not (type(source) is Rows and source.is_own):
+        solution.read_rows_now()
+    return solution
+
+
+def _solve_plain(request: Request, model: Model, source: Source, origin: Origin, patience: int) -> Solution:
     problem, constraints = request.problem(model, source), request.constraints
     estimate = policy.solve(problem, request.callback and request.watcher(problem), patience)
     if constraints.bounds and constraints.are_broken_by(problem.parameters.named(estimate.point)):
@@ -38,32 +43,7 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
         estimate = policy.solve(problem, request.watcher(problem), patience)
     if estimate.merit == math.inf:
         raise undefined_everywhere(problem, estimate.point)
-    solution = Solution(problem, estimate, origin)
-    if not (type(source) is Rows and source.is_own):
-        solution.read_rows_now()
-    return solution
-
-
-def _run_stated(request: Request, model: Model, source: Source, origin: Origin, patience: int) -> Solution:
-    """The solver keeps bounds and priors only on the user's own parameters."""
-    problem = request.problem(model, source, bool(request.constraints.bounds or request.priors))
-    watcher = request.watcher(problem)
-    if isinstance(request.noise, NoiseFormula):
-        first_watcher = None if request.priors else watcher
-        problem, estimate = maximise(
-            problem, request.noise, request.noise_constraints, first_watcher, patience
-        )
-    elif (estimate := policy.solve(problem, None, patience)).merit == math.inf:
-        raise undefined_everywhere(problem, estimate.point)
-    if request.priors:
-        problem, estimate = weigh_in(problem, estimate, request.priors, watcher)
-    solution = WithPriors(problem, estimate, origin)
-    if isinstance(problem, Likelihood):
-        solution = LikelihoodSolution(problem.concluded(estimate), estimate, origin)
-    solution.priors = request.priors
-    if not (type(source) is Rows and source.is_own):
-        solution.read_rows_now()
-    return solution
+    return Solution(problem, estimate, origin)
 
 
 def is_within_float64(largest_y: Any, largest_weight: Any) -> Any:

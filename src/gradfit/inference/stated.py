@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gradfit.errors import Note
-from gradfit.inference.solution import Solution
+from gradfit.inference.solution import JointCurve, Solution
 from gradfit.noise import NoiseFormula
 from gradfit.solvers.residuals import WHOLE_ROWS, is_structured
 from gradfit.text import listing
@@ -74,3 +74,7 @@ class LikelihoodSolution(WithPriors):
             )
             notes.append(Note("noise_misfit", text))
         return notes
+
+
+class LikelihoodCurve(JointCurve, LikelihoodSolution):
+    """One curve of a shared fit under such a noise."""

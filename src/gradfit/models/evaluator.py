@@ -68,6 +68,13 @@ class Evaluator:
         """Rows with exact x that have the same weighted residuals and Jacobian at that point."""
         return rows
 
+    def attempt_rows(self, rows: Rows, point: np.ndarray, width: int) -> np.ndarray:
+        """As `on_rows`, at a solver's trial point: where a called function fails there, it gives NaN."""
+        space = Workspace(rows, width)
+        self.fill(space, point)
+        space.table[1:] /= space.steps[:-1, None]
+        return space.table
+
     def quick_curve(self, point: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
         """The curve as a function of one short column, if that needs no further care."""
         return None

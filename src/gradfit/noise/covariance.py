@@ -41,9 +41,7 @@ class Covariance(NoiseFormula):
         return "normal noise with the given covariance" + ("" if self.is_known else f", times {self.text}²")
 
     def legend_lines(self) -> list[str]:
-        return [
-            "z = L⁻¹(y - f), where C = LLᵀ is the covariance, s is L's diagonal, and s₀ its geometric mean."
-        ]
+        return ["z = L⁻¹(y - f), where C = LLᵀ is the covariance, σ is L's diagonal, and σ₀ a constant."]
 
     def suited_to_rows(self, columns: Columns) -> Self:
         used = columns[self.inputs + 2].astype(int)

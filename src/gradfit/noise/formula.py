@@ -53,11 +53,12 @@ class NoiseFormula(Squares):
     rank: int = 0
     dof: int = 0
     baseline: float = 0.0
+    firsts: Any = (0,)  # the first row of each curve, where the rows are of several
 
     kind: ClassVar[str] = "formula"  # in a saved fit
     extra_names: ClassVar[tuple[str, ...]] = ()  # parameters that are not in the formula
     minimised = "-2 log-likelihood"
-    row_loss, row_psi = "(z² + 2*log(s/s₀))", "((1 - z²)*∂s/∂f - z)/s"
+    row_loss, row_psi = "(z² + 2*log(σ/σ₀))", "((1 - z²)*∂σ/∂f - z)/σ"
     residual_name = "standardised"
     is_quadratic, has_own_likelihood = False, True
 
@@ -87,7 +88,7 @@ class NoiseFormula(Squares):
 
     def legend_lines(self) -> list[str]:
         return [
-            f"z = (y - f)/s, where s = {self.size_text}, and s₀ is its geometric mean at the minimum.",
+            f"z = (y - f)/σ, where σ = {self.size_text}, and σ₀ is a constant that keeps J near 1.",
             "Any parameters of the noise descend along with θ; the steps below hold them at their fitted values.",
         ]
 
@@ -97,7 +98,7 @@ class NoiseFormula(Squares):
     # The parameters
 
     def to_solver(self, name: str, value: float) -> float:
-        return max(value, 0.0) * value if name in self.squared else value
+        return (value * value if value > 0 else 0.0) if name in self.squared else value
 
     def to_user(self, name: str, coordinate: float) -> float:
         return math.sqrt(max(coordinate, 0.0)) if name in self.squared else coordinate

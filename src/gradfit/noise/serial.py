@@ -14,6 +14,7 @@ _EVEN = (
     1.5  # up to this ratio of the typical step to the least, a step can be told from two, and rho be negative
 )
 _FAR = 30.0  # a coordinate at which the correlation is 1 to all digits
+_APART = 1e200  # steps between the rows of two curves
 _NEAR = 1e-30  # one that stands in for zero, where the slope is 0/0
 
 
@@ -38,28 +39,33 @@ class Autoregressive(NoiseFormula):
 
     def legend_lines(self) -> list[str]:
         return [
-            "z = (e - φ*e₋)/s is what is new in the residual e = y - f, given the one before it: φ = rho^steps,",
-            f"s = {self.size_text}*sqrt(1 - φ²), s₀ is its geometric mean, and C is the residuals' covariance.",
+            "z = (e - φ*e₋)/σ is what is new in the residual e = y - f, given the one before it: φ = rho^steps,",
+            f"σ = {self.size_text}*sqrt(1 - φ²), σ₀ is a constant, and C is the residuals' covariance.",
             super().legend_lines()[-1],
         ]
 
     def suited_to_rows(self, columns: Columns) -> Self:
-        times = columns[: self.inputs]
+        times, curves = (
+            columns[: self.inputs],
+            np.searchsorted(self.firsts, np.arange(len(columns[0])), "right"),
+        )
+        is_within = np.diff(curves) == 0
         if len(times) > 1:
-            times = [x for x in times if (np.diff(x) > 0).all() or (np.diff(x) < 0).all()]
+            times = [x for x in times if abs(np.sign(np.diff(x))[is_within].sum()) == is_within.sum()]
         if not len(times):
             raise InputError(
                 "With several inputs, ar1 needs one that rises from row to row. Sort the rows by it."
             )
-        order = times[0].argsort(kind="stable")
-        gaps = np.diff(times[0][order])
+        order = np.lexsort((times[0], curves))
+        gaps = np.diff(times[0][order])[is_within]
         if not (len(gaps) and gaps.all()):
             raise InputError(
                 "ar1 needs rows at distinct x, since equal x would have equal noise. Average the replicates, "
                 "or fit each series apart with fit_many."
             )
-        steps = gaps / gaps.min()
-        return replace(self, order=order, steps=steps, typical=float(np.median(steps)))
+        steps = np.full(len(is_within), _APART)
+        steps[is_within] = gaps / gaps.min()
+        return replace(self, order=order, steps=steps, typical=float(np.median(steps[is_within])))
 
     def first_values(self, standardised: np.ndarray) -> dict[str, float]:
         z = standardised[self.order]

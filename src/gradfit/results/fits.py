@@ -200,8 +200,11 @@ class Fits:
 
     def __str__(self) -> str:
         outcomes, shared, keys = self._outcomes, self.shared, self.keys[:_SHOWN]
-        own = [k for k, name in enumerate(self._names) if name not in shared]
-        table = [[", ".join(self._key_columns()), *[self._names[k] for k in own], "status"]]
+        names = [*self._names, *self._curves.noise.names]
+        if shared:  # so are the noise's
+            shared |= outcomes.joint.noise_params() if outcomes.joint else {}
+        own = [k for k, name in enumerate(names) if name not in shared]
+        table = [[", ".join(self._key_columns()), *[names[k] for k in own], "status"]]
         for index, (key, status) in enumerate(zip(keys, self.status.flat)):
             pairs = zip(outcomes.values[own, index], outcomes.errors[own, index])
             cells = [" ± ".join(text.with_error(value, error)) for value, error in pairs]

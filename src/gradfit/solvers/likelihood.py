@@ -10,7 +10,7 @@ import numpy as np
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.sweep import Summary, merge
-from gradfit.models.evaluator import Evaluator, Workspace
+from gradfit.models.evaluator import Evaluator
 from gradfit.models.parameters import Parameters
 from gradfit.noise import Height, NoiseFormula
 from gradfit.solvers.blocks import Block
@@ -175,16 +175,8 @@ def _sweep(
     if evaluator.rows_independent:
         curve = evaluator.evaluate(columns[: rows.inputs], point, size)
     else:
-        curve = _attempt(evaluator, rows, point)
+        curve = evaluator.attempt_rows(rows, point, size)
     new = noise.innovations(columns, curve)
     loss, matrix = noise.terms(columns, new)
     y_size = np.mean(columns[rows.inputs] ** 2) * np.sum(np.exp(-2 * new.log_s))
     return Summary.of(loss, matrix.T, end - begin, noise.squares(columns, new), y_size).numbers
-
-
-def _attempt(evaluator: Evaluator, rows: Rows, point: np.ndarray) -> np.ndarray:
-    """As for the plain solver, a called function that fails at a trial point gives no value there."""
-    space = Workspace(rows, evaluator.parameters.size)
-    evaluator.fill(space, point)
-    space.table[1:] /= space.steps[:-1, None]
-    return space.table

@@ -19,6 +19,7 @@ from gradfit.fitting.many.slabs import ArrayCurves
 from gradfit.fitting.noise_options import is_matrix, noise_text
 from gradfit.fitting.request import Request
 from gradfit.models.constraints import Constraints
+from gradfit.noise import Covariance
 from gradfit.results.fits import Fits
 from gradfit.text import listing
 
@@ -82,9 +83,9 @@ def fit_many(
                 "Shared parameters are fitted by the default method, with no callback. Leave those out."
             )
         common = tuple(name for name in shared if name not in constraints.fixed)
-        if common and request.is_stated:
+        if common and (isinstance(request.noise, Covariance) or (request.priors and request.sigma_x)):
             raise InputError(
-                "Priors, censored rows and models of the noise are fitted curve by curve, so leave shared out."
+                "With a covariance matrix, or priors beside sigma_x, curves are fitted apart, so leave shared out."
             )
         if are_arrays:
             return ArrayCurves(request, model, common, x, y)

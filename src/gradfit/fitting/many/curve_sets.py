@@ -6,12 +6,16 @@ from gradfit.data.clock import Clock
 from gradfit.data.curves import Curves
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.engine.state import BAD_DATA
 from gradfit.errors import InputError
 from gradfit.fitting import policy
 from gradfit.fitting.many.solving import Job, Starts
+from gradfit.fitting.many.stacked import under_noise_of
+from gradfit.fitting.running import check_enough_rows
 from gradfit.inference.collection import Collection
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import JointCurve, Origin, Solution
+from gradfit.inference.stated import LikelihoodCurve
 from gradfit.search.breaks import set_jump_errors
 from gradfit.solvers.effort import with_effort_of
 from gradfit.solvers.problem import Problem
@@ -60,6 +64,10 @@ class CurveSet:
 
     def fit(self, starts: Starts) -> Collection:
         self.starts, self.outcomes, job = starts, self.solve(starts), self.job
+        is_refused = self.outcomes.heads.status == BAD_DATA
+        if job.request.is_stated and not job.shared and is_refused.all():  # the cause may be in the options
+            check_enough_rows(self.rows_of(0), 1)
+            job.run_one(self.rows_of(0), self.origin, {})
         return Collection(
             job.model, job.request.constraints, job.request.noise, job.shared, self.shape, self.keys,
             self.origin, self.date_origins, self.outcomes, self.solution_of,
@@ -79,13 +87,15 @@ class CurveSet:
             self.origin._replace(clocks=clocks | own),
             {name: float(values[index]) for name, values in self.starts.items()},
         )
-        if job.request.method or job.request.is_stated:
+        if job.request.method or (job.request.is_stated and not job.shared):
             return job.run_one(rows, origin, start)
         problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
         if outcomes.joint and outcomes.whole:
             estimate = outcomes.whole.take([index]).take(0)
             problem = with_effort_of(problem, estimate.point, head)
-            solution: Solution = JointCurve(problem, estimate, origin, outcomes.joint)
+            problem = under_noise_of(outcomes.joint, problem)
+            kind = LikelihoodCurve if problem.noise.has_own_likelihood else JointCurve
+            solution: Solution = kind(problem, estimate, origin, outcomes.joint)
         else:
             solution = Solution(*_in_full(problem, head, outcomes.values[:, index]), origin)
         loss = (

@@ -13,6 +13,7 @@ from gradfit.errors import InputError
 from gradfit.fitting import policy
 from gradfit.fitting.errors_in_x import solve_shared
 from gradfit.fitting.many.shared import solve_jointly
+from gradfit.fitting.many.stacked import refit_stacked
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import is_within_float64, run
 from gradfit.inference.outcomes import Outcomes
@@ -36,17 +37,17 @@ class Job:
             len(self.model.parameters)
             - len(request.constraints.fixed)
             - len(self.shared)
-            - len(request.priors)
+            - (0 if self.shared else len(request.priors))
         )
         outcomes = Outcomes.blank(len(lengths), len(self.model.parameters) + len(request.noise.names))
         has_rows = lengths >= max(own, 1)
         has_rows &= (lengths - own)[has_rows].sum() >= len(self.shared)
         outcomes.heads.status = np.where(curves.spoiled | has_rows, BAD_DATA, TOO_FEW_ROWS)
         usable = np.flatnonzero(has_rows & ~curves.spoiled & _are_within_float64(curves))
-        if request.method or request.callback or request.is_stated:
+        if request.method or request.callback or (request.is_stated and not self.shared):
             self._one_by_one(curves, starts, usable, outcomes)
         elif len(usable):
-            problem = request.problem(self.model, curves.rows, as_written=bool(self.shared))
+            problem = request.plain().problem(self.model, curves.rows, as_written=bool(self.shared))
             batch = Batch(
                 problem, curves.spans[usable], {name: values[usable] for name, values in starts.items()}
             )
@@ -58,6 +59,8 @@ class Job:
                     outcomes,
                     usable,
                 )
+                if request.is_stated:
+                    refit_stacked(request, batch, shared, origin, usable, outcomes)
             else:
                 self._apart(batch, usable, outcomes)
         return outcomes
