@@ -159,7 +159,7 @@ def _descend(problem: Likelihood, pilot: Estimate, watcher: Watcher | None) -> t
     estimate = problem.descend(pilot.point, watcher=watcher)
     if estimate.merit == math.inf:
         raise InputError(
-            f"The noise {problem.noise.text} or the model has no slope in some row. Give it a floor."
+            f"The noise {problem.noise.text} has no slope in some row. Write abs({PREDICTION}), or give it a floor."
         )
     problem = problem.as_fitted(estimate)
     if estimate.status != STOPPED and estimate.loss < problem.source.count / 2:

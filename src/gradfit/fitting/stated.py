@@ -7,6 +7,7 @@ from gradfit.fitting.by_likelihood import maximise
 from gradfit.fitting.priors import weigh_in
 from gradfit.fitting.refusals import undefined_everywhere
 from gradfit.fitting.request import Request
+from gradfit.inference.restricted import reported
 from gradfit.inference.solution import Origin, Solution
 from gradfit.inference.stated import LikelihoodSolution, WithPriors
 from gradfit.noise import NoiseFormula
@@ -28,6 +29,6 @@ def solve_stated(request: Request, problem: Problem, origin: Origin, patience: i
     set_jump_errors(problem, estimate)
     solution = WithPriors(problem, estimate, origin)
     if isinstance(problem, Likelihood):
-        solution = LikelihoodSolution(problem.concluded(estimate), estimate, origin)
+        solution = LikelihoodSolution(problem.but(noise=reported(problem, estimate)), estimate, origin)
     solution.priors = priors
     return solution

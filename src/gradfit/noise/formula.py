@@ -32,14 +32,29 @@ class Innovations(NamedTuple):
     log_s_jacobian: np.ndarray
 
 
+class Doubt(NamedTuple):
+    """Of a standard deviation that rests on a fitted noise: a factor against its bias, and its degrees of freedom."""
+
+    factor: float = 1.0
+    freedom: float = math.inf
+
+    def quantile(self, level: float) -> float:
+        from scipy.special import stdtrit
+
+        return self.factor * float(stdtrit(self.freedom, 0.5 + level / 2))
+
+
+_NO_DOUBT = Doubt()
+
+
 @dataclass(frozen=True, eq=False)
 class NoiseFormula(Squares):
     """Normal noise whose standard deviation is the formula `text`, times sigma if that is given.
 
     `places` are those of the formula's columns in the rows, of which the first `inputs` are the model's.
     `point` holds the free parameters as the solver does: for those in `squared`, their squares. Once fitted,
-    `params` has their values and errors, `freedom` says how well they are known, in degrees of freedom,
-    `rank` and `dof` are the curve's, and `baseline` is -2 log-likelihood less the loss.
+    `params` has their values and errors, the three doubts say how far the errors that follow can be trusted, and
+    `baseline` is -2 log-likelihood less the loss.
     """
 
     text: str = "1"
@@ -49,9 +64,9 @@ class NoiseFormula(Squares):
     squared: tuple[str, ...] = ()
     point: tuple[float, ...] = ()
     params: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    freedom: float = math.inf
-    rank: int = 0
-    dof: int = 0
+    of_curve: Doubt = _NO_DOUBT
+    of_point: Doubt = _NO_DOUBT
+    of_parameters: Doubt = _NO_DOUBT
     baseline: float = 0.0
     firsts: Any = (0,)  # the first row of each curve, where the rows are of several
 
@@ -183,37 +198,29 @@ class NoiseFormula(Squares):
     # What follows from the fit
 
     def quantile(self, level: float, dof: float) -> float:
-        """Student's, widened since the curve takes up noise, which is then seen too small.
-
-        For one unknown size of noise, `freedom` is `dof` and this is the textbook's.
-        """
-        from scipy.special import stdtrit
-
-        if self.is_known or dof <= 0:
-            return super().quantile(level, dof)
-        widening = (1 + self.rank / self.freedom) / (
-            1 + self.rank / dof
-        )  # the errors hold the second already
-        return float(stdtrit(self.freedom, 0.5 + level / 2)) * math.sqrt(widening)
+        """For one unknown size of noise, this is the textbook's."""
+        return self.of_curve.quantile(level) if self.is_known or dof > 0 else math.inf
 
     def allowed_rise(self, reach: float, totals: Totals) -> float:
-        """The likelihood's own tails are Student's already."""
-        square, rows = (reach * totals.error_scale) ** 2, self.freedom + self.rank
-        return square if rows == math.inf else rows * math.log1p(square / rows)
+        """That of Student's t at the same level, as the likelihood of one unknown size of noise would have it."""
+        from scipy.special import stdtr, stdtrit
+
+        factor, freedom = self.of_parameters
+        t = float(stdtrit(freedom, stdtr(self.of_curve.freedom, -reach / self.of_curve.factor)))
+        square = t * t if freedom == math.inf else freedom * math.log1p(t * t / freedom)
+        return (factor * totals.error_scale) ** 2 * square
 
     def knows_new_noise(self, common_weight: float | None) -> bool:
         return common_weight is not None and all(place < self.inputs for place in self.places.values())
 
     def prediction_band(self, values: Any, errors: Any, scale: Any, level: float, quantile: float) -> Any:
-        """The noise of one point is known better than the curve, so it takes the textbook's quantile."""
+        """The curve's error and a point's noise each take their own quantile."""
         if scale is None:
             raise InputError(
                 "The noise depends on more than the model's inputs. Give a new point's as sigma."
             )
-        usual = super().quantile(level, self.dof)
-        return around(
-            values, np.hypot(errors * (quantile / usual if usual < math.inf else 1.0), scale), usual
-        )
+        own = self.of_point.quantile(level) / quantile if quantile < math.inf else 1.0
+        return around(values, np.hypot(errors, own * scale), quantile)
 
     def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: Any) -> np.ndarray:
         return random.standard_normal(shape)
@@ -231,7 +238,7 @@ class NoiseFormula(Squares):
         return Note("chi2", f"{text} Give the noise a factor to fit.")
 
     def to_json(self) -> dict[str, Any]:
-        kept = ("text", "places", "fixed", "params", "freedom", "rank", "dof", "baseline")
+        kept = ("text", "places", "fixed", "params", "of_curve", "of_point", "baseline")
         return {"kind": self.kind} | {name: getattr(self, name) for name in kept}
 
     @classmethod
@@ -245,14 +252,13 @@ class NoiseFormula(Squares):
             inputs=inputs,
             fixed={name: params[name][0] for name in document["fixed"]},
             params=params,
-            freedom=float(document["freedom"]),
-            rank=abs(int(document["rank"])),
-            dof=int(document["dof"]),
+            of_curve=Doubt(*map(float, document["of_curve"])),
+            of_point=Doubt(*map(float, document["of_point"])),
             baseline=float(document["baseline"]),
         )
         if (
             set(noise.names) != set(params)
-            or not noise.freedom > 0
+            or not min(*noise.of_curve, *noise.of_point) > 0
             or min(noise.places.values(), default=0) < 0
         ):
             raise ValueError("wrong noise")

@@ -17,7 +17,6 @@ from gradfit.solvers.blocks import Block
 from gradfit.solvers.problem import Problem, Watcher
 
 _ANY_LOSS = Height("sigma")  # tells the solver that the loss is not plain squares, and sets its own scale
-_NUDGE = 1e-4  # of a standard error, for a difference
 
 
 class Likelihood(Problem):
@@ -101,44 +100,6 @@ class Likelihood(Problem):
         if not noise.rows_independent:
             noise.restate(estimate, self.some_rows(self.source.count).columns)
         return estimate
-
-    def concluded(self, estimate: Estimate) -> Self:
-        """With the noise's values and errors as the user reads them, and their degrees of freedom."""
-        noise, params = estimate.noise, {name: (value, 0.0) for name, value in self.noise.fixed.items()}
-        for name, coordinate, error in zip(noise.free, noise.point, estimate.joint.errors.tolist()):
-            params[name] = noise.to_user(name, coordinate), noise.error(name, coordinate, error)
-        params = {name: params[name] for name in noise.names}
-        return self.but(
-            noise=replace(
-                noise,
-                params=params,
-                freedom=self._freedom(estimate),
-                rank=estimate.rank,
-                dof=estimate.rows - estimate.rank,
-            )
-        )
-
-    @np.errstate(all="ignore")
-    def _freedom(self, estimate: Estimate) -> float:
-        """Satterthwaite's: from how far the doubt about the noise moves the model's variances, on average."""
-        noise, joint, first = estimate.noise, estimate.joint, len(self.noise.point)
-        if not (first and estimate.rank):
-            return math.inf
-        factor = joint.covariance_factor[joint.dependent == 0, :first]
-
-        def log_variance(move: Any) -> float:
-            moved = replace(noise, point=tuple(noise.point + move))
-            diagonal = self.joint_summary(moved, estimate.point).triangle.diagonal()[first:-1]
-            return -2 * float(np.log(np.abs(diagonal[estimate.dependent == 0])).mean())
-
-        steps, centre = _NUDGE * np.hypot.reduce(factor, initial=0.0), log_variance(np.zeros(first))
-        slopes = np.array([log_variance(move) - centre for move in np.diag(steps)]) / steps
-        rows = 2 / np.sum((factor @ np.nan_to_num(slopes, posinf=0.0, neginf=0.0)) ** 2)
-        return (
-            max(float(rows * max(1 - estimate.rank / estimate.rows, 0.0)), 1.0)
-            if rows < math.inf
-            else math.inf
-        )
 
 
 class _Joint(Problem):
