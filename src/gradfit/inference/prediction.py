@@ -132,7 +132,7 @@ def curve(solution: Solution, inputs: Inputs) -> np.ndarray:
 def quantile(solution: Solution, level: Any) -> float:
     if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-    return solution.noise.quantile(float(level), solution.dof)
+    return solution.noise.doubt(solution.dof).quantile(float(level))
 
 
 def band(

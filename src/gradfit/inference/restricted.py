@@ -11,8 +11,8 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.noise import NoiseFormula
+from gradfit.noise.base import Doubt
 from gradfit.noise.covariance import whiten
-from gradfit.noise.formula import Doubt
 from gradfit.search.approach import WARM_ROWS
 from gradfit.solvers.likelihood import Likelihood
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,19 @@ WEIGHTINGS = {
     "weights": (", weighted", "weight*"),
     "trials": (", with y as a share of its trials", "trials*"),
 }
+
+
+class Doubt(NamedTuple):
+    """Of a standard deviation that may be estimated: a factor against its bias, and its degrees of freedom."""
+
+    factor: float = 1.0
+    freedom: float = math.inf
+
+    def quantile(self, level: float) -> float:
+        """How many errors an interval reaches to each side."""
+        from scipy.special import stdtrit
+
+        return self.factor * float(stdtrit(self.freedom, 0.5 + level / 2)) if self.freedom > 0 else math.inf
 
 
 @dataclass(frozen=True)
@@ -119,13 +132,9 @@ class Noise:
         """The loss's rise at the end of an interval that reaches so many errors."""
         return (reach * totals.error_scale) ** 2 * self.profile_factor(totals)
 
-    def quantile(self, level: float, dof: float) -> float:
-        """How many errors an interval reaches to each side."""
-        from scipy.special import ndtri, stdtrit
-
-        if self.is_known:
-            return float(ndtri(0.5 + level / 2))
-        return float(stdtrit(dof, 0.5 + level / 2)) if dof > 0 else math.inf
+    def doubt(self, dof: float) -> Doubt:
+        """About the curve's errors."""
+        return Doubt() if self.is_known else Doubt(freedom=dof)
 
     @property
     def names(self) -> tuple[str, ...]:

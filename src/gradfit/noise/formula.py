@@ -12,7 +12,7 @@ from gradfit.errors import InputError, Note
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, evaluate_all, walk
 from gradfit.formula.parser import parse_expression
-from gradfit.noise.base import Totals, around
+from gradfit.noise.base import Doubt, Totals, around
 from gradfit.noise.squares import Squares
 
 Columns = np.ndarray | Sequence[np.ndarray]  # of rows: the inputs, y, the weights' roots and any others
@@ -30,18 +30,6 @@ class Innovations(NamedTuple):
     z_jacobian: np.ndarray
     log_s: np.ndarray
     log_s_jacobian: np.ndarray
-
-
-class Doubt(NamedTuple):
-    """Of a standard deviation that rests on a fitted noise: a factor against its bias, and its degrees of freedom."""
-
-    factor: float = 1.0
-    freedom: float = math.inf
-
-    def quantile(self, level: float) -> float:
-        from scipy.special import stdtrit
-
-        return self.factor * float(stdtrit(self.freedom, 0.5 + level / 2))
 
 
 _NO_DOUBT = Doubt()
@@ -197,9 +185,9 @@ class NoiseFormula(Squares):
 
     # What follows from the fit
 
-    def quantile(self, level: float, dof: float) -> float:
+    def doubt(self, dof: float) -> Doubt:
         """For one unknown size of noise, this is the textbook's."""
-        return self.of_curve.quantile(level) if self.is_known or dof > 0 else math.inf
+        return self.of_curve if dof > 0 else super().doubt(dof)
 
     def allowed_rise(self, reach: float, totals: Totals) -> float:
         """That of Student's t at the same level, as the likelihood of one unknown size of noise would have it."""
