@@ -84,7 +84,7 @@ def time_of_ar1(rows):
     return time.process_time() - began
 
 
-def run(trials=1000, rows=100, noises=NOISES):
+def run(trials=500, rows=100, noises=NOISES):
     print(f"{trials:,} fits of {rows:,} rows each.\n")
     print(
         "| noise | model | interval | confidence band | prediction band | with a note |\n|---|---|---|---|---|---|"

@@ -282,6 +282,22 @@ def test_cells_that_are_limits_are_censored(below, above, mark, tmp_path):
     assert [len(line.get_xdata()) for line in marks] == [(sides < 0).sum(), (sides > 0).sum()]
 
 
+def test_limits_in_a_file_that_is_read_in_pieces(tmp_path, monkeypatch):
+    from gradfit.tables import table
+
+    cells = [f"<{1.8}" if value < 1.8 else f"{value:.4f}" for value in TRUE + 0.3 * normal(23)]
+    for name, part in (("a", slice(200)), ("b", slice(200, None))):  # the first has no limit
+        (tmp_path / f"{name}.csv").write_text(
+            "x,y\n" + "".join(f"{a},{b}\n" for a, b in zip(X[part], cells[part]))
+        )
+    expected = everything(gradfit.fit(DECAY, X, [cell if "<" in cell else float(cell) for cell in cells]))
+    assert np.allclose(everything(gradfit.fit(DECAY, data=str(tmp_path / "*.csv"))), expected)
+    monkeypatch.setattr(table, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(table, "PIECE_ROWS", 150)
+    assert gradfit.read(str(tmp_path / "*.csv")).large
+    assert np.allclose(everything(gradfit.fit(DECAY, data=str(tmp_path / "*.csv"))), expected)
+
+
 @pytest.mark.parametrize("sigma", [0.5, None])
 def test_a_prior_is_one_more_measurement(sigma):
     x, y = X[::50], (1 + 2 * X + 0.5 * normal(14))[::50]

@@ -79,8 +79,9 @@ def _joint_reach(solution: Solution, level: float) -> float:
 
     quantile(solution, level)  # which checks the level
     # Each kind of noise has its own degrees of freedom, and its intervals' quantile tells them.
-    dof, square = stdtridf(0.975, quantile(solution, 0.95)), -2 * math.log1p(-level)
-    return math.sqrt(dof * math.expm1(square / dof) if 0 < dof < math.inf else square)
+    factor = solution.noise.doubt(solution.dof).factor
+    dof, square = stdtridf(0.975, quantile(solution, 0.95) / factor), -2 * math.log1p(-level)
+    return factor * math.sqrt(dof * math.expm1(square / dof) if 0 < dof < math.inf else square)
 
 
 def _by_profile(
