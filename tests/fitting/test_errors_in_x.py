@@ -105,6 +105,13 @@ def test_steep_peaked_and_cornered_curves_reach_the_orthogonal_minimum(formula, 
         assert squared_distances(function, other, x, y, 0.3, 0.05, least_x) > fit.rss
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_wave_does_not_leap_to_a_steep_one_that_passes_near_every_row(seed):
+    x, y = noisy(lambda x: 2 * np.sin(2 * x + 0.4), {}, 0.3, 0.005, 50, seed, low=0.0)
+    fit = gradfit.fit("a*sin(w*x + p)", x, y, sigma=0.005, sigma_x=0.3)
+    assert [fit.params["a"], fit.params["w"]] == pytest.approx([2, 2], rel=0.1)
+
+
 @given(st.integers(0, 9999), st.sampled_from([0.1, 3, 300, 1e5]))
 def test_a_line_of_any_slope_with_uneven_noise_is_the_best_of_all_angles(seed, slope):
     random = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ from gradfit.engine.state import STOPPED
 from gradfit.errors import InputError
 from gradfit.inference.outcomes import Outcomes
 from gradfit.models.orthogonal import CAREFUL, Orthogonal
+from gradfit.noise import SQUARES
 from gradfit.search.approach import WARM_ROWS, approach
 from gradfit.search.forms import is_odd
 from gradfit.solvers.batch import Batch
@@ -16,6 +17,8 @@ from gradfit.solvers.effort import differs, settle, with_more_effort
 from gradfit.solvers.problem import Problem, Watcher
 
 Policy = Callable[[Problem, Watcher | None, int], Estimate]
+_AS_WELL = 2.0  # a ratio of sums of squares
+_SHORT_STEP, _SHORT_STEPS = 0.01, 6
 _NUDGE = 1e-6  # of the range of x
 
 
@@ -41,11 +44,17 @@ def _from_plain_fits(
     if not isinstance(problem, Batch) and problem.source.count <= WARM_ROWS:  # care costs little here
         evaluator = _orthogonal(problem)
         problem.evaluator = evaluator.at_level(max(evaluator.level, CAREFUL))
-    best = _descend(problem, first.point, watcher)
+    point = first.point
+    if problem.parameters.nonlinear and not watcher:  # a long step could land on a curve that fills the plane
+        near = problem.gathered(WARM_ROWS).descend(point, initial_radius=_SHORT_STEP, budget=_SHORT_STEPS)
+        point = near.point
+    best = _descend(problem, point, watcher)
     if not watcher:
         best = _or_from(problem, best, _mirrored(problem, best.point))
         if not isinstance(problem, Batch):
-            best = _or_from(problem, best, policy(_reweighted(problem, first.point), None, patience).point)
+            rival = policy(_reweighted(problem, first.point), None, patience).point
+            if _follows_the_rows(problem, rival, first.point):
+                best = _or_from(problem, best, rival)
     best.start_replaced, best.is_ambiguous = first.start_replaced, first.is_ambiguous
     return best if started is None else best.unless(started.is_better(best), started)
 
@@ -62,6 +71,15 @@ def _reweighted(problem: Problem, point: np.ndarray) -> Problem:
     return problem.with_exact_x().but(
         source=rows.with_targets(rows.y, np.where(weights > 0, weights, rows.weights))
     )
+
+
+def _follows_the_rows(problem: Problem, rival: np.ndarray, first: np.ndarray) -> bool:
+    """A wave that is fast enough passes near any row, so a rival must also follow them in y about as well."""
+    if not problem.parameters.nonlinear:
+        return True
+    rows = problem.some_rows(WARM_ROWS)
+    even = problem.with_exact_x().but(source=rows.with_targets(rows.y, np.ones(rows.count)), noise=SQUARES)
+    return even.loss_at(rival) <= _AS_WELL * even.loss_at(first)
 
 
 def _mirrored(problem: Problem, point: np.ndarray) -> np.ndarray | None:
