@@ -284,6 +284,7 @@ def test_the_report_the_plot_and_a_saved_fit_know_of_it(tmp_path):
         ("line", {"sigma_x": np.inf}, "sigma_x is not finite"),
         ("line", {"sigma_x": [0.1, 0.2]}, "sigma_x has 2 values"),
         ("line", {"sigma_x": {"y": 0.1}}, "not an input"),
+        ("line", {"sigma": None, "loss": "poisson"}, "needs normal noise"),
         ("line", {"method": "adam"}, "default method"),
         ("line", {"noise": "ar1"}, "does not go with"),
         ("where(x < c, a, b)", {}, "without jumps"),

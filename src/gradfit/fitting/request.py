@@ -82,6 +82,8 @@ class Request:
             raise InputError(
                 "sigma_x does not go with censored rows or a model of the noise, so leave one out."
             )
+        if self.sigma_x and not (kind.is_quadratic or kind.is_robust):
+            raise InputError(f"sigma_x needs normal noise in y, so give sigma in place of the {loss} loss.")
         if self.sigma_x and sigma is None:
             raise InputError(
                 "sigma_x needs sigma, the noise in y, beside it; if only their ratio is known, add noise='scaled'."
