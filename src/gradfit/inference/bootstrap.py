@@ -23,7 +23,7 @@ from gradfit.solvers.problem import Problem
 from gradfit.threads import in_parallel
 
 MOST_REFITS, MOST_ROWS = 1_000_000, 20_000_000
-_SLAB_ROWS = 25_000  # simulated and fitted by one thread, within its cache
+_SLAB_ROWS = 50_000  # simulated and fitted by one thread, within its cache
 _CLOSE_ENOUGH = 1e-4  # a squared distance from the minimum, in standard errors
 _FULL_LEVERAGE = 1 - 1e-8  # the curve passes through such a row, so its residual says nothing
 
