@@ -66,9 +66,9 @@ class Questions:
         derived = [(text, *with_error(*answers["derived"][text].values())) for text in self.formulas]
         blocks = ["\n".join(f"{text} = {value} ± {error}" for text, value, error in derived)]
         if intervals := answers.get("intervals"):
-            blocks.append(self._interval_table(fit, "profile", intervals))
+            blocks.append(_interval_table(fit, self.level, "profile", intervals))
         if refits := answers.get("bootstrap"):
-            table = self._interval_table(fit, "bootstrap", refits["intervals"])
+            table = _interval_table(fit, self.level, "bootstrap", refits["intervals"])
             blocks.append(f"{table}\nFrom {refits['n']:,} refits, of which {refits['failed']:,} failed.")
         blocks += [
             points.prediction_text(fit, record, self.level) for record in answers.get("predictions", ())
@@ -76,11 +76,10 @@ class Questions:
         blocks += [points.inversion_text(fit, record, self.level) for record in answers.get("inversions", ())]
         return "\n\n".join(filter(None, [*blocks, answers.get("explanation")]))
 
-    def _interval_table(self, fit: Fit, kind: str, intervals: dict[str, Any]) -> str:
-        rows = [
-            [f"  {name}", *points.rounded(fit.derive(name)[0], *ends)] for name, ends in intervals.items()
-        ]
-        return aligned([[f"{100 * self.level:g}% {kind} interval", "value", "low", "high"], *rows], left=1)
+
+def _interval_table(fit: Fit, level: float, kind: str, intervals: dict[str, Any]) -> str:
+    rows = [[f"  {name}", *points.rounded(fit.derive(name)[0], *ends)] for name, ends in intervals.items()]
+    return aligned([[f"{100 * level:g}% {kind} interval", "value", "low", "high"], *rows], left=1)
 
 
 def answer_cells(fit: Fit, answers: dict[str, Any]) -> list[tuple[str, Any]]:
