@@ -32,7 +32,7 @@ def run():
         times.append(time.perf_counter() - began)
         solved += fit.rss <= problem["rss"] * (1 + 1e-8) + 1e-24
         for start in problem["starts"]:
-            fit = gradfit.fit(problem["model"], data=problem["data"], start=start)
+            fit = gradfit.fit(problem["model"], data=problem["data"], start=start, noise="white")
             values.append(digits(fit.params, problem["params"]))
             errors += [digits(fit.errors, problem["errors"])] * (problem["name"] != "Lanczos1")
     linear = [digits(gradfit.fit(p["model"], data=p["data"]).params, p["params"]) for p in problems("linear")]

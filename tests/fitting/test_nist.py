@@ -16,7 +16,7 @@ def each(kind):
 @each("nonlinear")
 @pytest.mark.parametrize("start", [0, 1])
 def test_certified_values_and_errors_from_each_start(problem, start):
-    fit = gradfit.fit(problem["model"], data=problem["data"], start=problem["starts"][start])
+    fit = gradfit.fit(problem["model"], data=problem["data"], start=problem["starts"][start], noise="white")
     assert fit.converged
     assert digits(fit.params, problem["params"]) >= 8
     assert digits(fit.errors, problem["errors"]) >= (2 if problem["name"] == "Lanczos1" else 6)
@@ -48,6 +48,6 @@ def test_no_start_also_renamed_and_shuffled(problem, seed):
         names, order = random.permutation(list("ABCDFGHJKL")), random.permutation(len(data["y"]))
         model = re.sub(r"b(\d)", lambda match: names[int(match[1])], model)
         data = {name: np.array(column)[order] for name, column in data.items()}
-    fit = gradfit.fit(model, data=data)
+    fit = gradfit.fit(model, data=data, noise="white")
     assert fit.converged
     assert fit.rss == pytest.approx(problem["rss"], rel=1e-8, abs=1e-24)

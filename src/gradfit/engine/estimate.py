@@ -59,6 +59,8 @@ class Estimate:
     merit = _field(state.MERIT)  # the loss, or for a robust one clipped squares, which compare across scales
     start_replaced = _field(state.START_REPLACED, bool)
     is_ambiguous = _field(state.AMBIGUOUS, bool)  # other values, as plausible, draw the same curve
+    is_uneven = _field(state.UNEVEN, bool)  # of one among many curves: what its errors allow for
+    is_correlated = _field(state.CORRELATED, bool)
     loss = _field(HEADER + sweep.LOSS)  # infinite where the curve could not be computed
     rss = _field(HEADER + sweep.RSS)
     rows = _field(HEADER + sweep.COUNT, int)

@@ -1,6 +1,7 @@
 """The compiled loops around the solver: one fit, or many starts or curves in a row."""
 
 from gradfit.engine.covariance import conclude
+from gradfit.engine.interpreter import evaluate
 from gradfit.engine.marquardt import advance, begin
 from gradfit.engine.state import RUNNING, Solver
 from gradfit.engine.step import measure, solve_step, squares_after_step
@@ -49,6 +50,19 @@ def descend_each(
 
 
 @kernel
+def assess_each(
+    s: Solver, spans: Integers, points: Doubles, scales: Doubles, count: int, width: int, out: Doubles
+) -> None:
+    """The result at each span's point, without moving from it."""
+    for k in range(count):
+        copy(s.best, at(points, k * s.job.inputs), s.size)
+        s.job.scale, s.job.plain = scales[k], 1
+        sweep(s.job, at(points, k * s.job.inputs), spans[2 * k], spans[2 * k + 1], s.size, s.kept)
+        conclude(s)
+        copy(at(out, k * width), s.result, width)
+
+
+@kernel
 def sweep_each(s: Solver, spans: Integers, points: Doubles, count: int, out: Doubles) -> None:
     for k in range(count):
         summary = at(out, k * summary_size(s.size))
@@ -80,3 +94,12 @@ def screen_each(
                 copy(best, s.point, inputs)
                 copy(best, s.proposal, linear)
                 best[inputs] = squares
+
+
+@kernel
+def evaluate_each(s: Solver, spans: Integers, points: Doubles, count: int, width: int, out: Doubles) -> None:
+    """Each span's value and `width` derivatives, at its own point. The spans are equally long."""
+    for k in range(count):
+        first, rows = spans[2 * k], spans[2 * k + 1] - spans[2 * k]
+        table = at(out, k * (width + 1) * rows - first)
+        evaluate(s.job, at(points, k * s.job.inputs), first, first + rows, width, table, rows)

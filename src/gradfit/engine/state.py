@@ -22,7 +22,7 @@ RUNNING, CONVERGED, EPOCHS_DONE, STOPPED, BUDGET_SPENT, STALLED, DIVERGED, TOO_F
 # A result is this header, a sweep's sums, then the values, their errors, which of them depend on the
 # others, the rows of a factor of their covariance, and the history.
 STATUS, RANK, ILL_DETERMINED, ERROR_SCALE, ROBUST_SCALE, PEARSON, REJECTED_STEPS, MERIT = range(8)
-START_REPLACED, AMBIGUOUS, HEADER = range(8, 11)  # marks that the engine leaves to its callers
+START_REPLACED, AMBIGUOUS, UNEVEN, CORRELATED, HEADER = range(8, 13)  # marks that are left to the callers
 VALUES = HEADER + SUMS
 HISTORY_LENGTH = 256
 EPSILON = 2.0**-52  # the precision of float64

@@ -12,6 +12,8 @@ from gradfit.errors import InputError, Note
 from gradfit.fitting import policy
 from gradfit.fitting.refusals import undefined_everywhere
 from gradfit.fitting.request import Request
+from gradfit.inference.noise_test.allowance import Allowance
+from gradfit.inference.noise_test.single import allowance_for
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.model import Model
 from gradfit.noise import SQUARES
@@ -49,11 +51,18 @@ class DescentSolution(Solution):
     method: Descent
 
     @cached_property
-    def assessed(self) -> Estimate:
+    def textbook(self) -> Estimate:
         problem = self.with_rows("the errors")
         assessed = problem.assess(self.estimate.point, self.estimate.robust_scale)
         set_jump_errors(problem, assessed)
         return assessed
+
+    @cached_property
+    def allowance(self) -> Allowance | None:
+        """Short of the minimum, residuals show what the descent has left rather than the noise."""
+        if self.method.ridge or not self.estimate.converged:
+            return None
+        return allowance_for(self.with_rows("the errors"), self.textbook)
 
     @cached_property
     def minimum(self) -> Estimate:

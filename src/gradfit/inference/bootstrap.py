@@ -10,6 +10,7 @@ from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import STALLED
 from gradfit.errors import InputError
+from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.profile import in_users_basis
 from gradfit.inference.solution import Solution
 from gradfit.models.orthogonal import Orthogonal
@@ -34,7 +35,7 @@ def refits(solution: Solution, count: Any, seed: Any) -> dict[str, np.ndarray]:
     if problem.ranges and not problem.parameters.as_written:
         problem, best = in_users_basis(problem, best)
     kind = StatedResampler if problem.further or problem.noise.has_own_likelihood else Resampler
-    resampler, size = kind(problem, best), max(1, _SLAB_ROWS // problem.source.count)
+    resampler, size = kind(problem, best, solution.allowance), max(1, _SLAB_ROWS // problem.source.count)
     firsts = range(0, count, size)
     slabs = list(zip(firsts, np.random.default_rng(seed).spawn(len(firsts))))
 
@@ -87,7 +88,7 @@ class Resampler:
     """A fit's rows, with all that it takes to simulate new ones and fit those."""
 
     @np.errstate(all="ignore")
-    def __init__(self, problem: Problem, best: Estimate) -> None:
+    def __init__(self, problem: Problem, best: Estimate, allowance: Allowance | None) -> None:
         self.rows = problem.some_rows(problem.source.count)
         self.problem, self.best = problem.but(source=self.rows), best
         self.adjusted = rows = problem.evaluator.adjusted(self.rows, best.point)
@@ -101,6 +102,10 @@ class Resampler:
         residuals = (rows.y - self.curve) * factors / np.sqrt(1 - leverage)
         residuals = residuals[(leverage < _FULL_LEVERAGE) & (factors > 0)]
         self.residuals = residuals if len(residuals) else np.zeros(1)
+        self.allowance, self.textbook_noise = (
+            allowance,
+            np.where(factors > 0, best.error_scale / factors, 0.0),
+        )
         self.influence = None  # of each y on each parameter
         if problem.noise.is_quadratic and not (problem.evaluator.moves_x or best.ill_determined):
             self.influence = _finite(basis / singular @ turn / sizes * factors[:, None])
@@ -130,9 +135,7 @@ class Resampler:
         matrix = np.empty((len(rows.columns), count, rows.count))
         for sets, column in zip(matrix, rows.columns):
             sets[:] = column
-        matrix[rows.inputs] = self.problem.noise.simulate(
-            random, count, self.curve, rows.weights, self.residuals
-        )
+        matrix[rows.inputs] = self._targets(random, count)
         if isinstance(evaluator := self.problem.evaluator, Orthogonal):
             inputs = matrix[: rows.inputs].copy()
             for place, sigmas in zip(evaluator.places, matrix[rows.inputs + 2 :]):
@@ -142,6 +145,15 @@ class Resampler:
             values = evaluator.attempt(list(inputs.reshape(rows.inputs, -1)), self.best.point)[0]
             np.copyto(matrix[: rows.inputs], inputs, where=np.isfinite(values).reshape(count, -1))
         return matrix
+
+    def _targets(self, random: np.random.Generator, count: int) -> np.ndarray:
+        """Noise that was found uneven or correlated is drawn as it was found."""
+        rows, noise = self.rows, self.problem.noise
+        if not self.allowance:
+            return noise.simulate(random, count, self.curve, rows.weights, self.residuals)
+        sizes = self.allowance.noise_at(rows.x, self.curve, self.textbook_noise)
+        targets = self.curve + sizes * self.allowance.draws(random, (count, rows.count))
+        return targets if noise.allows_negative else targets.clip(0)
 
 
 class StatedResampler(Resampler):

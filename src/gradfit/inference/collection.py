@@ -35,6 +35,11 @@ _SUMMARIES = {
     "noise_misfit": "have residuals that do not vary in size as the stated noise does",
     "prior_conflict": "contradict a prior",
 }
+_ALLOWED = {
+    "uneven_noise": "have uneven noise, which their errors allow for; see their notes",
+    "correlated_noise": "have correlated noise, which their errors allow for; see their notes",
+}
+_CHANCE = 0.003  # the share of curves with white noise that get such a mark
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,13 @@ class Collection:
             (code, np.array(curves), f"{total:,} curves{some} {_SUMMARIES[code]}")
             for code, curves in noted.items()
         ]
+        heads = self.outcomes.heads
+        by_chance = (
+            _CHANCE * len(status) + 4 * (_CHANCE * len(status)) ** 0.5 if len(status) > _ALL_DIAGNOSED else 0
+        )
+        for (code, text), marked in zip(_ALLOWED.items(), (heads.is_uneven, heads.is_correlated)):
+            if marked.sum() > by_chance and not joint:
+                lines.append((code, np.flatnonzero(marked), f"{len(status):,} curves {text}"))
         labels = keys() if any(len(curves) for _, curves, _ in lines) else []
         notes = [
             Note(code, f"{len(curves):,} of {text}: {listing([str(labels[index]) for index in curves], 6)}.")

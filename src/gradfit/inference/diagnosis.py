@@ -34,7 +34,7 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
         )
         notes.append(Note("rows_dropped", f"{rows} dropped."))
     if estimate.status != DIVERGED:
-        for check in (_misfit, _undetermined, _equivalent, _at_bounds, _at_edges, _scatter):
+        for check in (_misfit, _noise, _undetermined, _equivalent, _at_bounds, _at_edges, _scatter):
             notes += check(solution)
         notes += solution.stated_notes()
     return tuple(notes)
@@ -59,7 +59,10 @@ def _close_call(solution: Solution) -> Iterator[Note]:
 
 def _misfit(solution: Solution) -> Iterator[Note]:
     parameters, estimate = solution.parameters, solution.estimate
-    if solution.misfit:
+    allowance = solution.allowance
+    if allowance and allowance.cause == "noise":
+        return
+    if solution.misfit or (allowance and allowance.cause == "shape"):
         remedy = (
             "write a formula with a further term"
             if solution.ranking.by == "bic"
@@ -84,6 +87,24 @@ def _misfit(solution: Solution) -> Iterator[Note]:
                 "misfit",
                 f"The term with {listing(names)} is no stronger than chance would make it, so it {advice}",
             )
+
+
+def _noise(solution: Solution) -> Iterator[Note]:
+    allowance = solution.allowance
+    if allowance and allowance.is_correlated:
+        doubt = " A missing term could look the same." if allowance.cause == "either" else ""
+        yield Note(
+            "correlated_noise",
+            f"Neighbouring residuals are correlated, as under drift or smoothing.{doubt} The errors allow for "
+            "that. To use it in the fit as well, give the noise 'ar1'.",
+        )
+    if allowance and allowance.level and allowance.is_clearly_uneven and allowance.cause in ("", "noise"):
+        column = allowance.level.column
+        course, formula = allowance.level.advice(solution.model.columns[column], solution.extent[column])
+        yield Note(
+            "uneven_noise",
+            f"The noise {course}. The errors allow for that. For sharper values, give sigma or the noise '{formula}'.",
+        )
 
 
 def _explains_nothing(solution: Solution) -> bool:

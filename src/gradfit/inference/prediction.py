@@ -13,7 +13,7 @@ from gradfit.data.pairing import paired
 from gradfit.data.zones import column_in, moments_in
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution, are_alike
-from gradfit.noise.base import around
+from gradfit.noise.base import Doubt, around
 from gradfit.tables.arrays import FLOAT, as_array
 from gradfit.tables.quantities import in_unit
 from gradfit.tables.sources import as_table
@@ -132,7 +132,10 @@ def curve(solution: Solution, inputs: Inputs) -> np.ndarray:
 def quantile(solution: Solution, level: Any) -> float:
     if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-    return solution.noise.doubt(solution.dof).quantile(float(level))
+    doubt = (
+        Doubt(freedom=solution.allowance.dof) if solution.allowance else solution.noise.doubt(solution.dof)
+    )
+    return doubt.quantile(float(level))
 
 
 def band(
@@ -152,13 +155,18 @@ def band(
             values[part], errors[part] = table[0], solution.assessed.error_of(table[1:])
         if kind == "confidence":
             return solution.noise.confidence_band(values, errors, reach)
-        if sigma is not None:
-            return around(values, np.hypot(errors, _stated_noise(solution, sigma, len(values))), reach)
         scale = None
         if solution.common_weight and solution.noise.knows_new_noise(solution.common_weight):
             scale = (
                 solution.assessed.error_scale / solution.common_weight * solution.noise.sizes(values, inputs)
             )
+        if allowance := solution.allowance:
+            # The noise of a new point is better known than the curve's error, so each gets its own quantile.
+            point_reach = solution.noise.doubt(allowance.point_dof).quantile(level)
+            errors, reach = errors * reach / point_reach, point_reach
+            scale = None if scale is None else allowance.noise_at(inputs, values, scale)
+        if sigma is not None:
+            return around(values, np.hypot(errors, _stated_noise(solution, sigma, len(values))), reach)
         return solution.noise.prediction_band(values, errors, scale, level, reach)
 
 

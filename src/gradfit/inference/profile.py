@@ -73,12 +73,24 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     if problem.ranges and not parameters.as_written:
         problem, best = in_users_basis(problem, best)
     allowed = solution.noise.allowed_rise(reach, assessed)
+    if solution.allowance:
+        allowed *= _growth(solution, quantity) ** 2
     step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
     if quantity.root.value in parameters.roles.positions and abs(value) < step:
         step = max(step, 1e-6 * np.ptp(solution.extent[0]))  # on the edge of a domain the error vanishes
     quantity = Quantity(solution.model, problem.parameters, text)
     low, high = profile_ends(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits)
     return max(low, limits[0]), min(high, limits[1])
+
+
+def _growth(solution: Solution, quantity: Quantity) -> float:
+    """The quantity's error as a multiple of the textbook's, on which the loss's rise is reckoned."""
+    gradient = quantity.at(solution.estimate.point)[1]
+    allowed, textbook = (
+        np.hypot.reduce(each.covariance_factor[each.dependent == 0] @ gradient, initial=0.0)
+        for each in (solution.assessed, solution.textbook)
+    )
+    return float(allowed / textbook) if 0 < textbook < math.inf else 1.0
 
 
 def meets_bounds(solution: Solution, reach: float) -> bool:

@@ -24,7 +24,7 @@ def residual_sd(solution: Solution) -> float:
 
 
 def reduced_chi2(solution: Solution) -> float:
-    return solution.noise.chi2(solution.overall.assessed) / solution.dof if solution.dof > 0 else math.nan
+    return solution.noise.chi2(solution.overall.textbook) / solution.dof if solution.dof > 0 else math.nan
 
 
 def small_sample_term(solution: Solution) -> float:

@@ -40,14 +40,14 @@ class Region(NamedTuple):
 
 
 def region(solution: Solution, names: tuple[str, str], level: float) -> Region:
-    """It is the ellipse of the covariance where that is exact, or where the fit cannot be made again."""
+    """It is the ellipse of the covariance where that is exact, or where the loss cannot give the region."""
     _check(solution, names)
     params, errors, parameters = solution.params(), solution.errors(), solution.parameters
     reach = _joint_reach(solution, level)
     centres, steps = np.array([[params[name], reach * errors[name]] for name in names]).T
     window = centres[:, None] + max(_FARTHEST / reach, 2) * steps[:, None] * [-1, 1]
     is_ellipse = parameters.is_linear and solution.noise.is_quadratic and not meets_bounds(solution, reach)
-    if solution.problem and solution.can_profile and not is_ellipse:
+    if solution.problem and solution.can_profile and not (is_ellipse or solution.allowance):
         found = _by_profile(solution, names, reach, steps, window)
         if found:
             return found

@@ -16,6 +16,8 @@ from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Estimate, Step
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
 from gradfit.errors import InputError, Note
+from gradfit.inference.noise_test.allowance import Allowance
+from gradfit.inference.noise_test.single import allowance_for
 from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure, standardised
@@ -113,7 +115,7 @@ class Solution:
 
     def read_rows_now(self) -> None:
         """Work out what the report needs of the rows, while the caller's arrays are as they were."""
-        _ = self.estimate.history, self.misfit, self.likelihood_constant, self.scatter
+        _ = self.estimate.history, self.misfit, self.likelihood_constant, self.scatter, self.allowance
 
     @property
     def _fitted(self) -> Problem:
@@ -178,9 +180,19 @@ class Solution:
         return self.parameters.limits(self._fitted.ranges)
 
     @property
+    def textbook(self) -> Estimate:
+        """The estimate with the errors that hold if the noise is as assumed."""
+        return self.estimate
+
+    @cached_property
+    def allowance(self) -> Allowance | None:
+        """For noise that the residuals show to be uneven or correlated."""
+        return allowance_for(self._fitted, self.textbook)
+
+    @property
     def assessed(self) -> Estimate:
         """The estimate with its errors."""
-        return self.estimate
+        return self.allowance.estimate if self.allowance else self.textbook
 
     @property
     def minimum(self) -> Estimate:
@@ -194,7 +206,7 @@ class Solution:
     @property
     def rank(self) -> int:
         """How many combinations of parameters the data determine."""
-        return self.assessed.rank + self.evaluator.inner_size
+        return self.textbook.rank + self.evaluator.inner_size
 
     @cached_property
     def dof(self) -> int:
@@ -209,6 +221,10 @@ class Solution:
     def noise_params(self) -> dict[str, tuple[float, float]]:
         found = self.noise.parameters(self.assessed, self.dof)
         return {name: (float(value), float(error)) for name, (value, error) in found.items()}
+
+    @cached_property
+    def textbook_errors(self) -> dict[str, float]:
+        return self.parameters.errors(self.textbook)
 
     @cached_property
     def correlation(self) -> np.ndarray:
@@ -267,7 +283,7 @@ class Solution:
         if not self.noise.is_known or self.dof <= 0:
             return 1.0, 0.0
         return self.noise.scatter(
-            self.assessed,
+            self.textbook,
             self.dof,
             lambda: standardised(self._fitted, self.rows("the notes", _SCATTER_ROWS), self.estimate),
         )
@@ -286,6 +302,7 @@ class JointCurve(Solution):
     """One curve of a fit that shares parameters with others. It cannot be fitted again alone."""
 
     can_profile = False
+    allowance = None
 
     def __init__(self, problem: Problem, estimate: Estimate, origin: Origin, joint: Solution) -> None:
         super().__init__(problem, estimate, origin)

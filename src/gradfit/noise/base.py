@@ -80,6 +80,11 @@ class Noise:
         """Whether the size of the noise is given, rather than estimated from the residuals."""
         return self.is_absolute or self.weighting == "sigma"
 
+    @property
+    def assumes_even(self) -> bool:
+        """Whether nothing was said of the noise's size, so that it is only assumed alike in all rows."""
+        return self.is_quadratic and not self.weighting
+
     def target(self, y: np.ndarray, stated: Any) -> np.ndarray:
         """What the curve is fitted to, given what `weighting` names. Infinity marks an impossible y."""
         return y

@@ -20,6 +20,7 @@ from gradfit.errors import InputError, Note
 from gradfit.files import PathLike, replacing
 from gradfit.formula.catalogue import Entry
 from gradfit.formula.parser import parse_expression
+from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.solution import Candidate, Counts, Origin, Ranking, Solution
 from gradfit.models.kinds import kind_of
 from gradfit.noise import LIKELIHOODS, LOSSES
@@ -49,7 +50,7 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
     statistics["merit"] = assessed.merit
     statistics["likelihood_constant"] = solution.likelihood_constant
     if solution.overall is not solution:
-        joint = solution.overall.assessed
+        joint = solution.overall.textbook
         statistics["joint"] = {"rss": joint.rss, "pearson": joint.pearson}
     chebyshev = None if parameters.as_written else dict(zip(("centre", "stretch"), assessed.point[-2:]))
     document = {
@@ -76,6 +77,8 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         "method": solution.method and solution.method.to_json(),
         "rows": solution.counts._asdict(),
         "dof": solution.dof,
+        "allowance": solution.allowance
+        and solution.allowance.to_json() | {"textbook_errors": solution.textbook_errors},
         "notes": [{"code": note.code, "text": str(note)} for note in notes],
         "ranking": [candidate._asdict() for candidate in solution.ranking.candidates],
         "ranked_by": solution.ranking.by,
@@ -141,7 +144,7 @@ def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """With the keys that version 2 added, as they are for a fit that version 1 could hold."""
-    added: dict[str, Any] = {"sigma_x": [], "noise": None, "priors": {}}
+    added: dict[str, Any] = {"sigma_x": [], "noise": None, "priors": {}, "allowance": None}
     return added | document
 
 
@@ -198,12 +201,21 @@ class SavedSolution(Solution):
         self.likelihood_constant = float(document["statistics"]["likelihood_constant"])
         self._read_estimate(document)
         self._check_agreement(document)
+        self._read_allowance(document["allowance"])
         _expect(document.get("checksum", checksum := _checksum(basis)) == checksum, "checksum")
         self._joint = self._read_joint(document["statistics"].get("joint"))
 
     @property
     def overall(self) -> Solution:
         return self._joint or self
+
+    def _read_allowance(self, saved: dict[str, Any] | None) -> None:
+        self.allowance = None
+        if saved is not None:
+            self.allowance = Allowance.from_json(saved, self.estimate, len(self.columns))
+            self.textbook_errors = {
+                name: float(saved["textbook_errors"][name]) for name in self.parameters.names
+            }
 
     def _read_joint(self, sums: dict[str, float] | None) -> Solution | None:
         """A curve with shared parameters takes its scatter from all the curves."""

@@ -27,12 +27,16 @@ def with_error(value: float, error: float) -> tuple[str, str]:
 
 
 def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
-    """Name, value, and the error or the word "fixed"."""
-    errors, fixed = solution.errors(), solution.parameters.fixed
-    return [
-        (name, f"{value:.10g}", "fixed") if name in fixed else (name, *with_error(value, errors[name]))
-        for name, value in solution.params().items()
-    ]
+    """Name, value, and the word "fixed" or the error, with the textbook's beside it if that differs."""
+    errors, rows = solution.errors(), []
+    for name, value in solution.params().items():
+        shown, error = with_error(value, errors[name])
+        if solution.allowance:
+            error += f"  (textbook {with_error(0.0, solution.textbook_errors[name])[1]})"
+        rows.append(
+            (name, f"{value:.10g}", "fixed") if name in solution.parameters.fixed else (name, shown, error)
+        )
+    return rows
 
 
 def derived_rows(solution: Solution) -> list[tuple[str, str, str]]:
@@ -77,6 +81,8 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
         for name, pair in solution.noise_params().items()
     ]:
         lines.insert(4, ("noise", ", ".join(noise)))
+    if solution.allowance:
+        lines.insert(-2, ("errors", f"allow for {solution.allowance.words}, which the textbook's do not"))
     if solution.method and solution.problem:
         ended, least = quality.excess_loss(solution)
         share = f"{round(100 * (ended / least - 1), 8):.3g}%" if least > 0.1 * ended else ""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.loops import descend_each, screen_each, sweep_each
+from gradfit.engine.loops import assess_each, descend_each, evaluate_each, screen_each, sweep_each
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.jit.kernels import address
 from gradfit.solvers.problem import Problem
@@ -82,6 +82,26 @@ def sweep_all(problem: Problem, points: np.ndarray, scale: float = 1.0, plain: i
             scoring = problem.noise.code, scale, plain, problem.source.level
             out[index] = problem.evaluator.summarise(problem.curve(index).source, point, size, scoring)
     return Summary(out)
+
+
+def with_factors(problem: Problem, estimate: Estimate) -> Estimate:
+    """Compiled curves' estimates, with the factors of the covariance that they were too many to keep."""
+    spans, width = problem.spans_for(estimate.point), Estimate.width(estimate.size, with_factor=True)
+    out, scales, solver = np.empty((len(spans), width)), estimate.robust_scale.copy(), problem.solver()
+    assess_each(
+        solver, address(spans), address(estimate.point), address(scales), len(spans), width, address(out)
+    )
+    problem.evaluator.idle_solvers.append(solver)
+    out.T[: len(estimate.numbers)] = estimate.numbers
+    return Estimate(out.T, estimate.point, estimate.size)
+
+
+def evaluate_all(problem: Problem, spans: np.ndarray, points: np.ndarray, width: int) -> np.ndarray:
+    """For compiled curves that are equally long: each one's value, and `width` derivatives."""
+    table, solver = np.empty((len(spans), width + 1, spans[0, 1] - spans[0, 0])), problem.solver()
+    evaluate_each(solver, address(spans), address(points), len(spans), width, address(table))
+    problem.evaluator.idle_solvers.append(solver)
+    return table
 
 
 def _share_out(

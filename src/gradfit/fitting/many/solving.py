@@ -16,6 +16,7 @@ from gradfit.fitting.many.shared import solve_jointly
 from gradfit.fitting.many.stacked import refit_stacked
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import is_within_float64, run
+from gradfit.inference.noise_test.many import allow_in_each
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.model import Model
@@ -67,6 +68,7 @@ class Job:
 
     def _apart(self, batch: Batch, places: np.ndarray, outcomes: Outcomes) -> None:
         estimate = policy.solve(batch)
+        allow_in_each(batch, estimate)
         outcomes.record(places, batch, estimate)
         constraints = self.request.constraints
         if (

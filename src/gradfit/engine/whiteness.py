@@ -1,0 +1,139 @@
+"""A quick look at residuals: are neighbours alike, and does their size follow the curve or their place?
+
+Each score is a z-score divided by its limit, so that 1 is the line between chance and a finding.
+"""
+
+import math
+from typing import Any
+
+from numba.extending import register_jitable
+
+from gradfit.jit.kernels import Doubles, at, inline, kernel
+from gradfit.jit.lanes import WIDTH, Lanes, any_of, broadcast, count_from, fabs, fma, load, select, total
+
+SERIAL, UNEVEN, UNSORTED, SCORES = range(4)
+# Together these limits are passed by white noise in about one fit of 300. The usual faults get the lower ones.
+SERIAL_LIMIT, ALTERNATING_LIMIT, DRIFT_LIMIT = 2.95, 4.1, 3.8
+GROWING_LIMIT, UNEVEN_LIMIT = 3.25, 3.9
+_BLOCKS, DRIFT_ROWS = 32, 400
+_NORMAL_SKEW = 1.0  # of the size of normal noise
+
+
+@register_jitable
+def per_correlation(count: int, dof: Any) -> Any:
+    """The z-score of a correlation of 1 between neighbours. Few rows have thin tails, which this makes up for."""
+    return (dof + 2.0) ** 0.5 * (1.0 + 8.0 / max(count, 100))
+
+
+@inline
+def _piece(values: Doubles, first: int, count: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The values from `first`, their places, and 1 where they are new: the last piece steps back to fit."""
+    start = min(first, count - WIDTH)
+    places = count_from(start)
+    return load(values, start), places, select(places >= first, 1.0, 0.0)
+
+
+@inline
+def _unskewed(z: float, skew: float) -> float:
+    """The normal score of a statistic with that skewness, by Wilson and Hilferty's cube root."""
+    if abs(skew) < 1e-3 or z * skew < 0.0:
+        return z
+    return 6.0 / skew * ((1.0 + 0.5 * skew * z) ** (1.0 / 3.0) - 1.0) + skew / 6.0
+
+
+@inline
+def _trend(product: Lanes, squares: Lanes, cubes: Lanes, spread: float) -> float:
+    """The score of the correlation between the residuals' sizes and a key, from the sums of the centred key."""
+    size = total(squares)
+    if not size > 1e-20:
+        return 0.0
+    z = total(product) / (spread * math.sqrt(size))
+    return _unskewed(z, _NORMAL_SKEW * total(cubes) / (size * math.sqrt(size))) if abs(z) > 1.5 else z
+
+
+@inline
+def _unevenness(key: Doubles, r: Doubles, count: int) -> float:
+    """Glejser's test, against the key, its size, the rows' places and their distance from the middle."""
+    sizes = keys = heights = broadcast(0.0)
+    for first in range(0, count, WIDTH):
+        k, _, new = _piece(key, first, count)
+        sizes = fma(fabs(_piece(r, first, count)[0]), new, sizes)
+        keys, heights = fma(k, new, keys), fma(fabs(k), new, heights)
+    per_size, per_height = count / total(sizes), count / (total(heights) + 1e-300)
+    mean_key, step = total(keys) * per_height / count, 2.0 / count
+    spread = by_key = key2 = key3 = by_height = height2 = height3 = broadcast(0.0)
+    by_place = place2 = by_edge = edge2 = edge3 = broadcast(0.0)
+    for first in range(0, count, WIDTH):
+        k, places, new = _piece(key, first, count)
+        size = (fabs(_piece(r, first, count)[0]) * per_size - 1.0) * new
+        signed, height = (k * per_height - mean_key) * new, (fabs(k) * per_height - 1.0) * new
+        place = ((places + 0.5) * step - 1.0) * new
+        edge = (place * place - 1.0 / 3.0) * new
+        spread, by_place, place2 = (
+            fma(size, size, spread),
+            fma(place, size, by_place),
+            fma(place, place, place2),
+        )
+        by_key, key2, key3 = (
+            fma(signed, size, by_key),
+            fma(signed, signed, key2),
+            key3 + signed * signed * signed,
+        )
+        by_height, height2 = fma(height, size, by_height), fma(height, height, height2)
+        by_edge, edge2 = fma(edge, size, by_edge), fma(edge, edge, edge2)
+        height3, edge3 = height3 + height * height * height, edge3 + edge * edge * edge
+    deviation = math.sqrt(total(spread) / count) + 1e-3
+    growing = _trend(by_height, height2, height3, deviation)
+    other = max(
+        -growing,
+        abs(_trend(by_key, key2, key3, deviation)),
+        abs(_trend(by_place, place2, broadcast(0.0), deviation)),
+        abs(_trend(by_edge, edge2, edge3, deviation)),
+    )
+    return max(growing / GROWING_LIMIT, other / UNEVEN_LIMIT)
+
+
+@inline
+def _drift(r: Doubles, count: int, fitted: int, squares: float) -> float:
+    """A faint slow drift hides from neighbours, but shows in the means of long blocks."""
+    between = 0.0
+    for block in range(_BLOCKS):
+        first, end, added = block * count // _BLOCKS, (block + 1) * count // _BLOCKS, broadcast(0.0)
+        for i in range(0, end - first, WIDTH):
+            values, _, new = _piece(at(r, first), i, end - first)
+            added = fma(values, new, added)
+        between += total(added) ** 2 / (end - first)
+    freedom = _BLOCKS - min(fitted, 4)
+    z = (between / freedom / (squares / (count - fitted)) - 1.0) * math.sqrt(0.5 * freedom)
+    return _unskewed(z, math.sqrt(8.0 / freedom)) / DRIFT_LIMIT
+
+
+@kernel
+def score_residuals(
+    x: Doubles, key: Doubles, r: Doubles, count: int, fitted: int, curves: int, out: Doubles
+) -> float:
+    """The scores of curves of `count` rows each, and the greatest of them all. `count` must exceed `WIDTH`."""
+    greatest = 0.0
+    for curve in range(curves):
+        xs, rs, scores = at(x, curve * count), at(r, curve * count), at(out, curve * SCORES)
+        squares = products = rises = falls = broadcast(0.0)
+        for first in range(0, count - 1, WIDTH):
+            this, _, new = _piece(rs, first, count - 1)
+            step = _piece(at(xs, 1), first, count - 1)[0] - _piece(xs, first, count - 1)[0]
+            squares = fma(this * new, this, squares)
+            products = fma(this * new, _piece(at(rs, 1), first, count - 1)[0], products)
+            rises, falls = select(step > 0.0, 1.0, rises), select(step < 0.0, 1.0, falls)
+        rss = total(squares) + rs[count - 1] ** 2
+        scores[SERIAL] = scores[UNEVEN] = 0.0
+        scores[UNSORTED] = 1.0 if any_of(rises > 0.0) and any_of(falls > 0.0) else 0.0
+        if 1e-300 < rss < 1e300:
+            rho, dof = total(products) / rss, count - fitted
+            z = (rho + fitted / dof) * per_correlation(count, dof)  # a smooth curve takes some likeness out
+            scores[SERIAL] = max(z / SERIAL_LIMIT, -z / ALTERNATING_LIMIT)
+            if count >= DRIFT_ROWS:
+                scores[SERIAL] = max(scores[SERIAL], _drift(rs, count, fitted, rss))
+            # Rows that are alike count as fewer.
+            alike = rho * rho if scores[SERIAL] > 1.0 else 0.0
+            scores[UNEVEN] = _unevenness(at(key, curve * count), rs, count) * math.sqrt(1.0 - alike)
+        greatest = max(greatest, scores[SERIAL], scores[UNEVEN], scores[UNSORTED])
+    return greatest
