@@ -34,7 +34,7 @@ def test_the_runs_average_nine_and_a_half_digits():
 
 @each("linear")
 def test_linear_problems(problem):
-    fit = gradfit.fit(problem["model"], data=problem["data"])
+    fit = gradfit.fit(problem["model"], data=problem["data"], noise="white")
     assert digits(fit.params, problem["params"]) >= 9
     assert digits(fit.errors, problem["errors"]) >= 9
 

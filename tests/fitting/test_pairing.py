@@ -169,7 +169,9 @@ def test_new_points_are_converted_to_the_fitted_units(tmp_path):
 def test_replicates_and_matrices_keep_their_units():
     data = {"x": X, "a": Q(Y, "m"), "b": Q(100 * Y, "cm"), "s": Q(2**0.5 * 1000 * SIGMA, "mm")}
     for sigma in ("s", data["s"]):
-        assert numbers(gradfit.fit("line", "x", ["a", "b"], data=data, sigma=sigma)) == expected()
+        assert (
+            numbers(gradfit.fit("line", "x", ["a", "b"], data=data, sigma=sigma, noise="white")) == expected()
+        )
     inputs, y = Q(np.column_stack([X, X**2]), "s"), X + X**2
     for fitted in (gradfit.fit("line", inputs, y), GradientRegressor().fit(inputs, y)):
         assert fitted.predict(inputs.to("ms")) == pytest.approx(y)

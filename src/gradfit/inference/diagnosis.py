@@ -98,7 +98,12 @@ def _noise(solution: Solution) -> Iterator[Note]:
             f"Neighbouring residuals are correlated, as under drift or smoothing.{doubt} The errors allow for "
             "that. To use it in the fit as well, give the noise 'ar1'.",
         )
-    if allowance and allowance.level and allowance.is_clearly_uneven and allowance.cause in ("", "noise"):
+    if not (allowance and allowance.is_clearly_uneven and allowance.cause in ("", "noise")):
+        return
+    if not allowance.level:
+        text = "The noise differs from curve to curve. The errors allow for that. For sharper values, give sigma."
+        yield Note("uneven_noise", text)
+    else:
         column = allowance.level.column
         course, formula = allowance.level.advice(solution.model.columns[column], solution.extent[column])
         yield Note(

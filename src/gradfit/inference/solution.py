@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from gradfit.engine.estimate import Estimate, Step
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
 from gradfit.errors import InputError, Note
 from gradfit.inference.noise_test.allowance import Allowance
+from gradfit.inference.noise_test.joint import JointAllowance
 from gradfit.inference.noise_test.single import allowance_for
 from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
@@ -298,16 +300,39 @@ class Solution:
         )
 
 
+class JointSolution(Solution):
+    """The fit of the parameters that curves share. `places` are those of its curves among all."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        estimate: Estimate,
+        origin: Origin,
+        found: JointAllowance | None,
+        places: np.ndarray,
+    ) -> None:
+        super().__init__(problem, estimate, origin)
+        self.found, self.places = found, places
+        self.allowance = replace(found.of_curve(0), estimate=estimate) if found else None  # for the notes
+
+    def allowance_of(self, index: int) -> Allowance | None:
+        return self.found.of_curve(int(self.places.searchsorted(index))) if self.found else None
+
+
 class JointCurve(Solution):
     """One curve of a fit that shares parameters with others. It cannot be fitted again alone."""
 
     can_profile = False
-    allowance = None
 
-    def __init__(self, problem: Problem, estimate: Estimate, origin: Origin, joint: Solution) -> None:
+    def __init__(
+        self, problem: Problem, estimate: Estimate, origin: Origin, joint: Solution, index: int
+    ) -> None:
         super().__init__(problem, estimate, origin)
         estimate.history = np.array([[0, estimate.loss / estimate.rows, *estimate.point[: estimate.size]]])
-        self.joint = joint
+        self.joint, self.allowance = (
+            joint,
+            joint.allowance_of(index) if isinstance(joint, JointSolution) else None,
+        )
 
     @property
     def overall(self) -> Solution:

@@ -96,9 +96,13 @@ def with_factors(problem: Problem, estimate: Estimate) -> Estimate:
     return Estimate(out.T, estimate.point, estimate.size)
 
 
-def evaluate_all(problem: Problem, spans: np.ndarray, points: np.ndarray, width: int) -> np.ndarray:
-    """For compiled curves that are equally long: each one's value, and `width` derivatives."""
-    table, solver = np.empty((len(spans), width + 1, spans[0, 1] - spans[0, 0])), problem.solver()
+def evaluate_all(problem: Problem, curves: np.ndarray, points: np.ndarray, width: int) -> np.ndarray:
+    """For some of the curves, which are equally long: each one's value, and `width` derivatives."""
+    if not problem.evaluator.is_compiled:
+        rows = [problem.curve(index).some_rows(problem.source.count) for index in curves]
+        return np.array([problem.evaluator.on_rows(*pair, width) for pair in zip(rows, points)])
+    spans, solver = problem.spans_for(points)[curves], problem.solver()
+    table = np.empty((len(spans), width + 1, spans[0, 1] - spans[0, 0]))
     evaluate_each(solver, address(spans), address(points), len(spans), width, address(table))
     problem.evaluator.idle_solvers.append(solver)
     return table

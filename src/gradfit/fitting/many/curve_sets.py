@@ -95,7 +95,7 @@ class CurveSet:
             problem = with_effort_of(problem, estimate.point, head)
             problem = under_noise_of(outcomes.joint, problem)
             kind = LikelihoodCurve if problem.noise.has_own_likelihood else JointCurve
-            solution: Solution = kind(problem, estimate, origin, outcomes.joint)
+            solution: Solution = kind(problem, estimate, origin, outcomes.joint, index)
         else:
             solution = Solution(*_in_full(problem, head, outcomes.values[:, index]), origin)
         loss = (

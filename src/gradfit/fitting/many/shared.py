@@ -16,8 +16,9 @@ from gradfit.engine.state import CONVERGED
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.fitting import policy
 from gradfit.fitting.many.agreement import first_values
+from gradfit.inference.noise_test.joint import allow_jointly
 from gradfit.inference.outcomes import Outcomes
-from gradfit.inference.solution import Origin, Solution
+from gradfit.inference.solution import JointSolution, Origin
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.parameters import Parameters
 from gradfit.models.program import Scoring
@@ -60,8 +61,9 @@ def solve_jointly(
         estimate = scan_breaks(problem, estimate)
     if estimate.merit < np.inf:
         by_curve = profiled.by_curve(estimate)
-        outcomes.record(places, whole, by_curve)
-        outcomes.joint = Solution(problem.but(start=whole.start), estimate, origin)
+        allowed = allow_jointly(whole, by_curve, estimate, profiled.common)
+        outcomes.record(places, whole, allowed.estimate if allowed else by_curve)
+        outcomes.joint = JointSolution(problem.but(start=whole.start), estimate, origin, allowed, places)
         outcomes.whole = Estimate.blank(
             np.zeros((outcomes.values.shape[1], by_curve.point.shape[1])), by_curve.size
         )

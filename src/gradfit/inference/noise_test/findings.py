@@ -11,7 +11,7 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.whiteness import ALTERNATING_LIMIT, DRIFT_ROWS, SERIAL, SERIAL_LIMIT, per_correlation
 from gradfit.inference.noise_test.causes import SHAPE
-from gradfit.inference.noise_test.levels import Levels, fit_levels, orthonormal
+from gradfit.inference.noise_test.levels import Levels, cholesky, fit_levels, orthonormal
 from gradfit.inference.noise_test.screen import Signs, in_order, scores
 from gradfit.inference.noise_test.spectrum import Spectra, cosines, fit_spectra
 from gradfit.noise import Noise
@@ -71,7 +71,7 @@ def examine(
         residuals[chosen], weighted[chosen] = levels.residuals, levels.basis
         influence[chosen] *= levels.deviations[:, None]
         doubt[chosen] *= 1.5 * levels.terms
-    serial = _serial_score(residuals, weighted)
+    serial = _serial_score(residuals, weighted) / (1.0 if noise.assumes_even else _clumping(residuals))
     is_believed = serial >= np.where(uneven > 0, ALSO_SERIAL, 1.0)
     serial = np.where(is_believed, np.maximum(serial, signs.serial), 0.0)
     found = Findings(
@@ -104,6 +104,13 @@ def record_spectra(
     found.cause[chosen] = spectra.cause
 
 
+def _clumping(residuals: np.ndarray) -> np.ndarray:
+    """How much further chance carries the serial score where some stretches are quiet, as empty bins are."""
+    products, variance = residuals[:, 1:] * residuals[:, :-1], (residuals * residuals).mean(axis=1) + 1e-300
+    rho = products.mean(axis=1) / variance
+    return np.asarray(np.sqrt((products * products).mean(axis=1) / variance**2 / (1 + 2 * rho * rho)).clip(1))
+
+
 def _serial_score(residuals: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The screen's score, with what this very fit takes out in place of what a smooth curve would."""
     count, fitted = residuals.shape[1], (basis * basis).sum(axis=(1, 2))
@@ -115,15 +122,16 @@ def _serial_score(residuals: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 def allowing(estimate: Estimate, found: Findings) -> Estimate:
-    """A copy of the curves' estimate, with the covariance of the sandwich and marks of what was found."""
-    allowed, sandwich = (
-        Estimate(estimate.numbers.copy(), estimate.point, estimate.size),
-        found.sandwich.copy(),
-    )
+    """A copy of the curves' estimate that allows for what was found, and has marks of it."""
+    allowed = with_sandwich(estimate, found.sandwich)
     allowed.is_uneven, allowed.is_correlated = found.uneven >= 1, (found.serial >= 1) & (found.cause != SHAPE)
-    diagonal = np.einsum("...ii->...i", sandwich)
-    diagonal += np.where(diagonal > 0, 1e-12 * diagonal, 1.0)
-    allowed.covariance_factor[:] = np.linalg.cholesky(sandwich).mT @ estimate.covariance_factor
+    return allowed
+
+
+@np.errstate(all="ignore")
+def with_sandwich(estimate: Estimate, sandwich: np.ndarray) -> Estimate:
+    allowed = Estimate(estimate.numbers.copy(), estimate.point, estimate.size)
+    allowed.covariance_factor[:] = cholesky(sandwich).mT @ estimate.covariance_factor
     errors = allowed.error_of(np.eye(estimate.size))
     allowed.errors[:] = np.where(np.isfinite(estimate.errors), errors, estimate.errors)
     return allowed

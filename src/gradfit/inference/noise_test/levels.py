@@ -84,12 +84,16 @@ class Levels(NamedTuple):
         return Level(column, tuple(knots.tolist()), tuple(weights.tolist()), unit)
 
 
+def cholesky(products: np.ndarray) -> np.ndarray:
+    """The lower factor, with 1 for a row of zeros, and safe from rows that rounding makes dependent."""
+    diagonal = np.einsum("...ii->...i", products)
+    padding = np.where(diagonal > 0, 1e-11 * diagonal, 1.0)[..., None] * np.eye(diagonal.shape[-1])
+    return np.asarray(np.linalg.cholesky(products + padding))
+
+
 def orthonormal(basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same span with orthonormal rows, and the matrix that makes it so. Rows of zeros stay."""
-    products = basis @ basis.mT
-    diagonal = np.einsum("...ii->...i", products)
-    diagonal += np.where(diagonal > 0, 1e-12 * diagonal, 1.0)
-    inverse = np.linalg.inv(np.linalg.cholesky(products))
+    inverse = np.linalg.inv(cholesky(basis @ basis.mT))
     return inverse @ basis, inverse
 
 

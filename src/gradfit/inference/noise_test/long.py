@@ -16,7 +16,7 @@ from gradfit.inference.noise_test.findings import (
     shares,
     standardise,
 )
-from gradfit.inference.noise_test.levels import Level
+from gradfit.inference.noise_test.levels import Level, cholesky
 from gradfit.inference.noise_test.screen import scores
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.models.evaluator import Evaluator
@@ -24,7 +24,7 @@ from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import standardised
 
-_STRETCHES = 4_096
+_STRETCHES = 2_048
 _RUNS, _RUN = 32, 128
 _CELLS = 1 << 19  # of the Jacobian at a time
 _CLEAR_Z, _LEAST_RHO = 4.5, 0.03  # a weaker likeness of neighbours does not change the errors
@@ -61,9 +61,7 @@ def examine_long(
     )
 
     # The sums are in the units of the Jacobian, which this makes orthonormal.
-    inverse = np.linalg.inv(
-        np.linalg.cholesky(plain + np.diag(np.where(np.diag(plain) > 0, 1e-12 * np.diag(plain), 1)))
-    )
+    inverse = np.linalg.inv(cholesky(plain))
     loud, waves = inverse @ loud @ inverse.T * variance / unit**2, cosines(inverse @ influence)[None] / unit
     found.sandwich[0], count = loud, residuals.shape[1]
     if count < 4 * size + 32:

@@ -17,6 +17,7 @@ from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure
 
 SCREENED_ROWS, WHOLE_ROWS = 2_048, 16_384
+_ROUNDING = 1e-12
 
 
 def is_tested(problem: Problem) -> bool:
@@ -25,12 +26,19 @@ def is_tested(problem: Problem) -> bool:
 
 
 def can_be_tested(estimate: Estimate) -> Any:
-    return estimate.converged & (estimate.rows - estimate.rank >= LEAST_DOF) & (estimate.rank > 0)
+    has_freedom = (estimate.rows - estimate.rank >= LEAST_DOF) & (estimate.rank > 0)
+    return estimate.converged & has_freedom & np.logical_not(is_rounding(estimate))
+
+
+@np.errstate(all="ignore")
+def is_rounding(estimate: Estimate) -> Any:
+    """Whether the residuals are no more than the rounding of y to single precision would leave."""
+    return estimate.is_exact | (estimate.rss < _ROUNDING * estimate.variation)
 
 
 def allowance_for(problem: Problem, estimate: Estimate) -> Allowance | None:
     """None unless the residuals clearly reject even or independent noise."""
-    if _passes_at_once(problem, estimate) or not can_be_tested(estimate) or estimate.is_exact:
+    if _passes_at_once(problem, estimate) or not can_be_tested(estimate):
         return None
     with np.errstate(all="ignore"):
         rows = problem.some_rows(max(SCREENED_ROWS, 8 * estimate.size))
