@@ -123,7 +123,10 @@ def _correlated(lot: _Lot, differ: bool, is_known: bool, causes: list[int]) -> t
     spectra = fit_spectra(cosines(lot.clean), cosines(lot.weighted), shares(waves))
     spectrum, dof, variances = spectra.variances, spectra.dof, (lot.clean**2).mean(axis=1) + spectra.removed
     if not differ:
-        spectrum, dof = spectrum.mean(axis=0, keepdims=True), np.median(dof) * math.sqrt(len(dof))
+        spectrum, dof = (
+            np.exp(np.log(spectrum).mean(axis=0, keepdims=True)),
+            np.median(dof) * math.sqrt(len(dof)),
+        )
         variances = variances.mean(keepdims=True)
     if is_known:
         spectrum, variances = spectrum / variances[:, None], np.ones(1)
