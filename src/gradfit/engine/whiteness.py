@@ -1,6 +1,7 @@
 """A quick look at residuals: are neighbours alike, and does their size follow the curve or their place?
 
-Each score is a z-score divided by its limit, so that 1 is the line between chance and a finding.
+Each score is a z-score divided by its limit, so that 1 is the line between chance and a finding. There must
+be more rows than lanes.
 """
 
 import math
@@ -9,9 +10,8 @@ from typing import Any
 from numba.extending import register_jitable
 
 from gradfit.jit.kernels import Doubles, at, inline, kernel
-from gradfit.jit.lanes import WIDTH, Lanes, any_of, broadcast, count_from, fabs, fma, load, select, total
+from gradfit.jit.lanes import WIDTH, Lanes, broadcast, count_from, fabs, fma, load, select, total
 
-SERIAL, UNEVEN, UNSORTED, SCORES = range(4)
 # Together these limits are passed by white noise in about one fit of 300. The usual faults get the lower ones.
 SERIAL_LIMIT, ALTERNATING_LIMIT, DRIFT_LIMIT = 2.95, 4.1, 3.8
 GROWING_LIMIT, UNEVEN_LIMIT = 3.25, 3.9
@@ -51,8 +51,8 @@ def _trend(product: Lanes, squares: Lanes, cubes: Lanes, spread: float) -> float
     return _unskewed(z, _NORMAL_SKEW * total(cubes) / (size * math.sqrt(size))) if abs(z) > 1.5 else z
 
 
-@inline
-def _unevenness(key: Doubles, r: Doubles, count: int) -> float:
+@kernel
+def uneven_score(key: Doubles, r: Doubles, count: int) -> float:
     """Glejser's test, against the key, its size, the rows' places and their distance from the middle."""
     sizes = keys = heights = broadcast(0.0)
     for first in range(0, count, WIDTH):
@@ -109,31 +109,22 @@ def _drift(r: Doubles, count: int, fitted: int, squares: float) -> float:
 
 
 @kernel
-def score_residuals(
-    x: Doubles, key: Doubles, r: Doubles, count: int, fitted: int, curves: int, out: Doubles
-) -> float:
-    """The scores of curves of `count` rows each, and the greatest of them all. `count` must exceed `WIDTH`."""
-    greatest = 0.0
-    for curve in range(curves):
-        xs, rs, scores = at(x, curve * count), at(r, curve * count), at(out, curve * SCORES)
-        squares = products = rises = falls = broadcast(0.0)
-        for first in range(0, count - 1, WIDTH):
-            this, _, new = _piece(rs, first, count - 1)
-            step = _piece(at(xs, 1), first, count - 1)[0] - _piece(xs, first, count - 1)[0]
-            squares = fma(this * new, this, squares)
-            products = fma(this * new, _piece(at(rs, 1), first, count - 1)[0], products)
-            rises, falls = select(step > 0.0, 1.0, rises), select(step < 0.0, 1.0, falls)
-        rss = total(squares) + rs[count - 1] ** 2
-        scores[SERIAL] = scores[UNEVEN] = 0.0
-        scores[UNSORTED] = 1.0 if any_of(rises > 0.0) and any_of(falls > 0.0) else 0.0
-        if 1e-300 < rss < 1e300:
-            rho, dof = total(products) / rss, count - fitted
-            z = (rho + fitted / dof) * per_correlation(count, dof)  # a smooth curve takes some likeness out
-            scores[SERIAL] = max(z / SERIAL_LIMIT, -z / ALTERNATING_LIMIT)
-            if count >= DRIFT_ROWS:
-                scores[SERIAL] = max(scores[SERIAL], _drift(rs, count, fitted, rss))
-            # Rows that are alike count as fewer.
-            alike = rho * rho if scores[SERIAL] > 1.0 else 0.0
-            scores[UNEVEN] = _unevenness(at(key, curve * count), rs, count) * math.sqrt(1.0 - alike)
-        greatest = max(greatest, scores[SERIAL], scores[UNEVEN], scores[UNSORTED])
-    return greatest
+def serial_score(r: Doubles, count: int, fitted: int, even_share: Doubles) -> float:
+    """`even_share` gets the factor on a score of unevenness, since rows that are alike count as fewer."""
+    squares = products = broadcast(0.0)
+    for first in range(0, count - 1, WIDTH):
+        this, _, new = _piece(r, first, count - 1)
+        squares = fma(this * new, this, squares)
+        products = fma(this * new, _piece(at(r, 1), first, count - 1)[0], products)
+    rss, dof, even_share[0] = total(squares) + r[count - 1] ** 2, count - fitted, 0.0
+    if not 1e-300 < rss < 1e300:
+        return 0.0
+    rho = total(products) / rss
+    z = (rho + fitted / dof) * per_correlation(count, dof)  # a smooth curve takes some likeness out
+    score = max(
+        z / SERIAL_LIMIT,
+        -z / ALTERNATING_LIMIT,
+        _drift(r, count, fitted, rss) if count >= DRIFT_ROWS else 0.0,
+    )
+    even_share[0] = math.sqrt(1.0 - rho * rho) if score > 1.0 else 1.0
+    return score

@@ -9,6 +9,7 @@ import numpy as np
 from gradfit.data.rows import WIDE, Columns, Rows, Source, pack_columns
 from gradfit.engine.gram import factor
 from gradfit.engine.interpreter import Job, evaluate
+from gradfit.engine.screening import score_fit, scratch_size
 from gradfit.engine.survey import BINS, bin_residuals
 from gradfit.engine.sweep import SUMS, merge, summary_size, sweep_more, sweep_products
 from gradfit.engine.tape import Tape
@@ -80,6 +81,20 @@ class Program:
         out = np.zeros(3 * BINS + SUMS)
         self._run(bin_residuals, rows, scoring, point, *span, low, high, address(out))
         return out
+
+    def score_residuals(
+        self, rows: Rows, point: np.ndarray, scoring: Scoring, fitted: int, even: bool
+    ) -> float:
+        """From 1 up, the noise is not white."""
+        job = self._job()
+        if getattr(job, "scratch_rows", 0) < rows.count:  # a short fit cannot afford to make it anew
+            job.scratch_rows, job.arrays.scratch = rows.count, np.empty(scratch_size(rows.count))
+            job.scratch = address(job.arrays.scratch)
+        score = score_fit(
+            point_at(job, rows, scoring), point.tobytes(), 0, rows.count, fitted, even, job.scratch
+        )
+        self._idle.append(job)
+        return score
 
     def evaluate(self, columns: Columns, point: np.ndarray, width: int = 0) -> np.ndarray:
         """The value, then `width` derivatives, each a row."""

@@ -16,6 +16,7 @@ EFFICIENCY = 0.95
 # The scale s solves mean(min((r/(1.041*s))^2, 1)) = 1/2, which withstands outliers in half of the rows.
 SCALE_WIDTH = 1.041
 CLIP_WIDTH = 3.0  # scales, within which lies all but 0.3% of normal noise
+TAMED_WIDTH = 2.5  # scales, at which residuals are cut off before they are judged
 _SCALE_EFFICIENCY = 0.35  # of that scale, beside the standard deviation
 _ROUNDING_STEPS = 2.5  # at this scale Cauchy's loss still gives a neighbouring level 97% of its weight
 _TIED_SHARE = 0.1  # of rows that repeat a value, from which y counts as coarsely rounded
@@ -52,7 +53,7 @@ class Robust(Noise):
         return scales
 
     def tamed(self, standardised: np.ndarray, totals: Totals) -> np.ndarray:
-        return standardised.clip(-2.5 * totals.robust_scale, 2.5 * totals.robust_scale)
+        return standardised.clip(-TAMED_WIDTH * totals.robust_scale, TAMED_WIDTH * totals.robust_scale)
 
     def profile_factor(self, totals: Totals) -> float:
         return max(totals.rho_second / totals.rows, 0.01)  # far from the minimum it can be negative

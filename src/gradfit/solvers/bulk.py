@@ -7,6 +7,7 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.loops import assess_each, descend_each, evaluate_each, screen_each, sweep_each
+from gradfit.engine.screening import score_fits, scratch_size
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.jit.kernels import address
 from gradfit.solvers.problem import Problem
@@ -94,6 +95,29 @@ def with_factors(problem: Problem, estimate: Estimate) -> Estimate:
     problem.evaluator.idle_solvers.append(solver)
     out.T[: len(estimate.numbers)] = estimate.numbers
     return Estimate(out.T, estimate.point, estimate.size)
+
+
+def score_all(problem: Problem, estimate: Estimate, marked: np.ndarray) -> np.ndarray:
+    """The scores of the marked curves' residuals: from 1 up, their noise is not white."""
+    chosen = slice(None) if marked.all() else marked
+    spans, points = problem.spans_for(estimate.point)[chosen], estimate.point[chosen]
+    ranks, scales = estimate.rank[chosen], estimate.robust_scale[chosen].copy()
+    scores, found, room = np.zeros(len(marked)), np.empty(len(spans)), scratch_size(np.diff(spans).max())
+
+    def work(solver: Any, first: int, count: int) -> None:
+        out, solver.linked_job.plain = np.empty(count + room), 1
+        places = (
+            address(spans[first:]),
+            address(points[first:]),
+            address(ranks[first:]),
+            address(scales[first:]),
+        )
+        score_fits(solver.linked_job, *places, count, problem.noise.assumes_even, address(out))
+        found[first : first + count] = out[:count]
+
+    _share_out(problem, spans, 0.5, work, {})
+    scores[chosen] = found
+    return scores
 
 
 def evaluate_all(problem: Problem, curves: np.ndarray, points: np.ndarray, width: int) -> np.ndarray:

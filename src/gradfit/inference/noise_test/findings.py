@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.whiteness import ALTERNATING_LIMIT, DRIFT_ROWS, SERIAL, SERIAL_LIMIT, per_correlation
+from gradfit.engine.whiteness import ALTERNATING_LIMIT, DRIFT_ROWS, SERIAL_LIMIT, per_correlation
 from gradfit.inference.noise_test.causes import SHAPE
 from gradfit.inference.noise_test.levels import Levels, cholesky, fit_levels, orthonormal
-from gradfit.inference.noise_test.screen import Signs, in_order, scores
+from gradfit.inference.noise_test.screen import Signs, in_order, serial_signs
 from gradfit.inference.noise_test.spectrum import Spectra, cosines, fit_spectra
 from gradfit.noise import Noise
 
@@ -116,7 +116,7 @@ def _serial_score(residuals: np.ndarray, basis: np.ndarray) -> np.ndarray:
     count, fitted = residuals.shape[1], (basis * basis).sum(axis=(1, 2))
     taken, dof = (basis[..., 1:] * basis[..., :-1]).sum(axis=(1, 2)), count - fitted
     rho = (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / ((residuals * residuals).sum(axis=1) + 1e-300)
-    others = scores(residuals, residuals, residuals, 2)[SERIAL] if count >= DRIFT_ROWS else 0.0
+    others = serial_signs(residuals, 2) if count >= DRIFT_ROWS else 0.0
     z = (rho + taken / dof) * per_correlation(count, dof)
     return np.maximum(np.maximum(z / SERIAL_LIMIT, -z / ALTERNATING_LIMIT), others)
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.whiteness import SERIAL_LIMIT, UNEVEN
+from gradfit.engine.whiteness import SERIAL_LIMIT
 from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.causes import CAUSES
 from gradfit.inference.noise_test.findings import in_error_basis, shares, with_sandwich
 from gradfit.inference.noise_test.levels import Level, fit_levels, orthonormal, without
 from gradfit.inference.noise_test.many import alike, residuals_of
-from gradfit.inference.noise_test.screen import LEAST_DOF, in_order, scores
+from gradfit.inference.noise_test.screen import LEAST_DOF, in_order, signs_of
 from gradfit.inference.noise_test.single import WHOLE_ROWS, is_rounding, is_tested
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.solvers.batch import Batch
@@ -165,9 +165,8 @@ def _level(lots: list[_Lot], rho: float) -> Level | None:
         return None
     arrays = [[lot.residuals, lot.predicted, *lot.x] for lot in lots]
     residuals, predicted, *x = (np.concatenate([*map(np.ravel, same)])[None, used] for same in zip(*arrays))
-    residuals, order = residuals / np.sqrt(kept[used]), x[0].argsort(kind="stable")
-    score = scores(x[0], in_order(predicted, order), in_order(residuals, order), 0)[UNEVEN, 0]
-    if score * math.sqrt(1 - rho * rho) < 1.05:
+    residuals = residuals / np.sqrt(kept[used])
+    if signs_of(x, predicted, residuals, 0).uneven[0] * math.sqrt(1 - rho * rho) < 1.05:
         return None
     return fit_levels(x, predicted, residuals, np.zeros_like(residuals)[:, None]).of_curve(0, 1.0)
 

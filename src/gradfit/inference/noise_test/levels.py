@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradfit.engine.whiteness import UNEVEN
-from gradfit.inference.noise_test.screen import scores
+from gradfit.engine.screening import MOST_COLUMNS
+from gradfit.inference.noise_test.screen import signs_of
 
 BY_PREDICTION = -1  # in place of a column's number
 _ROUNDS, _STEEPEST_FALL = 3, 0.03
 _LEAST_VARIANCE = 1e-9  # beside the mean
 _PER_WEIGHT = 3.0  # the deviance that a further weight must gain
-_MOST_COLUMNS, _MANY_ROWS = 8, 500
+_MANY_ROWS = 500
 _STILL_UNEVEN = 0.6
 
 
@@ -117,8 +117,8 @@ def fit_levels(columns: Any, predicted: np.ndarray, residuals: np.ndarray, basis
     padded[:, :3] = weights
     best = Levels(*fitted, np.full(curves, BY_PREDICTION), top.repeat(knots, axis=1), padded)  # type: ignore[call-arg]
     best.deviance[:] += 2 * _PER_WEIGHT
-    for k, column in enumerate(columns[:_MOST_COLUMNS]):
-        left = scores(column, column, best.residuals, 1)[UNEVEN] > _STILL_UNEVEN
+    for k, column in enumerate(columns[:MOST_COLUMNS]):
+        left = signs_of([column], column, best.residuals, 1).uneven > _STILL_UNEVEN
         if len(chosen := np.flatnonzero(left | (count > _MANY_ROWS))):
             places, tents = _tents(column[chosen], knots)
             *fitted, weights = _fit_weights(lambda _, tents=tents: tents, residuals[chosen], basis[chosen])

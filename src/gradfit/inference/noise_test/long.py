@@ -8,7 +8,6 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.whiteness import SERIAL
 from gradfit.inference.noise_test.findings import (
     Findings,
     in_error_basis,
@@ -17,7 +16,7 @@ from gradfit.inference.noise_test.findings import (
     standardise,
 )
 from gradfit.inference.noise_test.levels import Level, cholesky
-from gradfit.inference.noise_test.screen import scores
+from gradfit.inference.noise_test.screen import serial_signs
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.models.evaluator import Evaluator
 from gradfit.noise import Noise
@@ -69,7 +68,7 @@ def examine_long(
     excess = math.log((residuals * residuals).mean() / variance + 1e-300)
     serial = max(
         abs(excess) * math.sqrt(count / 2) / _CLEAR_Z,
-        scores(residuals, residuals, residuals, size)[SERIAL, 0],
+        serial_signs(residuals, size)[0],
     )
     found.serial[0] = serial if serial >= 1 else 0.0
     if not found.serial[0]:

@@ -9,12 +9,12 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.inference.noise_test.findings import allowing, examine, in_error_basis, standardise
 from gradfit.inference.noise_test.screen import signs_of
-from gradfit.inference.noise_test.single import SCREENED_ROWS, allowance_for, can_be_tested, is_tested
+from gradfit.inference.noise_test.single import WHOLE_ROWS, allowance_for, can_be_tested, is_tested
 from gradfit.solvers.batch import Batch
-from gradfit.solvers.bulk import evaluate_all, with_factors
+from gradfit.solvers.bulk import evaluate_all, score_all, with_factors
 from gradfit.threads import in_parallel
 
-_SCREENED_CELLS, _EXAMINED_CELLS = 100_000, 25_000
+_CELLS = 25_000
 
 
 def allow_in_each(batch: Batch, estimate: Estimate) -> None:
@@ -23,10 +23,10 @@ def allow_in_each(batch: Batch, estimate: Estimate) -> None:
         return
     tested = can_be_tested(estimate)
     is_quick = batch.evaluator.is_compiled and not batch.parameters.roles.thresholds
-    together = tested & is_quick & (batch.rows_per_curve <= SCREENED_ROWS)
-    if lots := list(alike(batch, estimate, np.flatnonzero(together), _SCREENED_CELLS)):
-        failed = np.concatenate(in_parallel(partial(_failing, batch, estimate), lots))
-        in_parallel(partial(_allow, batch, estimate), list(alike(batch, estimate, failed, _EXAMINED_CELLS)))
+    together = tested & is_quick & (batch.rows_per_curve <= WHOLE_ROWS)
+    if together.any():
+        failed = np.flatnonzero(together & (score_all(batch, estimate, together) >= 1))
+        in_parallel(partial(_allow, batch, estimate), list(alike(batch, estimate, failed, _CELLS)))
     batch.amend_each(estimate, tested & ~together, _allow_in_one)
 
 
@@ -56,12 +56,6 @@ def residuals_of(
     return x, table, residuals, table[:, 1:] * np.expand_dims(np.atleast_1d(factors), -2)
 
 
-def _failing(batch: Batch, estimate: Estimate, curves: np.ndarray) -> np.ndarray:
-    x, table, residuals, _ = residuals_of(batch, estimate, curves, 0)
-    signs = signs_of(batch.noise, x, table[:, 0], residuals, estimate.take(curves[0]).rank)
-    return np.asarray(curves[np.maximum(signs.serial, signs.uneven) >= 1])
-
-
 @np.errstate(all="ignore")
 def _allow(batch: Batch, estimate: Estimate, curves: np.ndarray) -> None:
     x, table, residuals, jacobian = residuals_of(batch, estimate, curves, estimate.size)
@@ -69,7 +63,7 @@ def _allow(batch: Batch, estimate: Estimate, curves: np.ndarray) -> None:
     if len(textbook.numbers) < Estimate.width(estimate.size, with_factor=True):
         textbook = with_factors(batch.take(curves), textbook)
     units = np.sqrt((residuals * residuals).sum(axis=1) / (textbook.rows - textbook.rank))[:, None]
-    signs = signs_of(batch.noise, x, table[:, 0], residuals, int(textbook.rank[0]))
+    signs = signs_of(x, table[:, 0], residuals, int(textbook.rank[0]), batch.noise.assumes_even)
     found = examine(batch.noise, signs, x, table[:, 0], residuals, in_error_basis(jacobian, textbook), units)
     estimate.put(curves[found.is_clear], allowing(textbook, found).take(found.is_clear))
 

@@ -4,13 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradfit.engine.whiteness import SCORES, SERIAL, UNEVEN, UNSORTED, score_residuals
+from gradfit.engine.screening import BY_X, MOST_COLUMNS, SCORES, SERIAL, UNEVEN, score_curves, scratch_size
 from gradfit.jit.kernels import address
-from gradfit.noise import Noise
 
 LEAST_DOF = 10
-_MOST_COLUMNS = 8
-_EXTRA_TRY = 1.12  # the limits rise by this for each further order or column, which chance could pass too
 
 
 class Signs(NamedTuple):
@@ -21,39 +18,24 @@ class Signs(NamedTuple):
     order: np.ndarray | None = None
 
 
-def scores(x: np.ndarray, key: np.ndarray, residuals: np.ndarray, fitted: int) -> np.ndarray:
-    (curves, count), arrays = residuals.shape, [np.ascontiguousarray(each) for each in (x, key, residuals)]
-    out = np.empty((curves, SCORES))
-    score_residuals(
-        address(arrays[0]), address(arrays[1]), address(arrays[2]), count, fitted, curves, address(out)
-    )
-    return out.T
+def signs_of(
+    columns: Any, predicted: np.ndarray, residuals: np.ndarray, fitted: int, even: bool = True
+) -> Signs:
+    """Noise may run along the table, as it was recorded, or along x. `even` is whether to test for that."""
+    (curves, count), x = residuals.shape, np.ascontiguousarray(np.stack(columns[:MOST_COLUMNS], axis=1))
+    predicted, residuals = np.ascontiguousarray(predicted), np.ascontiguousarray(residuals)
+    out = np.empty(curves * SCORES + scratch_size(count))
+    places = address(x), x.shape[1], address(predicted), address(residuals)
+    score_curves(*places, count, fitted, even, curves, address(out))
+    scores, order = out[: curves * SCORES].reshape(curves, SCORES).T, None
+    if scores[BY_X].any():
+        order = np.where(scores[BY_X, :, None], x[:, 0].argsort(kind="stable"), np.arange(count))
+    return Signs(scores[SERIAL], scores[UNEVEN], order)
 
 
-def signs_of(noise: Noise, columns: Any, predicted: np.ndarray, residuals: np.ndarray, fitted: int) -> Signs:
-    signs = _in_either_order(columns, predicted, residuals, fitted)
-    return signs if noise.assumes_even else signs._replace(uneven=np.zeros(len(residuals)))
-
-
-def _in_either_order(columns: Any, predicted: np.ndarray, residuals: np.ndarray, fitted: int) -> Signs:
-    """Noise may run along the table, as it was recorded, or along x."""
-    if len(columns) > 1:
-        found = scores(predicted, predicted, residuals, min(fitted, 2))
-        others = [scores(key, key, residuals, 2)[UNEVEN] for key in columns[:_MOST_COLUMNS]]
-        return Signs(found[SERIAL], np.maximum(found[UNEVEN], np.max(others, axis=0) / 1.25))
-    x = columns[0]
-    found = scores(x, predicted, residuals, fitted)
-    if not (unsorted := found[UNSORTED] > 0).any():
-        return Signs(found[SERIAL], found[UNEVEN])
-    order = np.broadcast_to((x[0] if (x == x[0]).all() else x).argsort(kind="stable"), x.shape)
-    along_x = scores(x, in_order(predicted, order), in_order(residuals, order), fitted)
-    along_table = scores(x, predicted, residuals, 1)[SERIAL] / _EXTRA_TRY
-    by_x = unsorted & (along_x[SERIAL] >= along_table)
-    return Signs(
-        np.where(unsorted, np.maximum(along_x[SERIAL], along_table), found[SERIAL]),
-        np.where(unsorted, along_x[UNEVEN], found[UNEVEN]),
-        np.where(by_x[:, None], order, np.arange(x.shape[1])),
-    )
+def serial_signs(residuals: np.ndarray, fitted: int) -> np.ndarray:
+    """In the order in which they stand."""
+    return signs_of([np.zeros_like(residuals)], residuals, residuals, fitted, even=False).serial
 
 
 def in_order(values: np.ndarray, order: np.ndarray | None) -> np.ndarray:
