@@ -19,6 +19,14 @@ def dot(a: Doubles, b: Doubles, count: int) -> float:
 
 
 @kernel
+def dot_each(rows: Doubles, others: Doubles, count: int, other_count: int, length: int, out: Doubles) -> None:
+    """Each row times each other row. BLAS would start threads of its own, which stall beside the caller's."""
+    for i in range(count):
+        for j in range(other_count):
+            out[i * other_count + j] = dot(at(rows, i * length), at(others, j * length), length)
+
+
+@kernel
 def _scaled_length(values: Doubles, stride: int, count: int) -> float:
     squares = largest = 0.0
     for i in range(count):

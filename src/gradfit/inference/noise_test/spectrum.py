@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradfit.engine.triangle import dot_each
 from gradfit.inference.noise_test.causes import FEW_WAVES, cause_of
 from gradfit.inference.noise_test.levels import orthonormal, without
+from gradfit.jit.kernels import address
 
-_SINGLE_COSINES, _BAND_GROWTH = 32, 1.06
+_SINGLE_COSINES, _BAND_GROWTH = 24, 1.07
 _FLOORS = (1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.07, 0.15, 0.3)  # white noise, beside the spectrum's top
 _HISS = 0.01  # of the variance, added so that the faintest cosines do not decide on the loudest
 
@@ -33,6 +35,7 @@ class _Candidates(NamedTuple):
 
     firsts: np.ndarray
     logs: np.ndarray
+    logs_by_band: np.ndarray
     inverses: np.ndarray
     log_prior: np.ndarray
     is_shape: np.ndarray
@@ -81,7 +84,9 @@ def _candidates(count: int) -> _Candidates:
     above = spectra - spectra.min(axis=1, keepdims=True)
     waves = (above @ widths) ** 2 / (above**2 @ widths)
     is_shape = (waves < FEW_WAVES) & np.repeat([can_be for _, can_be, _ in families], sizes)
-    return _Candidates(firsts, np.log(spectra), 1 / spectra, np.log(prior), is_shape)
+    return _Candidates(
+        firsts, np.log(spectra), np.log(spectra).T.copy(), 1 / spectra, np.log(prior), is_shape
+    )
 
 
 def fit_spectra(residuals: np.ndarray, basis: np.ndarray, influence: np.ndarray) -> Spectra:
@@ -94,15 +99,15 @@ def fit_spectra(residuals: np.ndarray, basis: np.ndarray, influence: np.ndarray)
         np.add.reduceat(each, candidates.firsts, axis=1) for each in (power, kept, influence)
     )
     freedom = kept.sum(axis=1, keepdims=True)
-    log_scales = np.log(band_power @ candidates.inverses.T / freedom + 1e-300)
-    belief = candidates.log_prior - 0.5 * (band_kept @ candidates.logs.T + freedom * log_scales)
-    belief = np.exp(belief - belief.max(axis=1, keepdims=True))
+    log_scales = np.log(_dots(band_power, candidates.inverses) / freedom + 1e-300)
+    belief = candidates.log_prior - 0.5 * (_dots(band_kept, candidates.logs) + freedom * log_scales)
+    belief = np.exp((belief - belief.max(axis=1, keepdims=True)).clip(-50))
     belief /= belief.sum(axis=1, keepdims=True)
-    logs = belief @ candidates.logs + (belief * log_scales).sum(axis=1, keepdims=True)
+    logs = _dots(belief, candidates.logs_by_band) + (belief * log_scales).sum(axis=1, keepdims=True)
     variances = np.exp(logs).repeat(np.diff(candidates.firsts, append=count), axis=1)
 
-    felt = (
-        log_scales + band_influence / (band_influence.sum(axis=1, keepdims=True) + 1e-300) @ candidates.logs.T
+    felt = log_scales + _dots(
+        band_influence / (band_influence.sum(axis=1, keepdims=True) + 1e-300), candidates.logs
     )
     doubt = (belief * felt**2).sum(axis=1) - (belief * felt).sum(axis=1) ** 2
     variances, octave = _matched(variances, power, kept)
@@ -111,8 +116,14 @@ def fit_spectra(residuals: np.ndarray, basis: np.ndarray, influence: np.ndarray)
     dof = 1 / (uncertainty + 1 / np.minimum(freedom[:, 0], 2 * octave))
     variances *= np.exp(-uncertainty[:, None] * (1 - variances.min(axis=1, keepdims=True) / variances))
 
-    cause = cause_of(amplitudes, variances, kept, belief @ candidates.is_shape)
+    cause = cause_of(amplitudes, variances, kept, (belief * candidates.is_shape).sum(axis=1))
     return Spectra(variances, dof, (taken * variances).mean(axis=1), cause)
+
+
+def _dots(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    rows, out = np.ascontiguousarray(rows), np.empty((len(rows), len(others)))
+    dot_each(address(rows), address(others), len(rows), len(others), rows.shape[1], address(out))
+    return out
 
 
 def _matched(variances: np.ndarray, power: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, int]:
