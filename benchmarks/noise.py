@@ -1,7 +1,5 @@
 """How often the default 95% intervals and bands hold the truth, on synthetic noise of several kinds."""
 
-import sys
-
 import numpy as np
 from scipy.signal import lfilter
 
@@ -44,7 +42,7 @@ NOISES = {
 def coverage(curve, noise, rows, fits, seed=0):
     """The shares that hold the truth: each parameter, then the two bands at five x; and the share changed."""
     (formula, truth, ends), (deviation, draw) = CURVES[curve], NOISES[noise]
-    random, x = np.random.default_rng([seed, rows]), np.linspace(*ends, rows)
+    random, x = np.random.default_rng([seed, rows, len(curve)]), np.linspace(*ends, rows)
     exact = gradfit.fit(formula, x, x, fixed=truth).predict(x)
     sizes, probes = exact.mean() * deviation(exact / exact.mean()), np.linspace(0, rows - 1, 5).astype(int)
     held, changed = [], 0
@@ -63,19 +61,16 @@ def coverage(curve, noise, rows, fits, seed=0):
     return shares[:-10], shares[-10:-5], shares[-5:], 100 * changed / fits
 
 
-def main(fits=1000, sizes=(30, 100, 1000)):
+def run(fits=1000):
+    """The least and the greatest share among the curves' parameters, and among their bands, each averaged over x."""
     print(
-        "Per cent of 95% ranges that hold the truth: the least and the greatest among the models' parameters,"
+        "| noise | rows | intervals | confidence bands | prediction bands | fits changed |\n"
+        + "|---" * 6
+        + "|"
     )
-    print("and among the models' bands, each averaged over five x.\n")
-    print(f"{'noise':<26}{'rows':>6}{'intervals':>13}{'confidence':>13}{'prediction':>13}{'changed':>9}")
     for noise in NOISES:
-        for rows in (8, *sizes) if noise == "white" else sizes:
+        for rows in (8, 30, 100, 1000) if noise == "white" else (30, 100, 1000):
             intervals, *bands, changed = zip(*[coverage(curve, noise, rows, fits) for curve in CURVES])
             ranges = [np.concatenate(intervals), *np.mean(bands, axis=2)]
-            cells = "".join(f"{each.min():>8.1f}–{each.max():.1f}" for each in ranges)
-            print(f"{noise:<26}{rows:>6}{cells}{np.mean(changed):>9.2f}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:2]))
+            cells = " | ".join(f"{each.min():.1f}–{each.max():.1f}%" for each in ranges)
+            print(f"| {noise} | {rows:,} | {cells} | {np.mean(changed):.1f}% |", flush=True)
