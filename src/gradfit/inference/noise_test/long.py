@@ -8,7 +8,9 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.inference.noise_test.causes import NOISE
 from gradfit.inference.noise_test.findings import (
+    ALSO_SERIAL,
     Findings,
     in_error_basis,
     record_spectra,
@@ -75,6 +77,9 @@ def examine_long(
         found.dof[0] = found.point_dof[0] = sample.count if level else source.count
         return found._replace(spectra=None)
     spectra = fit_spectra(cosines(residuals), cosines(weighted)[None], shares(waves))
+    if serial_signs(residuals, size)[0] < ALSO_SERIAL:  # the stretches are longer than the noise's memory
+        flat = np.full_like(spectra.variances, (residuals * residuals).sum() / (count - size))
+        spectra = spectra._replace(variances=flat, dof=np.array([count - size]), cause=np.array([NOISE]))
     record_spectra(found, [0], spectra, waves, np.array([variance]), problem.noise)
     # What swings within a stretch meets noise that is faster than any seen here, and no louder than the fastest.
     within = loud / variance - waves[0] @ waves[0].T

@@ -18,6 +18,7 @@ from gradfit.jit.kernels import address
 
 _SINGLE_COSINES, _BAND_GROWTH = 24, 1.07
 _FLOORS = (1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.07, 0.15, 0.3)  # white noise, beside the spectrum's top
+_LEAST_SEEN = 0.2
 _HISS = 0.01  # of the variance, added so that the faintest cosines do not decide on the loudest
 
 
@@ -39,6 +40,7 @@ class _Candidates(NamedTuple):
     inverses: np.ndarray
     log_prior: np.ndarray
     is_shape: np.ndarray
+    excess: np.ndarray  # above its white noise, if it has any, as shares that add up to 1 over the cosines
 
 
 def cosines(values: np.ndarray) -> np.ndarray:
@@ -68,7 +70,7 @@ def _candidates(count: int) -> _Candidates:
     turn = windows * angle / 2 + 1e-3
     mean = np.sin(turn) / turn
     parabola = 7.5 * (mean - np.cos(turn)) / turn**2 - 1.5 * mean
-    # Each family's prior share, whether it can be the spectrum of a wrong shape, and its members.
+    # Each family's prior share, whether it stands on white noise, and its members.
     families = [
         (0.5, False, 1 / (1 + lengths(count / 4, 1.1) ** 2 * rough)),  # first-order autoregression
         (0.05, False, 1 / (1 + lengths(4, 1.2) ** 2 * (4 - rough))),  # the same with alternating signs
@@ -83,9 +85,11 @@ def _candidates(count: int) -> _Candidates:
     prior = np.repeat([share / max(len(members), 1) for share, _, members in families], sizes)
     above = spectra - spectra.min(axis=1, keepdims=True)
     waves = (above @ widths) ** 2 / (above**2 @ widths)
-    is_shape = (waves < FEW_WAVES) & np.repeat([can_be for _, can_be, _ in families], sizes)
+    has_floor = np.repeat([has for _, has, _ in families], sizes)
+    is_shape = (waves < FEW_WAVES) & has_floor
+    excess = np.where(has_floor[:, None], above / (above @ widths)[:, None], 1 / count)
     return _Candidates(
-        firsts, np.log(spectra), np.log(spectra).T.copy(), 1 / spectra, np.log(prior), is_shape
+        firsts, np.log(spectra), np.log(spectra).T.copy(), 1 / spectra, np.log(prior), is_shape, excess
     )
 
 
@@ -100,7 +104,13 @@ def fit_spectra(residuals: np.ndarray, basis: np.ndarray, influence: np.ndarray)
     )
     freedom = kept.sum(axis=1, keepdims=True)
     log_scales = np.log(_dots(band_power, candidates.inverses) / freedom + 1e-300)
-    belief = candidates.log_prior - 0.5 * (_dots(band_kept, candidates.logs) + freedom * log_scales)
+    # A swell that lies wholly in what the fit took out could never be refuted, and so is not entertained.
+    seen = (_dots(band_kept, candidates.excess) / _LEAST_SEEN).clip(1e-9, 1)
+    belief = (
+        candidates.log_prior
+        + 3 * np.log(seen)
+        - 0.5 * (_dots(band_kept, candidates.logs) + freedom * log_scales)
+    )
     belief = np.exp((belief - belief.max(axis=1, keepdims=True)).clip(-50))
     belief /= belief.sum(axis=1, keepdims=True)
     logs = _dots(belief, candidates.logs_by_band) + (belief * log_scales).sum(axis=1, keepdims=True)
