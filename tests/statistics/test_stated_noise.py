@@ -124,6 +124,14 @@ def test_the_noise_takes_fixed_values_bounds_and_starts():
     )
 
 
+def test_a_fitted_power_settles_soon_although_it_trades_off_with_its_factor():
+    x = X[::6]
+    for seed in range(150):
+        y = 4 * x + 10 + 0.2 * (4 * x + 10) ** 0.75 * normal(seed, 100)
+        fit = gradfit.fit("line", x, y, noise="s*prediction^p")
+        assert fit.converged and fit.history[-1].step < 40
+
+
 def test_a_wrong_noise_or_model_gets_a_note():
     y = TRUE * (1 + 0.05 * normal(6))
     assert [note.code for note in gradfit.fit(DECAY, X, y, noise="s").notes] == ["noise_misfit"]

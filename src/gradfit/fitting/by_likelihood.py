@@ -25,6 +25,7 @@ from gradfit.solvers.likelihood import Likelihood
 from gradfit.solvers.problem import Problem, Watcher
 
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of standard normal noise
+_ANY_VALUE = 0.7  # to try a formula with, since a start may be zero
 _NEAR_ZERO = 2.0  # residual SDs
 _LEAST_MISS = 1e-3  # as a share of the mean: a row that is met exactly does not show that it has no noise
 
@@ -98,22 +99,27 @@ def _set_out(
             f"{predicted[index]:g}. {remedy}, or leave that row out with where."
         )
     values = noise.first_values(residuals / sizes) | given.start | values
-    # A parameter whose sign does not matter has no slope at zero, where it may well end. Its square has one.
-    squared = [
-        name
-        for name in noise.free
-        if name not in noise.extra_names
-        and all(
-            np.array_equal(*[np.abs(evaluate(root, columns | values | {name: v})) for v in (size, -size)])
-            for size in (values[name], 0.7)
-        )
-    ]
-    noise = replace(noise, squared=tuple(squared))
-    values |= {name: abs(values[name]) for name in squared}
+    noise = _with_coordinates(noise, columns | values)
+    values |= {name: abs(values[name]) for name in noise.factors + noise.squared}
     spans = [(name, given.bounds.get(name, (-math.inf, math.inf))) for name in noise.free]
     bounds = np.array([[noise.to_solver(name, end) for end in span] for name, span in spans])
     noise = replace(noise, point=tuple(noise.to_solver(name, values[name]) for name in noise.free))
     return Likelihood(plain, noise, bounds.reshape(-1, 2).T)
+
+
+def _with_coordinates(noise: NoiseFormula, values: dict[str, Any]) -> NoiseFormula:
+    """Of the parameters whose sign does not matter, a factor of the whole noise moves best in its logarithm.
+
+    Any other may well end at zero, where it has no slope, but its square has.
+    """
+
+    def size(name: str, value: float) -> Any:
+        return np.abs(evaluate(parse_expression(noise.text).right, values | {name: np.float64(value)}))
+
+    own = [name for name in noise.free if name not in noise.extra_names]
+    even = [n for n in own if all(np.array_equal(size(n, v), size(n, -v)) for v in (values[n], _ANY_VALUE))]
+    factors = tuple(name for name in even if not np.any(size(name, 0.0)))
+    return replace(noise, factors=factors, squared=tuple(name for name in even if name not in factors))
 
 
 def _sizes_fitted(

@@ -12,7 +12,6 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.noise import NoiseFormula
 from gradfit.noise.base import Doubt
-from gradfit.noise.covariance import whiten
 from gradfit.search.approach import WARM_ROWS
 from gradfit.solvers.likelihood import Likelihood
 
@@ -49,18 +48,15 @@ def _doubts(problem: Likelihood, estimate: Estimate) -> list[Doubt]:
     size, table = len(noise.point), problem.evaluator.on_rows(rows, estimate.point, estimate.size)
     kept = np.flatnonzero(estimate.dependent == 0)
     gradients = table[1 + kept][:, table[1 + kept].any(axis=0)][:, :: rows.count // WARM_ROWS + 1]
-    factor = joint.covariance_factor[joint.dependent == 0, :size]
-    errors = np.hypot.reduce(factor, initial=0.0)
+    errors = np.hypot.reduce(joint.covariance_factor[joint.dependent == 0, :size], initial=0.0)
 
     def logs_at(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moved = replace(noise, point=tuple(point.tolist()))
         triangle = problem.joint_summary(moved, estimate.point).triangle
         corner = triangle[np.ix_(size + kept, size + kept)]
-        curve = (
-            np.hypot.reduce(whiten(corner.T, gradients), initial=0.0)
-            if corner.diagonal().all()
-            else np.ones(1)
-        )
+        curve = np.ones(1)
+        if corner.diagonal().all():
+            curve = np.hypot.reduce(np.linalg.inv(corner).T @ gradients, initial=0.0)
         sds = 1 / np.abs(corner.diagonal()), curve, moved.sizes(table[0], rows.columns)
         return np.array([2 * np.log(each).sum() / max(len(each), 1) for each in sds]), triangle[:size]
 
@@ -87,8 +83,12 @@ def _doubts(problem: Likelihood, estimate: Estimate) -> list[Doubt]:
         if not np.isfinite([*(found := probe(moved)).logs, *found.triangle.flat]).all():
             break
         point, last = moved, found
-    # Satterthwaite's degrees of freedom, less the share of the rows that the curve uses up.
-    variances = np.sum((np.nan_to_num(factor / errors) @ first.slopes.T) ** 2, axis=0)
-    freedoms = np.maximum(2 / variances * (1 - estimate.rank / estimate.rows), 1.0)
+    # Satterthwaite's degrees of freedom. The curve uses up rows, of which the curvature here shows only half.
+    variances = np.sum(
+        (last.slopes @ np.linalg.pinv(np.nan_to_num(last.triangle[:, :size] * errors), 1e-6)) ** 2, axis=1
+    )
+    freedoms = np.maximum(
+        2 / variances * (estimate.rows - estimate.rank) / (estimate.rows - estimate.rank / 2), 1.0
+    )
     factors = np.exp(np.nan_to_num(last.logs - first.logs, posinf=0.0, neginf=0.0) / 2) / estimate.error_scale
     return [Doubt(float(factor), float(freedom)) for factor, freedom in zip(factors, freedoms)]

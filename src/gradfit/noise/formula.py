@@ -17,6 +17,7 @@ from gradfit.noise.squares import Squares
 
 Columns = np.ndarray | Sequence[np.ndarray]  # of rows: the inputs, y, the weights' roots and any others
 PREDICTION = "prediction"
+_LARGEST_LOG = 709.0  # of a float64
 _LEAST_SQUARE = 1e-200  # stands in for zero, where the slope by a square is 0/0
 
 
@@ -40,15 +41,16 @@ class NoiseFormula(Squares):
     """Normal noise whose standard deviation is the formula `text`, times sigma if that is given.
 
     `places` are those of the formula's columns in the rows, of which the first `inputs` are the model's.
-    `point` holds the free parameters as the solver does: for those in `squared`, their squares. Once fitted,
-    `params` has their values and errors, the three doubts say how far the errors that follow can be trusted, and
-    `baseline` is -2 log-likelihood less the loss.
+    `point` holds the free parameters as the solver does: the logarithms of the `factors`, and the squares of those
+    in `squared`. Once fitted, `params` has their values and errors, the three doubts say how far the errors that
+    follow can be trusted, and `baseline` is -2 log-likelihood less the loss.
     """
 
     text: str = "1"
     places: Mapping[str, int] = field(default_factory=dict)
     inputs: int = 1
     fixed: Mapping[str, float] = field(default_factory=dict)
+    factors: tuple[str, ...] = ()
     squared: tuple[str, ...] = ()
     point: tuple[float, ...] = ()
     params: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -101,17 +103,21 @@ class NoiseFormula(Squares):
     # The parameters
 
     def to_solver(self, name: str, value: float) -> float:
+        if name in self.factors:
+            return math.log(value) if value > 0 else -math.inf
         return (value * value if value > 0 else 0.0) if name in self.squared else value
 
     def to_user(self, name: str, coordinate: float) -> float:
+        if name in self.factors:
+            return math.exp(min(coordinate, _LARGEST_LOG))
         return math.sqrt(max(coordinate, 0.0)) if name in self.squared else coordinate
 
     def error(self, name: str, coordinate: float, error: float) -> float:
         """Of the user's value. A root has no slope at zero, so near there it is the reach of one error."""
-        if name not in self.squared:
-            return error
         value = self.to_user(name, coordinate)
-        return min(error / (2 * value), math.sqrt(error)) if value else math.sqrt(error)
+        if name in self.squared:
+            return min(error / (2 * value), math.sqrt(error)) if value else math.sqrt(error)
+        return error * value if name in self.factors else error
 
     def suited_to_rows(self, columns: Columns) -> Self:
         """With all that follows from the rows alone."""
@@ -134,12 +140,16 @@ class NoiseFormula(Squares):
         """The formula's value, then its derivatives by those names, each a row."""
         values: dict[str, Any] = {PREDICTION: predicted, **self.fixed, **dict(zip(self.free, self.point))}
         values |= {name: math.sqrt(max(values[name], _LEAST_SQUARE)) for name in self.squared}
+        values |= {name: self.to_user(name, values[name]) for name in self.factors}
+        by_coordinate = {name: values[name] for name in self.factors} | {
+            name: 0.5 / values[name] for name in self.squared
+        }
         values |= {name: columns[place] for name, place in self.places.items()}
         roots, nodes = _with_derivatives(self.text, names)
         found = evaluate_all(nodes, lambda name: np.asarray(values[name], float))
         table = np.empty((len(roots), len(predicted)))
         for row, name, root in zip(table, ("", *names), roots):
-            row[:] = found[root] / (2 * values[name]) if name in self.squared else found[root]
+            row[:] = found[root] * by_coordinate.get(name, 1.0)
         return table
 
     def sizes(self, predicted: np.ndarray, columns: Any) -> np.ndarray:
