@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import gradfit
 from gradfit.data.conditions import selected
 from gradfit.errors import InputError
 
@@ -212,3 +213,13 @@ def test_eight_digits_are_dates_if_all_can_be(column_of, repeats):
     assert "read as dates" in table.remarks[0]
     assert selected("v > 20240131", {"v": "v"}, table, {})[:2].tolist() == [False, True]
     assert column_of(*["20240131"] * repeats, "20240132").numbers("v")[-1] == 20240132
+
+
+@pytest.mark.parametrize("header", ["", "time\n", "time of day\n"])
+@pytest.mark.parametrize("spelling", ["2024-06-{} 12:30:00", "{}.06.2024 12:30", "06/{}/2024 12:30 PM"])
+def test_one_column_of_dates_with_times_is_not_split(header, spelling, tmp_path):
+    path = tmp_path / "times.csv"
+    path.write_text(header + "".join(spelling.format(day) + "\n" for day in (13, 14, 15)))
+    table = gradfit.read(path)
+    (name,) = table.columns
+    assert list(table[name]) == [np.datetime64(f"2024-06-{day}T12:30") for day in (13, 14, 15)]

@@ -48,7 +48,7 @@ def _trend(product: Lanes, squares: Lanes, cubes: Lanes, spread: float) -> float
     if not size > 1e-20:
         return 0.0
     z = total(product) / (spread * math.sqrt(size))
-    return _unskewed(z, _NORMAL_SKEW * total(cubes) / (size * math.sqrt(size))) if abs(z) > 1.5 else z
+    return _unskewed(z, _NORMAL_SKEW * total(cubes) / (size * math.sqrt(size))) if abs(z) > 1.9 else z
 
 
 @kernel

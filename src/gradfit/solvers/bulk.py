@@ -101,7 +101,8 @@ def score_all(problem: Problem, estimate: Estimate, marked: np.ndarray) -> np.nd
     """The scores of the marked curves' residuals: from 1 up, their noise is not white."""
     chosen = slice(None) if marked.all() else marked
     spans, points = problem.spans_for(estimate.point)[chosen], estimate.point[chosen]
-    ranks, scales = estimate.rank[chosen], estimate.robust_scale[chosen].copy()
+    ranks = estimate.rank[chosen]
+    scales = estimate.robust_scale[chosen].copy() if problem.noise.is_robust else np.ones(len(spans))
     scores, found, room = np.zeros(len(marked)), np.empty(len(spans)), scratch_size(np.diff(spans).max())
 
     def work(solver: Any, first: int, count: int) -> None:

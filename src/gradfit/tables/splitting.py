@@ -73,6 +73,9 @@ def find_separator(text: str, wanted: Collection[str]) -> str:
     viable = [separator for separator, rows in splits.items() if _splits_well(rows)]
     if content and content[0].strip() in wanted and all(is_value(line) for line in content[1:30]):
         return NO_SEPARATOR  # one column, perhaps with decimal commas
+    times = sum(":" in line and is_value(line.strip()) for line in sample)
+    if set(viable) <= {GAPS, SPACES} and 2 * times > len(sample):
+        return NO_SEPARATOR  # one column of dates with their times
     if not viable:  # one column, or no numbers
         first = content[0] if content and not any(map(is_value, sample)) else ""
         return next((separator for separator in "\t;,|" if separator in first), NO_SEPARATOR)

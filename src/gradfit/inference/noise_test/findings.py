@@ -81,8 +81,15 @@ def examine(
     if len(chosen := np.flatnonzero(serial)):
         waves, spread = cosines(influence[chosen]), (residuals[chosen] ** 2).mean(axis=1)
         spectra = fit_spectra(cosines(residuals[chosen]), cosines(weighted[chosen]), shares(waves))
+        spectra = spectra._replace(dof=spectra.dof / _unseen(influence[chosen], weighted[chosen]))
         record_spectra(found, chosen, spectra, waves, spread + spectra.removed, noise)
     return found._replace(levels=levels, spectra=spectra)
+
+
+def _unseen(influence: np.ndarray, weighted: np.ndarray) -> np.ndarray:
+    """The share of the values' error that a weighted fit would have too. The rest shows in its residuals."""
+    both = ((influence @ weighted.mT) ** 2).sum(axis=(1, 2))
+    return np.asarray((both / ((influence * influence).sum(axis=(1, 2)) + 1e-300)).clip(0.3, 1))
 
 
 def shares(waves: np.ndarray) -> np.ndarray:

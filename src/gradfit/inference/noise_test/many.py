@@ -8,7 +8,7 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.inference.noise_test.findings import allowing, examine, in_error_basis, standardise
-from gradfit.inference.noise_test.screen import signs_of
+from gradfit.inference.noise_test.screen import LEAST_DOF, signs_of
 from gradfit.inference.noise_test.single import WHOLE_ROWS, allowance_for, can_be_tested, is_tested
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import evaluate_all, score_all, with_factors
@@ -21,18 +21,20 @@ def allow_in_each(batch: Batch, estimate: Estimate) -> None:
     """Change the errors of the curves whose noise is clearly uneven or correlated, and mark those."""
     if not is_tested(batch):
         return
-    tested = can_be_tested(estimate)
     is_quick = batch.evaluator.is_compiled and not batch.parameters.roles.thresholds
-    together = tested & is_quick & (batch.rows_per_curve <= WHOLE_ROWS)
+    rows, ranks = batch.rows_per_curve, estimate.rank
+    together = is_quick & (rows <= WHOLE_ROWS) & (rows - ranks >= LEAST_DOF)
     if together.any():
-        failed = np.flatnonzero(together & (score_all(batch, estimate, together) >= 1))
+        failed = np.flatnonzero(score_all(batch, estimate, together) >= 1)
+        failed = failed[can_be_tested(estimate.take(failed))]
         in_parallel(partial(_allow, batch, estimate), list(alike(batch, estimate, failed, _CELLS)))
-    batch.amend_each(estimate, tested & ~together, _allow_in_one)
+    if not together.all():
+        batch.amend_each(estimate, ~together & can_be_tested(estimate), _allow_in_one)
 
 
 def alike(batch: Batch, estimate: Estimate, curves: np.ndarray, cells: int) -> Iterator[np.ndarray]:
     """The curves in lots that have the same number of rows and the same rank."""
-    kinds = batch.rows_per_curve[curves] * (estimate.size + 1) + estimate.rank[curves]
+    kinds = np.diff(batch.spans[curves]).ravel() * (estimate.size + 1) + estimate.take(curves).rank
     order = kinds.argsort(kind="stable")
     for same in np.split(curves[order], np.flatnonzero(np.diff(kinds[order])) + 1) if len(curves) else ():
         first, end = batch.spans[same[0]]
