@@ -221,5 +221,5 @@ def test_one_column_of_dates_with_times_is_not_split(header, spelling, tmp_path)
     path = tmp_path / "times.csv"
     path.write_text(header + "".join(spelling.format(day) + "\n" for day in (13, 14, 15)))
     table = gradfit.read(path)
-    (name,) = table.columns
+    (name,) = table.names
     assert list(table[name]) == [np.datetime64(f"2024-06-{day}T12:30") for day in (13, 14, 15)]
