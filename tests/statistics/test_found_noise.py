@@ -164,3 +164,32 @@ def test_a_saved_fit_keeps_what_was_found(random, tmp_path):
     path.write_text(json.dumps(document))
     with pytest.raises(gradfit.InputError, match="damaged"):
         gradfit.load(path)
+
+
+@pytest.mark.parametrize("rows", [300, 40_000])
+@pytest.mark.parametrize("keys", [["y"], ["x", "y"]])
+@pytest.mark.parametrize("formula", ["y = a*x + b", "y = a*x + b + c*u"])
+def test_sorting_a_table_by_y_does_not_make_its_noise_correlated(formula, keys, rows, random):
+    x = random.normal(size=rows).round(1)
+    frame = pd.DataFrame({"x": x, "u": x**2, "y": x + random.normal(size=rows)})
+    fit = gradfit.fit(formula, data=frame.sort_values(keys))
+    assert not fit.notes
+    assert fit.errors == pytest.approx(gradfit.fit(formula, data=frame, noise="white").errors)
+
+
+def test_advice_suits_repeated_x_and_a_curve_that_reaches_zero(random):
+    x = np.linspace(0, 10, 200).repeat(3)
+    grouped = gradfit.fit("line", x, x + random.normal(size=200).repeat(3) + random.normal(0, 0.3, 600))
+    assert codes(grouped) == ["correlated_noise"]
+    assert "ar1" not in grouped.notes[0]
+    y = random.normal(np.maximum(x - 3, 0), 0.001 + 0.1 * np.maximum(x - 3, 0))
+    (note,) = gradfit.fit("a*max(x - c, 0)", x, y).notes
+    assert gradfit.fit("a*max(x - c, 0)", x, y, noise=note.split("'")[-2]).converged
+
+
+@pytest.mark.parametrize("rows", [20, 200])
+def test_exact_data_have_intervals_of_no_width(rows):
+    x = np.linspace(0, 10, rows)
+    fit = gradfit.fit(DECAY, x, 10 * np.exp(-x / 2) + 0.3)
+    for name, value in TRUTH.items():
+        assert fit.interval(name) == pytest.approx((value, value), rel=1e-9)

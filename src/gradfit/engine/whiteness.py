@@ -84,11 +84,15 @@ def uneven_score(key: Doubles, r: Doubles, count: int) -> float:
         height3, edge3 = height3 + height * height * height, edge3 + edge * edge * edge
     deviation = math.sqrt(total(spread) / count) + 1e-3
     growing = _trend(by_height, height2, height3, deviation)
+    slope, bend = (
+        _trend(by_place, place2, broadcast(0.0), deviation),
+        _trend(by_edge, edge2, edge3, deviation),
+    )
+    along_x = math.sqrt(slope * slope + bend * bend) - 0.15  # two scores pass a limit more often than one
     other = max(
         -growing,
         abs(_trend(by_key, key2, key3, deviation)),
-        abs(_trend(by_place, place2, broadcast(0.0), deviation)),
-        abs(_trend(by_edge, edge2, edge3, deviation)),
+        along_x,
     )
     return max(growing / GROWING_LIMIT, other / UNEVEN_LIMIT)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import Note
-from gradfit.inference.solution import Solution
+from gradfit.inference.solution import JointSolution, Solution
 from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes
 from gradfit.text import listing
 
@@ -91,25 +91,30 @@ def _misfit(solution: Solution) -> Iterator[Note]:
 
 def _noise(solution: Solution) -> Iterator[Note]:
     allowance = solution.allowance
-    if allowance and allowance.is_correlated:
-        doubt = " A missing term could look the same." if allowance.cause == "either" else ""
-        yield Note(
-            "correlated_noise",
-            f"Neighbouring residuals are correlated, as under drift or smoothing.{doubt} The errors allow for "
-            "that. To use it in the fit as well, give the noise 'ar1'.",
-        )
-    if not (allowance and allowance.is_clearly_uneven and allowance.cause in ("", "noise")):
+    if not allowance or allowance.cause == "shape":
         return
-    if not allowance.level:
-        text = "The noise differs from curve to curve. The errors allow for that. For sharper values, give sigma."
-        yield Note("uneven_noise", text)
-    else:
-        column = allowance.level.column
-        course, formula = allowance.level.advice(solution.model.columns[column], solution.extent[column])
-        yield Note(
-            "uneven_noise",
-            f"The noise {course}. The errors allow for that. For sharper values, give sigma or the noise '{formula}'.",
+    rows, allowed = solution.rows("the notes", WHOLE_ROWS), "The errors allow for that."
+    if allowance.is_correlated:
+        doubt = " A missing term could look the same." if allowance.cause == "either" else ""
+        is_series = rows.inputs == 1 and (
+            isinstance(solution, JointSolution) or len(np.unique(rows.x[0])) == rows.count
         )
+        cause, remedy = (
+            ("drift or smoothing", "To use it in the fit as well, give the noise 'ar1'.")
+            if is_series
+            else ("drift, or if rows come in groups", "If there are groups, fit them with fit_many or --by.")
+        )
+        text = f"Neighbouring residuals are correlated, as under {cause}.{doubt} {allowed} {remedy}"
+        yield Note("correlated_noise", text)
+    if allowance.is_clearly_uneven:
+        course, remedy = "differs from curve to curve", "sigma"
+        if level := allowance.level:
+            least = solution.evaluator.on_rows(rows, solution.estimate.point)[0].min()
+            course, formula = level.advice(
+                solution.model.columns[level.column], solution.extent[level.column], least
+            )
+            remedy = f"sigma or the noise '{formula}'"
+        yield Note("uneven_noise", f"The noise {course}. {allowed} For sharper values, give {remedy}.")
 
 
 def _explains_nothing(solution: Solution) -> bool:

@@ -67,7 +67,8 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     is_parabola = is_linear and parameters.is_linear and solution.noise.is_quadratic
     is_parabola &= not solution.noisy_inputs  # a saved fit's parameters do not say so
     needs_profile = not is_parabola or (solution.problem is not None and meets_bounds(solution, reach))
-    if reach == math.inf or not (solution.can_profile and needs_profile):
+    is_exact = solution.estimate.is_exact and not solution.noise.is_known  # its loss is only rounding
+    if reach == math.inf or is_exact or not (solution.can_profile and needs_profile):
         return max(value - reach * error, limits[0]), min(value + reach * error, limits[1])
     problem, best, assessed = solution.with_rows("a profile interval"), solution.minimum, solution.assessed
     if problem.ranges and not parameters.as_written:

@@ -8,7 +8,7 @@ import numpy as np
 from gradfit.errors import Note
 from gradfit.inference.solution import JointCurve, Solution
 from gradfit.noise import NoiseFormula
-from gradfit.solvers.residuals import WHOLE_ROWS, is_structured
+from gradfit.solvers.residuals import WHOLE_ROWS, is_structured, order_along
 from gradfit.text import listing
 
 _CLEAR = 3.3  # a z-score that chance passes once in a thousand fits
@@ -45,7 +45,7 @@ class LikelihoodSolution(WithPriors):
         predicted = self.evaluator.on_rows(rows, self.estimate.point)[0]
         residuals = np.nan_to_num(self.noise.residuals(rows.columns, predicted), posinf=0.0, neginf=0.0)
         keys = rows.x if rows.inputs == 1 else [*rows.x[:_MOST_INPUTS], predicted]
-        return [residuals[key.argsort(kind="stable")] for key in keys]
+        return [residuals[order_along(key)] for key in keys]
 
     def _has_structure(self, series: list[np.ndarray], extra: float = 0.0) -> bool:
         extra += _MORE_ORDERS if len(series) > 1 else 0.0

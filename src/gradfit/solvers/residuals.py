@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     source = source if isinstance(source, Rows) else source.sample(source.count)
     predicted, residuals = standardised(problem, source, estimate)
     if source.inputs == 1:
-        order = source.columns[0].argsort(kind="stable")
+        order = order_along(source.columns[0])
         x, residuals = source.columns[0][order], residuals[order]
         if _has_long_runs(residuals) and len(np.unique(source.y)) > 0.7 * source.count:
             return True
@@ -53,7 +54,21 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
         )
     centred = [column - column.mean() for column in source.x[:4]]
     keys = [*source.x[:8], predicted, *[a * b for a, b in itertools.combinations(centred, 2)]]
-    return any(is_structured(residuals[key.argsort()], estimate.rank, 0.6) for key in keys)
+    return any(is_structured(residuals[order_along(key)], estimate.rank, 0.6) for key in keys)
+
+
+def order_along(x: np.ndarray) -> np.ndarray:
+    """Along the last axis. Equal x come shuffled, since a table sorted by y would make their residuals alike."""
+    order = x.argsort(kind="stable")
+    if np.diff(np.take_along_axis(x, order, -1)).all():
+        return order
+    shuffle = shuffled(x.shape[-1])
+    return shuffle[x[..., shuffle].argsort(kind="stable")]
+
+
+@lru_cache(maxsize=8)
+def shuffled(count: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(count)
 
 
 def _has_long_runs(residuals: np.ndarray) -> bool:

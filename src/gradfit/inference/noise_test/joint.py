@@ -18,7 +18,7 @@ from gradfit.inference.noise_test.screen import LEAST_DOF, in_order, signs_of
 from gradfit.inference.noise_test.single import WHOLE_ROWS, is_rounding, is_tested
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.solvers.batch import Batch
-from gradfit.solvers.residuals import f_score
+from gradfit.solvers.residuals import f_score, order_along
 
 _CELLS = 50_000
 _CURVES_DIFFER, _LEAST_SPREAD = 3.8, 0.02  # a z-score, and the variance of the curves' variances that matters
@@ -135,8 +135,8 @@ def _correlated(lot: _Lot, differ: bool, is_known: bool, causes: list[int]) -> t
 
 
 def _lot(batch: Batch, estimate: Estimate, curves: np.ndarray) -> _Lot:
-    x, table, residuals, jacobian = residuals_of(batch, estimate, curves, estimate.size)
-    order = x[0].argsort(kind="stable") if len(x) == 1 else None
+    x, _, table, residuals, jacobian = residuals_of(batch, estimate, curves, estimate.size)
+    order = order_along(x[0]) if len(x) == 1 else None
     parts = (table[:, 0], residuals, in_error_basis(jacobian, estimate.take(curves)))
     predicted, residuals, basis = (in_order(each, order) for each in parts)
     return _Lot(curves, [in_order(column, order) for column in x], predicted, residuals, basis)

@@ -17,7 +17,7 @@ BY_PREDICTION = -1  # in place of a column's number
 _ROUNDS, _STEEPEST_FALL = 3, 0.03
 _LEAST_VARIANCE = 1e-9  # beside the mean
 _PER_WEIGHT = 3.0  # the deviance that a further weight must gain
-_MANY_ROWS = 500
+_POWERS, _MANY_ROWS = 3, 500
 _STILL_UNEVEN = 0.6
 
 
@@ -34,7 +34,7 @@ class Level:
     def from_json(cls, saved: dict[str, Any], columns: int) -> "Level":
         knots, weights = (tuple(map(float, saved[name])) for name in ("knots", "weights"))
         level = cls(int(saved["column"]), knots, weights, float(saved["unit"]))
-        sizes = (1, 3) if level.column == BY_PREDICTION else (len(knots) or 1,) * 2
+        sizes = (1, _POWERS) if level.column == BY_PREDICTION else (len(knots) or 1,) * 2
         if not (
             BY_PREDICTION <= level.column < columns
             and (len(knots), len(weights)) == sizes
@@ -46,18 +46,20 @@ class Level:
     def at(self, columns: Any, predicted: np.ndarray) -> np.ndarray:
         """The standard deviation at those rows."""
         if self.column == BY_PREDICTION:
-            return self.unit * np.sqrt(np.polyval(self.weights[::-1], np.abs(predicted) / self.knots[0]))
+            return self.unit * np.sqrt(
+                np.tensordot(self.weights, _powers(np.abs(predicted) / self.knots[0]), 1)
+            )
         return self.unit * np.sqrt(np.interp(columns[self.column], self.knots, self.weights))
 
-    def advice(self, column: str, extent: Any) -> tuple[str, str]:
-        """How the noise changes, in words, and a noise formula that follows it."""
+    def advice(self, column: str, extent: Any, least: float) -> tuple[str, str]:
+        """How the noise changes, in words, and a noise formula that follows it. `least` is the lowest prediction."""
         if self.column != BY_PREDICTION:
             ends = np.array([self.weights[0], self.weights[-1]])
             is_bent = not ends.min() / 2 < np.median(self.weights) < 2 * ends.max()
             place = f"({column} - {np.mean(extent):.4g})/{np.ptp(extent):.2g}".replace("- -", "+ ")
             return f"changes along {column}", f"s*exp(g*{place}{f' + h*({place})^2' if is_bent else ''})"
         floor, *rest = self.weights
-        has_floor = floor > 0.002 * sum(rest)
+        has_floor = floor > 0.002 * sum(rest) or least <= 0
         return "grows with the curve", "sqrt(s0^2 + (s*prediction)^2)" if has_floor else "s*prediction^p"
 
 
@@ -80,7 +82,7 @@ class Levels(NamedTuple):
     def of_curve(self, index: int, unit: float) -> Level:
         column, knots, weights = int(self.column[index]), self.knots[index], self.weights[index]
         if column == BY_PREDICTION:
-            knots, weights = knots[:1] * unit, weights[:3]
+            knots, weights = knots[:1] * unit, weights[:_POWERS]
         return Level(column, tuple(knots.tolist()), tuple(weights.tolist()), unit)
 
 
@@ -105,16 +107,15 @@ def without(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
 def fit_levels(columns: Any, predicted: np.ndarray, residuals: np.ndarray, basis: np.ndarray) -> Levels:
     """`residuals` have a mean square of 1, and `predicted` is in their units."""
     curves, count = residuals.shape
-    knots = min(max(round(math.sqrt(count) / 2), 3), 24)
+    knots = min(max(round(math.sqrt(count) / 2), _POWERS), 24)
     top = np.abs(predicted).max(axis=1, keepdims=True) + 1e-100
 
     def powers(shift: np.ndarray) -> np.ndarray:
-        height = np.abs(predicted + shift) / top
-        return np.stack([np.ones_like(height), height, height * height], axis=1)
+        return np.stack(_powers(np.abs(predicted + shift) / top), axis=1)
 
     *fitted, weights = _fit_weights(powers, residuals, basis)
     padded = np.zeros((curves, knots))
-    padded[:, :3] = weights
+    padded[:, :_POWERS] = weights
     best = Levels(*fitted, np.full(curves, BY_PREDICTION), top.repeat(knots, axis=1), padded)  # type: ignore[call-arg]
     best.deviance[:] += 2 * _PER_WEIGHT
     for k, column in enumerate(columns[:MOST_COLUMNS]):
@@ -127,6 +128,10 @@ def fit_levels(columns: Any, predicted: np.ndarray, residuals: np.ndarray, basis
             for old, new in zip(best, [*fitted, np.full(len(chosen), k), places, weights]):
                 old[chosen[wins]] = new[wins]
     return best
+
+
+def _powers(height: np.ndarray) -> list[np.ndarray]:
+    return [np.ones_like(height), height, height * height]
 
 
 def _tents(column: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

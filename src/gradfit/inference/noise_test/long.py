@@ -18,7 +18,7 @@ from gradfit.inference.noise_test.findings import (
     standardise,
 )
 from gradfit.inference.noise_test.levels import Level, cholesky
-from gradfit.inference.noise_test.screen import serial_signs
+from gradfit.inference.noise_test.screen import is_sorted_by_y, serial_signs
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.models.evaluator import Evaluator
 from gradfit.noise import Noise
@@ -49,8 +49,11 @@ def examine_long(
     size, source = estimate.size, problem.source
     level = found.levels and found.levels.of_curve(0, unit)
     edges = None
-    if order is not None and (np.diff(order) < 0).any() and not is_serial(problem, estimate):
-        edges = sample.columns[0][order][np.arange(1, _STRETCHES) * sample.count // _STRETCHES]
+    by_y = is_sorted_by_y([column[None] for column in sample.x], sample.y[None])[0]
+    if by_y and sample.inputs > 1:  # no order is left in which to look
+        return found._replace(serial=np.zeros(1), spectra=None)
+    if order is not None and (by_y or not is_serial(problem, estimate)):
+        edges = np.sort(sample.columns[0])[np.arange(1, _STRETCHES) * sample.count // _STRETCHES]
     task = partial(_sums, problem.evaluator, problem.noise, estimate, level or unit, edges, source.count)
     stretches, products = _added(source.map(task, _added))
     stretches = stretches[:, stretches[0] > 0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.inference.noise_test.findings import allowing, examine, in_error_basis, standardise
-from gradfit.inference.noise_test.screen import LEAST_DOF, signs_of
+from gradfit.inference.noise_test.screen import LEAST_DOF, signs_of_rows
 from gradfit.inference.noise_test.single import WHOLE_ROWS, allowance_for, can_be_tested, is_tested
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import evaluate_all, score_all, with_factors
@@ -43,10 +43,8 @@ def alike(batch: Batch, estimate: Estimate, curves: np.ndarray, cells: int) -> I
 
 
 @np.errstate(all="ignore")
-def residuals_of(
-    batch: Batch, estimate: Estimate, curves: np.ndarray, width: int
-) -> tuple[Any, Any, Any, Any]:
-    """For curves that are equally long: x, the value with `width` derivatives, and both standardised."""
+def residuals_of(batch: Batch, estimate: Estimate, curves: np.ndarray, width: int) -> tuple[Any, ...]:
+    """For curves that are equally long: x, y, the value with `width` derivatives, and both standardised."""
     spans, points, source = batch.spans[curves], estimate.point[curves], batch.source
     count, table = int(spans[0, 1] - spans[0, 0]), evaluate_all(batch, curves, points, width)
     are_adjacent = (spans[1:, 0] == spans[:-1, 1]).all()
@@ -55,17 +53,17 @@ def residuals_of(
     x, y, weights = columns[: source.inputs], columns[source.inputs], columns[-1] if source.weighted else 1.0
     totals = Estimate(estimate.numbers[:, curves, None], points, 0) if batch.noise.is_robust else estimate
     residuals, factors = standardise(batch.noise, y, weights, table[:, 0], totals)
-    return x, table, residuals, table[:, 1:] * np.expand_dims(np.atleast_1d(factors), -2)
+    return x, y, table, residuals, table[:, 1:] * np.expand_dims(np.atleast_1d(factors), -2)
 
 
 @np.errstate(all="ignore")
 def _allow(batch: Batch, estimate: Estimate, curves: np.ndarray) -> None:
-    x, table, residuals, jacobian = residuals_of(batch, estimate, curves, estimate.size)
+    x, y, table, residuals, jacobian = residuals_of(batch, estimate, curves, estimate.size)
     textbook = estimate.take(curves)
     if len(textbook.numbers) < Estimate.width(estimate.size, with_factor=True):
         textbook = with_factors(batch.take(curves), textbook)
     units = np.sqrt((residuals * residuals).sum(axis=1) / (textbook.rows - textbook.rank))[:, None]
-    signs = signs_of(x, table[:, 0], residuals, int(textbook.rank[0]), batch.noise.assumes_even)
+    signs = signs_of_rows(batch.noise, x, y, table[:, 0], residuals, int(textbook.rank[0]))
     found = examine(batch.noise, signs, x, table[:, 0], residuals, in_error_basis(jacobian, textbook), units)
     estimate.put(curves[found.is_clear], allowing(textbook, found).take(found.is_clear))
 

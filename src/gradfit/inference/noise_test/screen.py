@@ -6,8 +6,12 @@ import numpy as np
 
 from gradfit.engine.screening import BY_X, MOST_COLUMNS, SCORES, SERIAL, UNEVEN, score_curves, scratch_size
 from gradfit.jit.kernels import address
+from gradfit.noise import Noise
+from gradfit.solvers.residuals import shuffled
 
 LEAST_DOF = 10
+_SORTED, _FEWEST_STEPS = 0.97, 6  # the share of the steps that go one way, and their number
+_TREND = 0.5  # the net change of an input, beside the sum of its steps
 
 
 class Signs(NamedTuple):
@@ -31,6 +35,32 @@ def signs_of(
     if scores[BY_X].any():
         order = np.where(scores[BY_X, :, None], x[:, 0].argsort(kind="stable"), np.arange(count))
     return Signs(scores[SERIAL], scores[UNEVEN], order)
+
+
+def signs_of_rows(noise: Noise, columns: Any, y: Any, predicted: Any, residuals: Any, fitted: int) -> Signs:
+    """The same for rows as the user gave them. Those that were sorted by y are shuffled first."""
+    if not (marked := is_sorted_by_y(columns, y)).any():
+        return signs_of(columns, predicted, residuals, fitted, noise.assumes_even)
+    first = np.where(marked[:, None], shuffled(y.shape[1]), np.arange(y.shape[1]))
+    predicted, residuals, *columns = (in_order(each, first) for each in (predicted, residuals, *columns))
+    signs = signs_of(columns, predicted, residuals, fitted, noise.assumes_even)
+    return signs._replace(order=in_order(first, signs.order))
+
+
+def is_sorted_by_y(columns: Any, y: np.ndarray) -> np.ndarray:
+    """Whether y runs one way where no input does: over the table, or among the rows of each x."""
+    steps, moves = np.diff(y), [np.diff(column) for column in columns[:MOST_COLUMNS]]
+    has_trend = np.any(
+        [np.abs(each.sum(axis=1)) > _TREND * np.abs(each).sum(axis=1) for each in moves], axis=0
+    )
+    return np.asarray(
+        (_runs_one_way(steps) & ~has_trend) | _runs_one_way(np.where(np.any(moves, axis=0), 0, steps))
+    )
+
+
+def _runs_one_way(steps: np.ndarray) -> Any:
+    rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+    return np.maximum(rises, falls) >= np.maximum(_SORTED * (rises + falls), _FEWEST_STEPS)
 
 
 def serial_signs(residuals: np.ndarray, fitted: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.findings import examine, in_error_basis, standardise
 from gradfit.inference.noise_test.long import examine_long, is_serial
-from gradfit.inference.noise_test.screen import LEAST_DOF, Signs, signs_of
+from gradfit.inference.noise_test.screen import LEAST_DOF, Signs, signs_of_rows
 from gradfit.models.program import Program
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure
@@ -90,6 +90,4 @@ def _hides_from_a_sample(problem: Problem, estimate: Estimate) -> bool:
 def _signs(problem: Problem, rows: Rows, estimate: Estimate) -> Signs:
     predicted, noise = problem.evaluator.on_rows(rows, estimate.point), problem.noise
     residuals, _ = standardise(noise, rows.y, rows.weights, predicted, estimate)
-    return signs_of(
-        [column[None] for column in rows.x], predicted, residuals, estimate.rank, noise.assumes_even
-    )
+    return signs_of_rows(noise, [x[None] for x in rows.x], rows.y[None], predicted, residuals, estimate.rank)
