@@ -193,3 +193,10 @@ def test_exact_data_have_intervals_of_no_width(rows):
     fit = gradfit.fit(DECAY, x, 10 * np.exp(-x / 2) + 0.3)
     for name, value in TRUTH.items():
         assert fit.interval(name) == pytest.approx((value, value), rel=1e-9)
+
+
+def test_a_missed_season_on_drifting_noise_is_a_misfit(random):
+    x = np.linspace(0, 40, 2000)
+    assert "misfit" in codes(
+        gradfit.fit("line", x, x + np.sin(2 * np.pi * x) + NOISES["serial 0.8"][1](random, 2000))
+    )

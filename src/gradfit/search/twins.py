@@ -77,6 +77,7 @@ def _exact_fits(exact: Problem, point: np.ndarray, effort: int) -> np.ndarray:
     return found[is_plainer | are_other_values(parameters, point[None], found)]
 
 
+@np.errstate(all="ignore")
 def _on_its_own_curve(squares: Problem, point: np.ndarray) -> Problem:
     """A few rows on the curve itself, the more where it changes. Whatever fits them exactly is a likely twin."""
     rows = squares.some_rows(squares.source.count)

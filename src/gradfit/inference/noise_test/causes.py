@@ -14,6 +14,7 @@ _STRONGEST, _MOST_POWER, _NEARLY_ALL = 4, 0.73, 0.96  # so many cosines, and the
 FEW_WAVES = 10  # so few slow ones are like a shape
 _LINE_WAVES = 17  # a spectrum this broad with its power in so few cosines is a missed wave
 _POSSIBLE, _LIKELY = 0.4, 0.65
+_LINE = 6.0  # beyond what the tallest cosine of noise usually reaches
 _BURST, _JUMP = 3.0, 1.4  # in standard deviations
 
 
@@ -35,7 +36,10 @@ def cause_of(
     is_concentrated, has_jump = strongest > _MOST_POWER, jump > _JUMP
     is_slow_or_a_line = (belief > _LIKELY) | (waves > _LINE_WAVES) | (strongest > _NEARLY_ALL)
     is_shape = (burst > _BURST) | (is_concentrated & (has_jump | is_slow_or_a_line))
-    is_doubtful = is_concentrated | has_jump | (belief > _POSSIBLE) | (waves < FEW_WAVES)
+    squares = amplitudes * amplitudes
+    tallest = (squares / (variances + 0.2 * squares.mean(axis=1, keepdims=True))).max(axis=1)
+    has_line = tallest > 2 * math.log(count) + _LINE
+    is_doubtful = has_line | is_concentrated | has_jump | (belief > _POSSIBLE) | (waves < FEW_WAVES)
     return np.where(is_shape, SHAPE, np.where(is_doubtful, EITHER, NOISE))
 
 

@@ -17,8 +17,8 @@ BY_PREDICTION = -1  # in place of a column's number
 _ROUNDS, _STEEPEST_FALL = 3, 0.03
 _LEAST_VARIANCE = 1e-9  # beside the mean
 _PER_WEIGHT = 3.0  # the deviance that a further weight must gain
-_POWERS, _MANY_ROWS = 3, 500
-_STILL_UNEVEN = 0.6
+_POWERS, _MANY_ROWS = 4, 500
+_STILL_UNEVEN, _STILL_GROWING = 0.6, 0.3
 
 
 @dataclass(frozen=True)
@@ -106,32 +106,46 @@ def without(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def fit_levels(columns: Any, predicted: np.ndarray, residuals: np.ndarray, basis: np.ndarray) -> Levels:
     """`residuals` have a mean square of 1, and `predicted` is in their units."""
-    curves, count = residuals.shape
+    count = residuals.shape[1]
     knots = min(max(round(math.sqrt(count) / 2), _POWERS), 24)
     top = np.abs(predicted).max(axis=1, keepdims=True) + 1e-100
 
-    def powers(shift: np.ndarray) -> np.ndarray:
-        return np.stack(_powers(np.abs(predicted + shift) / top), axis=1)
+    def by_prediction(chosen: Any, terms: int) -> Levels:
+        def shapes(shift: np.ndarray) -> np.ndarray:
+            return np.stack(_powers(np.abs(predicted[chosen] + shift) / top[chosen])[:terms], axis=1)
 
-    *fitted, weights = _fit_weights(powers, residuals, basis)
-    padded = np.zeros((curves, knots))
-    padded[:, :_POWERS] = weights
-    best = Levels(*fitted, np.full(curves, BY_PREDICTION), top.repeat(knots, axis=1), padded)  # type: ignore[call-arg]
-    best.deviance[:] += 2 * _PER_WEIGHT
+        deviations, clean, weighted, deviance, weights = _fit_weights(
+            shapes, residuals[chosen], basis[chosen]
+        )
+        padded, column = np.zeros((len(weights), knots)), np.full(len(weights), BY_PREDICTION)
+        padded[:, :terms], deviance = weights, deviance + (terms - 1) * _PER_WEIGHT
+        return Levels(
+            deviations, clean, weighted, deviance, column, top[chosen].repeat(knots, axis=1), padded
+        )
+
+    best = by_prediction(slice(None), _POWERS - 1)
+    still_growing = signs_of([np.zeros_like(predicted)], predicted, best.residuals, 1).uneven > _STILL_GROWING
+    if len(chosen := np.flatnonzero(still_growing)):
+        _keep_better(best, chosen, by_prediction(chosen, _POWERS))
     for k, column in enumerate(columns[:MOST_COLUMNS]):
         left = signs_of([column], column, best.residuals, 1).uneven > _STILL_UNEVEN
         if len(chosen := np.flatnonzero(left | (count > _MANY_ROWS))):
             places, tents = _tents(column[chosen], knots)
             *fitted, weights = _fit_weights(lambda _, tents=tents: tents, residuals[chosen], basis[chosen])
             fitted[-1] += knots * _PER_WEIGHT
-            wins = fitted[-1] < best.deviance[chosen]
-            for old, new in zip(best, [*fitted, np.full(len(chosen), k), places, weights]):
-                old[chosen[wins]] = new[wins]
+            _keep_better(best, chosen, Levels._make([*fitted, np.full(len(chosen), k), places, weights]))
     return best
 
 
+def _keep_better(best: Levels, chosen: np.ndarray, rival: Levels) -> None:
+    wins = rival.deviance < best.deviance[chosen]
+    for old, new in zip(best, rival):
+        old[chosen[wins]] = new[wins]
+
+
 def _powers(height: np.ndarray) -> list[np.ndarray]:
-    return [np.ones_like(height), height, height * height]
+    squares = height * height
+    return [np.ones_like(height), height, squares, squares * squares]
 
 
 def _tents(column: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
