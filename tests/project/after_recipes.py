@@ -111,7 +111,7 @@ def scratch(tmp_path, monkeypatch):
 def test_fit_save_and_plot(case):
     y = case.data[0]
     values, errors = case.expected(y)
-    fit = gradfit.fit(case.model, X, y, **case.options)
+    fit = gradfit.fit(case.model, X, y, noise="white", **case.options)
     fit.save("fit.json")
     loaded = gradfit.load("fit.json")
     for found in (fit, loaded):

@@ -142,7 +142,7 @@ def test_a_shared_fit_equals_one_big_fit_by_scipy(shared, sigma, random):
     values, covariance = optimize.curve_fit(
         whole, None, y.ravel(), np.repeat([30, 2, 7], sizes), sigma, bool(sigma), ftol=1e-15, xtol=1e-15
     )
-    fits = gradfit.fit_many("decay", X, y, shared=shared, sigma=sigma)
+    fits = gradfit.fit_many("decay", X, y, shared=shared, sigma=sigma, noise="white")
     for found, expected in ((fits.params, values), (fits.errors, np.sqrt(np.diag(covariance)))):
         assert np.concatenate([found[name][:size] for name, size in zip(names, sizes)]) == pytest.approx(
             expected, rel=1e-5
