@@ -132,6 +132,34 @@ def test_a_fitted_power_settles_soon_although_it_trades_off_with_its_factor():
         assert fit.converged and fit.history[-1].step < 40
 
 
+POWERS = {
+    "s*prediction^p": lambda f, s, p: s * f**p,
+    "sqrt(s*prediction^p)": lambda f, s, p: np.sqrt(abs(s) * f**p),
+    "(s*prediction)^p": lambda f, s, p: (s * f) ** p,
+    "u + s*prediction^p": lambda f, s, p, u: u + s * f**p,
+    "sqrt(u^2 + (s*prediction^p)^2)": lambda f, s, p, u: np.hypot(u, s * f**p),
+    "sqrt(u^2 + s^2*abs(prediction)^(2*p))": lambda f, s, p, u: np.hypot(u, s * f**p),
+}
+
+
+@pytest.mark.parametrize("text", POWERS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fitted_power_is_the_same_in_any_unit(text, seed):
+    x, has_floor = np.geomspace(0.05, 5, 300), "u" in text
+    y = x + 0.2 + np.hypot(0.02 * has_floor, 0.05 * (x + 0.2) ** 1.4) * normal(seed, 300)
+    found = optimize.minimize(
+        lambda q: -stats.norm.logpdf(y, q[0] * x + q[1], POWERS[text](q[0] * x + q[1], *q[2:])).sum(),
+        [1, 0.2, 0.05, 1.4, 0.02][: 4 + has_floor],
+        method="Nelder-Mead",
+        options={"xatol": 1e-8, "fatol": 1e-10, "maxfev": 9000},
+    )
+    fits = {unit: gradfit.fit("line", x, y * unit, noise=text) for unit in (1, 1e-9, 1e-3, 1e3, 1e9)}
+    for unit, fit in fits.items():
+        assert fit.converged and fit.params["w"] / unit == pytest.approx(found.x[0], rel=1e-5)
+        assert fit.noise_params["p"] == pytest.approx((found.x[3], fits[1].noise_params["p"][1]), rel=1e-3)
+        assert np.divide(fit.interval("w"), unit) == pytest.approx(fits[1].interval("w"), rel=1e-4)
+
+
 def test_a_wrong_noise_or_model_gets_a_note():
     y = TRUE * (1 + 0.05 * normal(6))
     assert [note.code for note in gradfit.fit(DECAY, X, y, noise="s").notes] == ["noise_misfit"]

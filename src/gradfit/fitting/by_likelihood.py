@@ -14,7 +14,7 @@ from gradfit.engine.state import STOPPED
 from gradfit.errors import InputError
 from gradfit.fitting import policy
 from gradfit.fitting.refusals import undefined_everywhere
-from gradfit.formula.graph import evaluate
+from gradfit.formula.graph import Node, evaluate, walk
 from gradfit.formula.parser import parse_expression
 from gradfit.models.constraints import Constraints
 from gradfit.models.formula import FormulaModel
@@ -111,6 +111,8 @@ def _with_coordinates(noise: NoiseFormula, values: dict[str, Any]) -> NoiseFormu
     """Of the parameters whose sign does not matter, a factor of the whole noise moves best in its logarithm.
 
     Any other may well end at zero, where it has no slope, but its square has.
+    The coefficient of a fitted power is a factor too: a step in the power moves it by a power of the data's unit,
+    so their valley is straight only in its logarithm.
     """
 
     def size(name: str, value: float) -> Any:
@@ -118,8 +120,31 @@ def _with_coordinates(noise: NoiseFormula, values: dict[str, Any]) -> NoiseFormu
 
     own = [name for name in noise.free if name not in noise.extra_names]
     even = [n for n in own if all(np.array_equal(size(n, v), size(n, -v)) for v in (values[n], _ANY_VALUE))]
-    factors = tuple(name for name in even if not np.any(size(name, 0.0)))
+    coefficients = _coefficients_of_powers(parse_expression(noise.text).right, own)
+    factors = tuple(
+        name
+        for name in own
+        if (name in even and not np.any(size(name, 0.0)))
+        or (name in coefficients and (abs(values[name]) if name in even else values[name]) > 0)
+    )
     return replace(noise, factors=factors, squared=tuple(name for name in even if name not in factors))
+
+
+def _coefficients_of_powers(root: Node, free: list[str]) -> set[str]:
+    """The names in a product with a power whose exponent is fitted."""
+
+    def parts(node: Node) -> list[Node]:
+        if node.op in ("mul", "div", "neg", "abs", "sqrt", "square"):
+            return [part for arg in node.args for part in parts(arg)]
+        return [node, *parts(node.args[0])] if node.op == "pow" else [node]
+
+    names, exponents, fitted = set(), 0, root.graph.bits(free)
+    for node in walk(root):
+        product = parts(node)
+        if any(part.op == "pow" and part.args[1].uses & fitted for part in product):
+            names |= {part for part in product if part.op == "name"}
+        exponents |= node.args[1].uses if node.op == "pow" else 0
+    return {name.value for name in names if not name.uses & exponents}
 
 
 def _sizes_fitted(
