@@ -14,6 +14,7 @@ from gradfit.formula.printing import replace_names
 from gradfit.formula.structure import linear_parameters
 from gradfit.formula.tokens import quote
 from gradfit.inference.prediction import quantile
+from gradfit.inference.separation import gentle_fit
 from gradfit.inference.solution import Solution
 from gradfit.models.model import Model
 from gradfit.models.parameters import Parameters
@@ -80,7 +81,11 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     if quantity.root.value in parameters.roles.positions and abs(value) < step:
         step = max(step, 1e-6 * np.ptp(solution.extent[0]))  # on the edge of a domain the error vanishes
     quantity = Quantity(solution.model, problem.parameters, text)
-    low, high = profile_ends(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits)
+    gentle = gentle_fit(problem, best, allowed) if solution.is_separated else None
+    if gentle:
+        step = float(gentle.error_of(quantity.at(gentle.point)[1][:, None])[0])
+        step = step if 0 < step < math.inf else 0.1 * abs(value) or 1.0
+    low, high = profile_ends(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits, gentle)
     return max(low, limits[0]), min(high, limits[1])
 
 
@@ -118,8 +123,12 @@ def profile_ends(
     allowed: float,
     step: float,
     limits: tuple[float, ...],
+    gentle: Estimate | None = None,
 ) -> tuple[float, float]:
-    """Where the least loss with the quantity held has risen by `allowed`."""
+    """Where the least loss with the quantity held has risen by `allowed`.
+
+    Separated outcomes leave no slope at `best`, so their walk sets out from the `gentle` curve.
+    """
     parameters, scale = problem.parameters, best.robust_scale
     place = parameters.places.get(quantity.root.value) if parameters.as_written else None
 
@@ -150,12 +159,15 @@ def profile_ends(
 
     def excess(target: float, near: Estimate) -> tuple[Estimate, float, float]:
         held, reached, loss = hold(target, near)
+        if gentle and near is not gentle and loss > best.loss + allowed / 2:
+            held, reached, loss = min((held, reached, loss), hold(target, gentle), key=lambda end: end[2])
         return held, reached, math.sqrt(max(loss - best.loss, 0.0) / allowed)
 
-    centre = quantity.at(best.point)[0]
+    centre = quantity.at((gentle or best).point)[0]
     keeps_sign = quantity.root.value in parameters.roles.scales and centre != 0
     low, high = (
-        _end(excess, best, centre, side * step, limit, keeps_sign) for side, limit in zip((-1, 1), limits)
+        _end(excess, gentle or best, centre, side * step, limit, keeps_sign, gentle is not None)
+        for side, limit in zip((-1, 1), limits)
     )
     return float(low), float(high)
 
@@ -167,6 +179,7 @@ def _end(
     step: float,
     limit: float,
     keeps_sign: bool,
+    saturates: bool,
 ) -> float:
     """Walk outwards until the excess passes 1, then close in. A walk that never gets there ends at `limit`."""
     inner, inner_excess, inner_reached = centre, 0.0, centre
@@ -187,6 +200,8 @@ def _end(
             near, inner, inner_excess, inner_reached = held, target, rise, reached
             if target == limit or (is_level and abs(target - centre) > far):
                 return limit
+            if saturates and outer is not None and excess(outer, near)[2] < 1:
+                outer = None  # that descent had set out from too far away
         else:
             outer, outer_excess = target, rise
         if outer is None:
@@ -194,8 +209,11 @@ def _end(
             wanted = (1 - rise) / slope if slope * step > 0 else farthest
             target = inner + min(wanted, farthest, key=abs)
         elif abs(outer - inner) < 1e-7 * abs(inner - centre) + 1e-15 * abs(inner):
-            return inner_reached
+            break
         else:
             share = (1 - inner_excess) / (outer_excess - inner_excess)
             target = inner + (outer - inner) * (share if share > 0 and (turn < 8 or turn % 2) else 0.5)
+    # Where probabilities round to 0 or 1, a jump of the loss shows only that the descent has lost its way.
+    if saturates and inner_excess < 0.99:
+        return 0.0 if keeps_sign and abs(inner) < 1e-3 * abs(centre) else limit
     return limit if outer is None else inner_reached

@@ -20,6 +20,7 @@ from gradfit.errors import InputError, Note
 from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.joint import JointAllowance
 from gradfit.inference.noise_test.single import allowance_for
+from gradfit.inference.separation import SEPARATED, is_separated
 from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure, standardised
@@ -118,6 +119,7 @@ class Solution:
     def read_rows_now(self) -> None:
         """Work out what the report needs of the rows, while the caller's arrays are as they were."""
         _ = self.estimate.history, self.misfit, self.likelihood_constant, self.scatter, self.allowance
+        _ = self.is_separated
 
     @property
     def _fitted(self) -> Problem:
@@ -242,13 +244,19 @@ class Solution:
         return Step(int(entry[0]), float(entry[1]), self.parameters.named(point))
 
     @cached_property
+    def is_separated(self) -> bool:
+        return self.can_profile and self.problem is not None and is_separated(self.problem, self.estimate)
+
+    @cached_property
     def ending(self) -> Note:
         """Of a fit that did not reach a minimum."""
+        if self.is_separated:
+            return SEPARATED
         return Note(self.estimate.status_name, _ENDINGS[self.estimate.status])
 
     def stated_notes(self) -> list[Note]:
         """Where the data contradict what the user stated of the noise or the parameters."""
-        return []
+        return [SEPARATED] if self.estimate.status < BUDGET_SPENT and self.is_separated else []
 
     # The curve and its residuals
 
