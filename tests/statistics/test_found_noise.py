@@ -200,3 +200,11 @@ def test_a_missed_season_on_drifting_noise_is_a_misfit(random):
     assert "misfit" in codes(
         gradfit.fit("line", x, x + np.sin(2 * np.pi * x) + NOISES["serial 0.8"][1](random, 2000))
     )
+
+
+def test_errors_do_not_follow_what_a_function_captured_once_that_changes(random):
+    x, powers = np.linspace(0, 1, 100), [1]
+    y = 2 * x + random.normal(0, 0.01, 100)
+    fit = gradfit.fit(lambda x, a: float(a) * x ** powers[0], x, y)
+    powers[0] = 3
+    assert fit.errors == pytest.approx(gradfit.fit("a*x", x, y).errors, rel=1e-5)

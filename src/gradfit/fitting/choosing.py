@@ -67,7 +67,8 @@ def choose_degree(request: Request, line: Model, source: Source, origin: Origin)
     residuals = y - np.cumsum(basis * (basis @ y)[:, None], axis=0)
     misses = (residuals / np.maximum(1 - np.cumsum(basis**2, axis=0), 1e-9)) ** 2
     scores = misses.mean(axis=1)
-    standard_errors = (misses - misses[scores.argmin()]).std(axis=1) / math.sqrt(rows.count)
+    unit = misses.max() or 1.0  # their squares could overflow
+    standard_errors = ((misses - misses[scores.argmin()]) / unit).std(axis=1) * unit / math.sqrt(rows.count)
     # One row with a large miss inflates the standard error as much as the score, so it is capped.
     slack = np.minimum(standard_errors, 8 * scores.min() / math.sqrt(rows.count)) + ROUNDING * np.mean(y**2)
     chosen = int((scores <= scores.min() + slack).argmax())
