@@ -160,6 +160,15 @@ def test_a_fitted_power_is_the_same_in_any_unit(text, seed):
         assert np.divide(fit.interval("w"), unit) == pytest.approx(fits[1].interval("w"), rel=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_a_floor_that_is_not_needed_leaves_the_fit_the_same_in_any_unit(seed):
+    x, text = np.linspace(1, 10, 60), "sqrt(u^2 + (s*prediction^p)^2)"
+    y = (x + 2) * (1 + 0.1 * normal(seed, 60))
+    fits = {unit: gradfit.fit("line", x, y * unit, noise=text) for unit in (1, 1e-6, 1e6)}
+    for unit, fit in fits.items():
+        assert fit.converged and fit.bic - 120 * math.log(unit) == pytest.approx(fits[1].bic, abs=0.01)
+
+
 def test_a_wrong_noise_or_model_gets_a_note():
     y = TRUE * (1 + 0.05 * normal(6))
     assert [note.code for note in gradfit.fit(DECAY, X, y, noise="s").notes] == ["noise_misfit"]

@@ -39,10 +39,14 @@ def maximise(
     _check_rows(problem, noise)
     ends, refusal = [], None
     for pilot in _pilots(plain, noise, rows, patience):
-        try:
-            ends.append(_descend(_set_out(plain, noise, given, rows, pilot), pilot, watcher))
-        except InputError as error:
-            refusal = refusal or error
+        for held in _first_powers(noise, given):
+            try:
+                ends.append(_descend(_set_out(plain, noise, given, held, rows, pilot), pilot, watcher))
+            except InputError as error:
+                refusal = refusal or error
+                continue
+            if watcher or ends[-1][1].converged:
+                break
         if watcher and ends:
             break
     if not ends:
@@ -80,15 +84,29 @@ def _pilots(plain: Problem, noise: NoiseFormula, rows: Rows, patience: int) -> I
                 yield relative
 
 
+def _first_powers(noise: NoiseFormula, given: Constraints) -> list[dict[str, float]]:
+    """What to hold while a start is found. A search for a power depends on the data's units, so it comes second."""
+    powers = {node.args[1].value for node in walk(parse_expression(noise.text).right) if node.op == "pow"}
+    held = {name: 1.0 for name in noise.free if name in powers and name not in given.names}
+    return [held, {}] if held else [{}]
+
+
 @np.errstate(all="ignore")
 def _set_out(
-    plain: Problem, noise: NoiseFormula, given: Constraints, rows: Rows, pilot: Estimate
+    plain: Problem,
+    noise: NoiseFormula,
+    given: Constraints,
+    held: dict[str, float],
+    rows: Rows,
+    pilot: Estimate,
 ) -> Likelihood:
     """The problem, with a noise that describes the pilot's residuals."""
     predicted = plain.evaluator.on_rows(rows, pilot.point)[0]
     residuals = (rows.y - predicted) * rows.weights
     columns = {PREDICTION: predicted} | {name: rows.columns[place] for name, place in noise.places.items()}
-    values = _sizes_fitted(noise, given, columns, residuals)
+    values = _sizes_fitted(
+        noise, Constraints(given.start, given.bounds, given.fixed | held), columns, residuals
+    )
     root = parse_expression(noise.text).right
     sizes = np.broadcast_to(evaluate(root, columns | values), rows.count)
     if (is_wrong := ~(np.isfinite(sizes) & (sizes != 0))).any():
