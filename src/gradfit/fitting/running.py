@@ -32,7 +32,7 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
         solution = _solve_plain(request, model, source, origin, patience)
     if not (type(source) is Rows and source.is_own):
         solution.read_rows_now()
-    elif not problem.evaluator.is_compiled:  # the function may depend on what its caller changes next
+    elif not solution.evaluator.is_compiled:  # the function may depend on what its caller changes next
         _ = solution.allowance
     return solution
 
