@@ -33,7 +33,7 @@ _CLEAR_Z, _LEAST_RHO = 4.5, 0.03  # a weaker likeness of neighbours does not cha
 
 def is_serial(problem: Problem, estimate: Estimate) -> bool:
     """Whether neighbours in the table are alike, by the fit's own sums or, if it left none, by some runs of rows."""
-    rho, count = estimate.serial / estimate.pearson, estimate.rows
+    rho, count = estimate.serial / (estimate.pearson or math.inf), estimate.rows
     if not rho:
         firsts = np.linspace(0, count - _RUN, min(_RUNS, count // _RUN)).astype(int)
         rows = problem.source.take((firsts[:, None] + np.arange(_RUN)).ravel())
