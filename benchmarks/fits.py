@@ -46,14 +46,13 @@ def without_a_start(name, model):
 
 
 def polynomial(rows, target):
-    x, y = MODELS["peak"].data(rows)
-    check_same(ours("poly5", x, y)[0], np.polyfit(x, y, 5)[::-1])
-    race(
-        f"degree 5, {rows:,} rows",
-        lambda: ours("poly5", x, y),
-        {"`polyfit`": lambda: np.polyfit(x, y, 5, cov=True)},
-        target,
-    )
+    """On its own shape the test of the noise passes. On a peak it fails, and the errors are worked out anew."""
+    x, peak = MODELS["peak"].data(rows)
+    own = np.polyval(np.polyfit(x, peak, 5), x) + np.random.default_rng(0).normal(0, 0.05, rows)
+    for name, y in (("degree 5", own), ("degree 5 that misses a peak", peak)):
+        check_same(ours("poly5", x, y)[0], np.polyfit(x, y, 5)[::-1])
+        peers = {"`polyfit`": lambda y=y: np.polyfit(x, y, 5, cov=True)}
+        race(f"{name}, {rows:,} rows", lambda y=y: ours("poly5", x, y), peers, target)
 
 
 def run():

@@ -3,11 +3,11 @@
 from numba.extending import register_jitable
 
 from gradfit.engine.interpreter import Job, gather, output, run, set_point
-from gradfit.engine.losses import is_robust
-from gradfit.engine.sweep import SUMS, weigh
+from gradfit.engine.losses import is_quadratic, is_robust
+from gradfit.engine.sweep import SUMS, read_targets, weigh
 from gradfit.engine.whiteness import serial_score, uneven_score
 from gradfit.jit.elementary import clip
-from gradfit.jit.kernels import Doubles, Integers, at, clear, inline, kernel
+from gradfit.jit.kernels import Doubles, Integers, at, clear, doubles, inline, kernel
 from gradfit.jit.lanes import WIDTH, any_of, broadcast, load, select, store
 from gradfit.noise.robust import TAMED_WIDTH
 
@@ -120,15 +120,25 @@ def score_fit(
     for first in range(0, count, job.block):
         size = min(job.block, count - first)
         run(job, job.once, job.stops[0], begin + first, size)
-        weigh(job, begin + first, size, at(r, first), rest)
+        if is_quadratic(job.loss):  # its sums are not wanted
+            read_targets(job, begin + first, size, at(r, first), job.matrix)
+        else:
+            weigh(job, begin + first, size, at(r, first), rest)
         values, moving = output(job, 0)
         for i in range(0, size, WIDTH):
-            store(f, first + i, load(values, i & moving))
-            if is_robust(job.loss):
-                store(r, first + i, clip(load(r, first + i), -reach, reach))
-    for k in range(inputs):
-        for first in range(0, count, job.block):
-            gather(job, k, begin + first, min(job.block, count - first), at(x, k * count + first))
+            value, residual = load(values, i & moving), load(r, first + i)
+            if is_quadratic(job.loss):
+                residual = (residual - value) * load(job.matrix, i)
+            elif is_robust(job.loss):
+                residual = clip(residual, -reach, reach)
+            store(f, first + i, value)
+            store(r, first + i, residual)
+    if inputs == 1 and job.columns[1] == 1:
+        x = at(doubles(job.columns[0]), begin)
+    else:
+        for k in range(inputs):
+            for first in range(0, count, job.block):
+                gather(job, k, begin + first, min(job.block, count - first), at(x, k * count + first))
     return score_curve(x, inputs, f, r, count, fitted, even, at(rest, SCORES), rest)
 
 

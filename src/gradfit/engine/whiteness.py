@@ -99,7 +99,7 @@ def uneven_score(key: Doubles, r: Doubles, count: int) -> float:
 
 @inline
 def _drift(r: Doubles, count: int, fitted: int, squares: float) -> float:
-    """A faint slow drift hides from neighbours, but shows in the means of long blocks."""
+    """The variance of long blocks' means, beside white noise's. A faint slow drift hides from neighbours."""
     between = 0.0
     for block in range(_BLOCKS):
         first, end, added = block * count // _BLOCKS, (block + 1) * count // _BLOCKS, broadcast(0.0)
@@ -107,9 +107,7 @@ def _drift(r: Doubles, count: int, fitted: int, squares: float) -> float:
             values, _, new = _piece(at(r, first), i, end - first)
             added = fma(values, new, added)
         between += total(added) ** 2 / (end - first)
-    freedom = _BLOCKS - min(fitted, 4)
-    z = (between / freedom / (squares / (count - fitted)) - 1.0) * math.sqrt(0.5 * freedom)
-    return _unskewed(z, math.sqrt(8.0 / freedom)) / DRIFT_LIMIT
+    return between / (_BLOCKS - min(fitted, 4)) / (squares / (count - fitted))
 
 
 @kernel
@@ -125,10 +123,10 @@ def serial_score(r: Doubles, count: int, fitted: int, even_share: Doubles) -> fl
         return 0.0
     rho = total(products) / rss
     z = (rho + fitted / dof) * per_correlation(count, dof)  # a smooth curve takes some likeness out
-    score = max(
-        z / SERIAL_LIMIT,
-        -z / ALTERNATING_LIMIT,
-        _drift(r, count, fitted, rss) if count >= DRIFT_ROWS else 0.0,
-    )
-    even_share[0] = math.sqrt(1.0 - rho * rho) if score > 1.0 else 1.0
+    score, share = max(z / SERIAL_LIMIT, -z / ALTERNATING_LIMIT), 1.0 - rho * rho
+    if count >= DRIFT_ROWS:
+        drift, freedom = _drift(r, count, fitted, rss), _BLOCKS - min(fitted, 4)
+        z = _unskewed((drift - 1.0) * math.sqrt(0.5 * freedom), math.sqrt(8.0 / freedom))
+        score, share = max(score, z / DRIFT_LIMIT), min(share, 1.0 / (1.0 + 0.5 * rho * rho * drift))
+    even_share[0] = math.sqrt(share) if score > 1.0 else 1.0
     return score

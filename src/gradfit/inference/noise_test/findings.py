@@ -51,7 +51,8 @@ def standardise(
 def in_error_basis(jacobian: np.ndarray, estimate: Estimate) -> np.ndarray:
     """A direction that the data do not determine gets a row of zeros."""
     factor = np.where(estimate.dependent[..., None] != 0, 0.0, estimate.covariance_factor)
-    return np.nan_to_num(factor @ jacobian, posinf=0.0, neginf=0.0)
+    basis = factor @ jacobian
+    return basis if np.isfinite(basis.sum()) else np.nan_to_num(basis, posinf=0.0, neginf=0.0)
 
 
 def examine(

@@ -107,7 +107,7 @@ def without(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
 def fit_levels(columns: Any, predicted: np.ndarray, residuals: np.ndarray, basis: np.ndarray) -> Levels:
     """`residuals` have a mean square of 1, and `predicted` is in their units."""
     count = residuals.shape[1]
-    knots = min(max(round(math.sqrt(count) / 2), _POWERS), 24)
+    knots = min(max(round(math.sqrt(count) / 2), _POWERS), 16)
     top = np.abs(predicted).max(axis=1, keepdims=True) + 1e-100
 
     def by_prediction(chosen: Any, terms: int) -> Levels:
