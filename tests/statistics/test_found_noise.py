@@ -208,3 +208,11 @@ def test_errors_do_not_follow_what_a_function_captured_once_that_changes(random)
     fit = gradfit.fit(lambda x, a: float(a) * x ** powers[0], x, y)
     powers[0] = 3
     assert fit.errors == pytest.approx(gradfit.fit("a*x", x, y).errors, rel=1e-5)
+
+
+@pytest.mark.parametrize("sigma", [0.03, np.linspace(0.01, 0.1, 100)])
+@pytest.mark.parametrize(("formula", "start"), [(DECAY, TRUTH), ("poly3", None)])
+def test_short_arrays_with_sigma_give_what_lists_give(formula, start, sigma, random):
+    x, y, _, _ = simulated(random, 100, rho=0.7)
+    quick, plain = (gradfit.fit(formula, each, y, start=start, sigma=sigma) for each in (x, list(x)))
+    assert str(quick) == str(plain)

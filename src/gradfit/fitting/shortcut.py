@@ -22,16 +22,16 @@ from gradfit.solvers.problem import Problem
 from gradfit.tables.arrays import FLOAT
 
 MOST_ROWS = 4_096
+_WIDEST_SIGMAS = 1e6  # the ratio beyond which one row might drown the rest
 _TINY = 1e-270  # a sum of squares too near the end of float64
 
 
 @functools.lru_cache(maxsize=256)
-def _prepare(text: str, started: tuple[str, ...], has_sigmas: bool) -> tuple[Problem, Origin] | None:
+def _prepare(text: str, started: tuple[str, ...], sigmas: int) -> tuple[Problem, Origin] | None:
     """A problem that lacks only its rows and its start. A search takes too long for the shortcut to matter."""
     rows, constraints = Rows(np.eye(2), 1), Constraints()
     constraints.names = started
-    sigma = 1.0 if has_sigmas else None
-    request = Request(constraints, sigma, noise="auto", sigma_x=sigma)
+    request = Request(constraints, 1.0 if sigmas else None, noise="auto", sigma_x=1.0 if sigmas > 1 else None)
     try:
         _, model, selection = request.bind(text, *gather(rows.x[0], rows.y, None))
         problem = request.problem(model, rows)
@@ -48,10 +48,11 @@ def _prepare(text: str, started: tuple[str, ...], has_sigmas: bool) -> tuple[Pro
 def quick_fit(
     text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any], sigma: Any, sigma_x: Any
 ) -> Solution | None:
-    """`sigma` and `sigma_x` come together, or not at all."""
+    """`sigma_x` comes only with `sigma`."""
     if not (x.dtype is FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
         return None
-    prepared = _prepare(text, tuple(given), sigma is not None)
+    sigmas = () if sigma is None else (sigma,) if sigma_x is None else (sigma, sigma_x)
+    prepared = _prepare(text, tuple(given), len(sigmas))
     if prepared is None or not prepared[0].parameters.size < len(x) <= MOST_ROWS:
         return None
     pattern, origin = prepared
@@ -62,7 +63,7 @@ def quick_fit(
     for name, (low, high) in pattern.ranges.items():
         if not low <= start.get(name, low) <= high:
             return None
-    rows = Rows(np.array((x, y)), 1) if sigma is None else _with_sigmas(x, y, sigma, sigma_x)
+    rows = Rows(np.array((x, y)), 1) if sigma is None else _with_sigmas(x, y, *sigmas)
     if rows is None or not (
         _are_moderate(x, y, start) if start else rows.all_finite()
     ):  # a polynomial needs the extent anyway
@@ -81,9 +82,10 @@ def _with_sigmas(x: np.ndarray, y: np.ndarray, *sigmas: Any) -> Rows | None:
         is_column = type(sigma) is np.ndarray and sigma.dtype is FLOAT and sigma.shape == x.shape
         if not (is_column or isinstance(sigma, float)):
             return None
-    matrix = np.empty((4, len(x)))
-    matrix[0], matrix[1], (matrix[2], matrix[3]) = x, y, sigmas
-    if not (matrix[2:].min() > _TINY**0.5 and matrix[2:].max() < _TINY**-0.5):
+    matrix = np.empty((2 + len(sigmas), len(x)))
+    matrix[0], matrix[1], matrix[2], matrix[-1] = x, y, sigmas[0], sigmas[-1]
+    least, greatest = matrix[2:].min(), matrix[2:].max()
+    if not (least > _TINY**0.5 and greatest < min(_TINY**-0.5, _WIDEST_SIGMAS * least)):
         return None
     np.reciprocal(matrix[2], out=matrix[2])
     return Rows(matrix, 1)

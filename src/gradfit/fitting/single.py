@@ -69,7 +69,7 @@ def fit(
     is_plain = data is bounds is fixed is weights is where is callback is trials is censored is priors is None
     if (
         is_plain
-        and (sigma is None) is (sigma_x is None)
+        and (sigma is not None or sigma_x is None)
         and type(x) is np.ndarray is type(y)
         and type(model) is str
         and loss == "squares"
