@@ -27,11 +27,11 @@ _TINY = 1e-270  # a sum of squares too near the end of float64
 
 
 @functools.lru_cache(maxsize=256)
-def _prepare(text: str, started: tuple[str, ...], sigmas: int) -> tuple[Problem, Origin] | None:
+def _prepare(text: str, started: tuple[str, ...], sigmas: int, noise: str) -> tuple[Problem, Origin] | None:
     """A problem that lacks only its rows and its start. A search takes too long for the shortcut to matter."""
     rows, constraints = Rows(np.eye(2), 1), Constraints()
     constraints.names = started
-    request = Request(constraints, 1.0 if sigmas else None, noise="auto", sigma_x=1.0 if sigmas > 1 else None)
+    request = Request(constraints, 1.0 if sigmas else None, noise=noise, sigma_x=1.0 if sigmas > 1 else None)
     try:
         _, model, selection = request.bind(text, *gather(rows.x[0], rows.y, None))
         problem = request.problem(model, rows)
@@ -46,13 +46,13 @@ def _prepare(text: str, started: tuple[str, ...], sigmas: int) -> tuple[Problem,
 
 
 def quick_fit(
-    text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any], sigma: Any, sigma_x: Any
+    text: str, x: np.ndarray, y: np.ndarray, given: dict[str, Any], sigma: Any, sigma_x: Any, noise: str
 ) -> Solution | None:
     """`sigma_x` comes only with `sigma`."""
     if not (x.dtype is FLOAT is y.dtype and x.ndim == 1 and x.shape == y.shape):
         return None
     sigmas = () if sigma is None else (sigma,) if sigma_x is None else (sigma, sigma_x)
-    prepared = _prepare(text, tuple(given), len(sigmas))
+    prepared = _prepare(text, tuple(given), len(sigmas), noise)
     if prepared is None or not prepared[0].parameters.size < len(x) <= MOST_ROWS:
         return None
     pattern, origin = prepared

@@ -73,10 +73,12 @@ def fit(
         and type(x) is np.ndarray is type(y)
         and type(model) is str
         and loss == "squares"
-        and method == "auto" == noise
+        and method == "auto"
+        and type(noise) is str
+        and noise in ("auto", "white")
     ):
         is_dict = start is None or type(start) is dict
-        if is_dict and (solution := quick_fit(model, x, y, start or {}, sigma, sigma_x)):
+        if is_dict and (solution := quick_fit(model, x, y, start or {}, sigma, sigma_x, noise)):
             return Fit(solution)
     constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):
