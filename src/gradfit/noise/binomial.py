@@ -8,7 +8,7 @@ from gradfit.errors import InputError, Note
 from gradfit.jit.kernels import inline
 from gradfit.jit.lanes import Lanes, broadcast, select, sqrt
 from gradfit.noise.base import Noise, Sample, Terms, Totals, ratio_test
-from gradfit.noise.poisson import Poisson
+from gradfit.noise.poisson import Poisson, dispersion
 
 _count_terms = inline(Poisson.row_terms)
 _LAST_DIGIT = 2.0**-53  # a probability that is nearer to 1 rounds to it
@@ -106,13 +106,7 @@ class Binomial(Noise):
     def scatter(self, totals: Totals, dof: int, sample: Sample) -> tuple[float, float]:
         """Rows that expect hardly a success or a failure, as single trials do, say nothing of it."""
         means, residuals = sample()
-        variances = means * (1 - means) * totals.weight / totals.rows
-        full = variances >= 1
-        freedom = full.sum() - totals.rank
-        if freedom < 1:
-            return 1.0, 0.0
-        ratio = np.sum(residuals[full] ** 2) / freedom
-        return float(ratio), float(freedom / np.mean(1 + 0.5 / variances[full]))
+        return dispersion(residuals, means * (1 - means) * totals.weight / totals.rows, totals.rank)
 
     def scatter_note(self, ratio: float, verdict: str) -> Note | None:
         text = (

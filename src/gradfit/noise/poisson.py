@@ -69,11 +69,7 @@ class Poisson(Noise):
     def scatter(self, totals: Totals, dof: int, sample: Sample) -> tuple[float, float]:
         """Nearly empty bins say little and scatter wildly, so they are left out."""
         means, residuals = sample()
-        full = means >= 1
-        freedom = full.sum() - totals.rank
-        if freedom < 1:
-            return 1.0, 0.0
-        return float(np.sum(residuals[full] ** 2) / freedom), float(freedom / np.mean(1 + 0.5 / means[full]))
+        return dispersion(residuals, means, totals.rank)
 
     def scatter_note(self, ratio: float, verdict: str) -> Note | None:
         text = (
@@ -84,3 +80,12 @@ class Poisson(Noise):
 
     def nested_test(self, gain: float, extra: int, reduced_chi2: float, dof: int) -> tuple[float, float]:
         return ratio_test(gain, extra)
+
+
+def dispersion(residuals: np.ndarray, variances: np.ndarray, rank: int) -> tuple[float, float]:
+    """`Noise.scatter` for counts, from the rows whose variance is at least one count."""
+    full = variances >= 1
+    freedom = full.sum() - rank
+    if freedom < 1:
+        return 1.0, 0.0
+    return float(np.sum(residuals[full] ** 2) / freedom), float(freedom / np.mean(1 + 0.5 / variances[full]))

@@ -68,7 +68,6 @@ def examine(
     weighted, influence, doubt, levels = basis.copy(), basis.copy(), 1 / freedom, None
     if len(chosen := np.flatnonzero(uneven)):
         levels = fit_levels([c[chosen] for c in columns], predicted[chosen], residuals[chosen], basis[chosen])
-        residuals = residuals.copy()
         residuals[chosen], weighted[chosen] = levels.residuals, levels.basis
         influence[chosen] *= levels.deviations[:, None]
         doubt[chosen] *= 1.5 * levels.terms

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,14 @@ from gradfit.inference.noise_test.causes import CAUSES
 from gradfit.inference.noise_test.findings import in_error_basis, shares, with_sandwich
 from gradfit.inference.noise_test.levels import Level, fit_levels, orthonormal, without
 from gradfit.inference.noise_test.many import alike, residuals_of
-from gradfit.inference.noise_test.screen import LEAST_DOF, in_order, signs_of
-from gradfit.inference.noise_test.single import WHOLE_ROWS, is_rounding, is_tested
+from gradfit.inference.noise_test.screen import LEAST_DOF, LEAST_RHO, in_order, signs_of
+from gradfit.inference.noise_test.single import EXAMINED_ROWS, is_rounding, is_tested
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.residuals import f_score, order_along
 
 _CELLS = 50_000
 _CURVES_DIFFER, _LEAST_SPREAD = 3.8, 0.02  # a z-score, and the variance of the curves' variances that matters
-_LEAST_RHO = 0.03
 
 
 @dataclass
@@ -88,7 +87,7 @@ def allow_jointly(
         return None
 
     sandwiches, causes = np.zeros((len(batch), curves.size, curves.size)), list[int]()
-    variances, freedom = np.ones(len(batch)), np.full(len(batch), dof / 3.0)
+    variances, freedom = np.empty((2, len(batch)))
     for lot in lots:
         if serial and lot.clean.shape[1] - curves.size >= LEAST_DOF:
             found = _correlated(lot, differ, batch.noise.is_known, causes)
@@ -100,7 +99,7 @@ def allow_jointly(
     shared = np.ix_(range(len(batch)), common, common)
     sandwiches[shared] = sandwiches[shared].sum(axis=0)
     cause = CAUSES[int(np.median(causes))] if causes else ""
-    level = level and Level(level.column, level.knots, level.weights, level.unit * unit)
+    level = level and replace(level, unit=level.unit * unit)
     return JointAllowance(
         with_sandwich(curves, sandwiches), freedom, np.sqrt(variances), level, cause, bool(level or differ)
     )
@@ -153,14 +152,14 @@ def _serial(lots: list[_Lot]) -> tuple[float, bool]:
     taken = _total(lots, lambda lot: lot.weighted[..., 1:] * lot.weighted[..., :-1])
     rho = products / squares + taken / dof
     spread = math.sqrt(_total(lots, lambda lot: (lot.clean[:, 1:] * lot.clean[:, :-1]) ** 2)) / squares
-    return min(rho, 0.99), rho > max(_LEAST_RHO, (SERIAL_LIMIT + 0.2) * max(spread, 1 / math.sqrt(dof)))
+    return min(rho, 0.99), rho > max(LEAST_RHO, (SERIAL_LIMIT + 0.2) * max(spread, 1 / math.sqrt(dof)))
 
 
 def _level(lots: list[_Lot], rho: float) -> Level | None:
     """One course of the noise for all curves, from residuals that have their leverage made up for."""
     kept = np.concatenate([1 - (lot.basis**2).sum(axis=1).ravel() for lot in lots])
     used = np.flatnonzero(kept > 0.2)
-    used = used[np.linspace(0, len(used) - 1, min(len(used), WHOLE_ROWS)).astype(int)]
+    used = used[np.linspace(0, len(used) - 1, min(len(used), EXAMINED_ROWS)).astype(int)]
     if len(used) < LEAST_DOF:
         return None
     arrays = [[lot.residuals, lot.predicted, *lot.x] for lot in lots]

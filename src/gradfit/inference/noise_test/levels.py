@@ -165,10 +165,8 @@ def _fit_weights(shapes_at: Any, residuals: np.ndarray, basis: np.ndarray) -> li
         if weights is None:
             weights = 1 / (shapes.shape[1] * shapes.mean(axis=2)[:, None] + 1e-3)
         for step in (_scaled, _scored):
-            relative = shapes / (weights @ shapes + _LEAST_VARIANCE)
-            weights = step(
-                weights, relative, squares[:, None] / (weights @ shapes + _LEAST_VARIANCE), kept[:, None]
-            )
+            variances = weights @ shapes + _LEAST_VARIANCE
+            weights = step(weights, shapes / variances, squares[:, None] / variances, kept[:, None])
         deviations = np.sqrt((weights @ shapes)[:, 0] + _LEAST_VARIANCE)
         weighted, inverse = orthonormal(basis / deviations[:, None])
         standardised = without(weighted, residuals / deviations)

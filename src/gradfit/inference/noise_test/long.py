@@ -18,7 +18,7 @@ from gradfit.inference.noise_test.findings import (
     standardise,
 )
 from gradfit.inference.noise_test.levels import Level, cholesky
-from gradfit.inference.noise_test.screen import is_sorted_by_y, serial_signs
+from gradfit.inference.noise_test.screen import LEAST_RHO, is_sorted_by_y, serial_signs
 from gradfit.inference.noise_test.spectrum import cosines, fit_spectra
 from gradfit.models.evaluator import Evaluator
 from gradfit.noise import Noise
@@ -28,7 +28,7 @@ from gradfit.solvers.residuals import standardised
 _STRETCHES = 2_048
 _RUNS, _RUN = 32, 128
 _CELLS = 1 << 19  # of the Jacobian at a time
-_CLEAR_Z, _LEAST_RHO = 4.5, 0.03  # a weaker likeness of neighbours does not change the errors
+_CLEAR_Z = 4.5
 
 
 def is_serial(problem: Problem, estimate: Estimate) -> bool:
@@ -39,7 +39,7 @@ def is_serial(problem: Problem, estimate: Estimate) -> bool:
         rows = problem.source.take((firsts[:, None] + np.arange(_RUN)).ravel())
         residuals = standardised(problem, rows, estimate)[1]
         rho, count = residuals[1:] @ residuals[:-1] / (residuals @ residuals), rows.count
-    return bool(abs(rho) > max(_LEAST_RHO, _CLEAR_Z / math.sqrt(count)))
+    return bool(abs(rho) > max(LEAST_RHO, _CLEAR_Z / math.sqrt(count)))
 
 
 def examine_long(
@@ -71,16 +71,14 @@ def examine_long(
     if count < 4 * size + 32:
         return found._replace(serial=np.zeros(1), spectra=None)
     excess = math.log((residuals * residuals).mean() / variance + 1e-300)
-    serial = max(
-        abs(excess) * math.sqrt(count / 2) / _CLEAR_Z,
-        serial_signs(residuals, size)[0],
-    )
+    between = serial_signs(residuals, size)[0]
+    serial = max(abs(excess) * math.sqrt(count / 2) / _CLEAR_Z, between)
     found.serial[0] = serial if serial >= 1 else 0.0
     if not found.serial[0]:
         found.dof[0] = found.point_dof[0] = sample.count if level else source.count
         return found._replace(spectra=None)
     spectra = fit_spectra(cosines(residuals), cosines(weighted)[None], shares(waves))
-    if serial_signs(residuals, size)[0] < ALSO_SERIAL:  # the stretches are longer than the noise's memory
+    if between < ALSO_SERIAL:  # the stretches are longer than the noise's memory
         flat = np.full_like(spectra.variances, (residuals * residuals).sum() / (count - size))
         spectra = spectra._replace(variances=flat, dof=np.array([count - size]), cause=np.array([NOISE]))
     record_spectra(found, [0], spectra, waves, np.array([variance]), problem.noise)

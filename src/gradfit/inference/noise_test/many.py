@@ -9,7 +9,7 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.inference.noise_test.findings import allowing, examine, in_error_basis, standardise
 from gradfit.inference.noise_test.screen import LEAST_DOF, signs_of_rows
-from gradfit.inference.noise_test.single import WHOLE_ROWS, allowance_for, can_be_tested, is_tested
+from gradfit.inference.noise_test.single import EXAMINED_ROWS, allowance_for, can_be_tested, is_tested
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import evaluate_all, score_all, with_factors
 from gradfit.threads import in_parallel
@@ -23,7 +23,7 @@ def allow_in_each(batch: Batch, estimate: Estimate) -> None:
         return
     is_quick = batch.evaluator.is_compiled and not batch.parameters.roles.thresholds
     rows, ranks = batch.rows_per_curve, estimate.rank
-    together = is_quick & (rows <= WHOLE_ROWS) & (rows - ranks >= LEAST_DOF)
+    together = is_quick & (rows <= EXAMINED_ROWS) & (rows - ranks >= LEAST_DOF)
     if together.any():
         failed = np.flatnonzero(score_all(batch, estimate, together) >= 1)
         failed = failed[can_be_tested(estimate.take(failed))]

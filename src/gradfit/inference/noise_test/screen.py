@@ -10,6 +10,7 @@ from gradfit.noise import Noise
 from gradfit.solvers.residuals import shuffled
 
 LEAST_DOF = 10
+LEAST_RHO = 0.03  # a weaker likeness of neighbours does not change the errors
 _SORTED, _FEWEST_STEPS = 0.97, 6  # the share of the steps that go one way, and their number
 _TREND = 0.5  # the net change of an input, beside the sum of its steps
 

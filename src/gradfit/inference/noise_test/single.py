@@ -15,7 +15,7 @@ from gradfit.models.program import Program
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure
 
-_SAMPLE_ROWS, WHOLE_ROWS = 2_048, 16_384
+_SAMPLE_ROWS, EXAMINED_ROWS = 2_048, 16_384
 _ROUNDING = 1e-12
 
 
@@ -46,25 +46,25 @@ def _fails_the_screen(problem: Problem, estimate: Estimate) -> bool:
     rows, evaluator, noise, rank = problem.source, problem.evaluator, problem.noise, estimate.rank
     if rows.count - rank < LEAST_DOF:
         return False
-    if type(rows) is not Rows or rows.count > WHOLE_ROWS:
+    if type(rows) is not Rows or rows.count > EXAMINED_ROWS:
         if not can_be_tested(estimate):
             return False
-        rows = problem.some_rows(max(WHOLE_ROWS if rows.count <= WHOLE_ROWS else _SAMPLE_ROWS, 8 * rank))
+        rows = problem.some_rows(
+            max(EXAMINED_ROWS if rows.count <= EXAMINED_ROWS else _SAMPLE_ROWS, 8 * rank)
+        )
         if rows.count < problem.source.count and _hides_from_a_sample(problem, estimate):
             return True
     if isinstance(evaluator, Program):
         scoring = noise.code, estimate.robust_scale, 1, 0.0
         return evaluator.score_residuals(rows, estimate.point, scoring, rank, noise.assumes_even) >= 1
-    signs = _signs(problem, rows, estimate)
+    signs = _signs(problem, rows, estimate, 0)[0]
     return bool(max(signs.serial[0], signs.uneven[0]) >= 1)
 
 
 @np.errstate(all="ignore")
 def _allowance(problem: Problem, estimate: Estimate) -> Allowance | None:
-    rows = problem.some_rows(max(WHOLE_ROWS, 8 * estimate.size))
-    signs = _signs(problem, rows, estimate)
-    table = problem.evaluator.on_rows(rows, estimate.point, estimate.size)
-    residuals, factors = standardise(problem.noise, rows.y, rows.weights, table[0], estimate)
+    rows = problem.some_rows(max(EXAMINED_ROWS, 8 * estimate.size))
+    signs, table, residuals, factors = _signs(problem, rows, estimate, estimate.size)
     unit = math.sqrt(residuals @ residuals / (rows.count - estimate.rank))
     if problem.noise.is_quadratic:
         unit = math.sqrt(estimate.rss / (estimate.rows - estimate.rank))
@@ -87,7 +87,10 @@ def _hides_from_a_sample(problem: Problem, estimate: Estimate) -> bool:
 
 
 @np.errstate(all="ignore")
-def _signs(problem: Problem, rows: Rows, estimate: Estimate) -> Signs:
-    predicted, noise = problem.evaluator.on_rows(rows, estimate.point), problem.noise
-    residuals, _ = standardise(noise, rows.y, rows.weights, predicted, estimate)
-    return signs_of_rows(noise, [x[None] for x in rows.x], rows.y[None], predicted, residuals, estimate.rank)
+def _signs(problem: Problem, rows: Rows, estimate: Estimate, width: int) -> tuple[Signs, Any, Any, Any]:
+    """With what they were read from: the value and `width` derivatives, the residuals, and the rows' factors."""
+    table, noise = problem.evaluator.on_rows(rows, estimate.point, width), problem.noise
+    residuals, factors = standardise(noise, rows.y, rows.weights, table[0], estimate)
+    columns = [x[None] for x in rows.x]
+    signs = signs_of_rows(noise, columns, rows.y[None], table[:1], residuals[None], estimate.rank)
+    return signs, table, residuals, factors
