@@ -1,5 +1,6 @@
 """Runs a tape over a block of rows. Each instruction is one vectorised loop."""
 
+import ctypes
 import operator
 from typing import Any
 
@@ -9,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from gradfit.engine.tape import INSTRUCTION, LOAD, OPCODES, Tape
+from gradfit.engine.tape import CALL, INSTRUCTION, LOAD, OPCODES, Tape
 from gradfit.formula.operations import OPERATIONS, Operation
 from gradfit.jit.elementary import VECTORISED
 from gradfit.jit.kernels import (
@@ -28,6 +29,16 @@ from gradfit.jit.kernels import (
 from gradfit.jit.lanes import WIDTH, emit_each_lane, emit_load, emit_store, lanes, load, store
 
 
+class Callee(Struct):
+    """A routine at work for one job. Its first field, `kernel`, holds the address of
+
+        kernel(callee, result: int, is_first: int, count: int, out: Doubles) -> None
+
+    which writes a block of one result, in whole lanes. `is_first` says that the block is a new one. `out` may be
+    the memory of an operand. Such kernels are compiled only when a model needs them.
+    """
+
+
 @struct
 class Job(Struct):
     """A tape, the memory that it runs in, and the rows and loss that it runs on. One thread uses it at a time."""
@@ -39,6 +50,7 @@ class Job(Struct):
     inputs: int
     block: int
     scalar_space: int
+    callees: Integers  # their addresses
     slots: Doubles
     matrix: Doubles  # a block of row scales, then of [Jacobian | residual], a column after another
     dots: Doubles
@@ -58,7 +70,12 @@ class Job(Struct):
         slots = aligned(tape.space + (len(tape.outputs) + 1) * (tape.block + WIDTH))
         first = WIDTH * tape.inputs
         slots[first : first + WIDTH * len(tape.constants)] = tape.constants.repeat(WIDTH)
-        return cls(
+        callees = [
+            routine.start([(address(slots[k:]), int(k >= tape.scalar_space)) for k in offsets], tape.block)
+            for routine, offsets in tape.calls
+        ]
+        job = cls(
+            callees=np.array([*map(ctypes.addressof, callees), 0], np.int64),
             code=tape.code,
             once=tape.once,
             stops=tape.stops,
@@ -70,6 +87,8 @@ class Job(Struct):
             matrix=slots[tape.space :],
             dots=np.empty(len(tape.outputs)),
         )
+        job.arrays.at_work = callees
+        return job
 
 
 def aligned(count: int) -> np.ndarray:
@@ -151,6 +170,17 @@ def _execute(_: Any, instruction: Any, slots: Any, scalar_space: Any, count: Any
     return types.void(instruction, slots, types.int64, types.int64), emit
 
 
+@intrinsic
+def _call(_: Any, callee: Any, result: Any, is_first: Any, count: Any, out: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        pointer = builder.inttoptr(args[0], ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[arg.type for arg in args[1:]]])
+        function = builder.load(builder.inttoptr(args[0], kind.as_pointer().as_pointer()))
+        builder.call(function, [pointer, *args[1:]])
+
+    return types.void(types.int64, types.int64, types.int64, types.int64, out), emit
+
+
 @kernel
 def run(job: Job, begin: int, end: int, first: int, count: int) -> None:
     """Instructions `begin` to `end`, on `count` rows from row `first`."""
@@ -158,6 +188,9 @@ def run(job: Job, begin: int, end: int, first: int, count: int) -> None:
         instruction = at(job.code, k * INSTRUCTION)
         if instruction[0] == LOAD:
             gather(job, instruction[2], first, count, at(job.slots, instruction[1]))
+        elif instruction[0] == CALL:
+            out = at(job.slots, instruction[1])
+            _call(job.callees[instruction[2]], instruction[3], instruction[4], padded(count), out)
         else:
             _execute(instruction, job.slots, job.scalar_space, count)
 

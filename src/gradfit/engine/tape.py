@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradfit.formula.graph import Node, walk
+from gradfit.formula.graph import Node, Routine, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.jit.lanes import WIDTH
 
 OPCODES = {name: code for code, name in enumerate(OPERATIONS)}
-LOAD = len(OPCODES)
+LOAD, CALL = len(OPCODES), len(OPCODES) + 1
 INSTRUCTION = 5  # opcode, result, three operands
 CACHE_DOUBLES = 100_000  # a block's slots should stay in the second-level cache
 
@@ -21,6 +21,7 @@ class Tape:
 
     Operands are offsets into one workspace: first the scalars, one `Lanes` each, then a block a slot.
     Instructions before `once` use no column. Those before `stops[k]` give the value and k derivatives.
+    `calls` are the routines that it calls, each with its operands.
     """
 
     code: np.ndarray
@@ -32,6 +33,7 @@ class Tape:
     scalar_space: int
     space: int
     block: int
+    calls: tuple[tuple[Routine, tuple[int, ...]], ...]
 
 
 def build_tape(
@@ -53,8 +55,19 @@ def build_tape(
     offsets |= {node: scalar_space + slot * (block + WIDTH) for node, slot in slots.items()}
     places = {name: i for i, name in enumerate(columns)}
     code: list[int] = []
+    calls: dict[tuple[Routine, tuple[Node, ...]], int] = {}
     for node in (*once, *order):
-        if node.args:
+        if node.op == "call":
+            routine, result = node.value
+            is_first = (routine, node.args) not in calls
+            code += [
+                CALL,
+                offsets[node],
+                calls.setdefault((routine, node.args), len(calls)),
+                result,
+                is_first,
+            ]
+        elif node.args:
             code += [OPCODES[node.op], offsets[node], *[offsets[a] for a in node.args], 0, 0][:INSTRUCTION]
         else:
             code += [LOAD, offsets[node], places[node.value], 0, 0]
@@ -68,6 +81,7 @@ def build_tape(
         scalar_space=scalar_space,
         space=scalar_space + count * (block + WIDTH),
         block=block,
+        calls=tuple((routine, tuple(offsets[a] for a in args)) for routine, args in calls),
     )
 
 
@@ -84,7 +98,7 @@ def _with_cheap_powers(outputs: Sequence[Node]) -> list[Node]:
         elif node.op == "pow" and node.args[0] in logged:
             new[node] = args[1].times(args[0].apply("log")).apply("exp")
         elif args != node.args:
-            new[node] = node.graph.apply(node.op, *args)
+            new[node] = node.with_args(args)
     return [new[node] for node in outputs]
 
 

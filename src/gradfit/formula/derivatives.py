@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from gradfit.formula.graph import Node, walk
-from gradfit.formula.operations import OPERATIONS
 
 
 def differentiate(root: Node, names: Sequence[str]) -> list[Node]:
@@ -13,7 +12,7 @@ def differentiate(root: Node, names: Sequence[str]) -> list[Node]:
     for node in reversed(walk(root)):
         if not node.args or node not in adjoints:
             continue
-        for arg, partial in zip(node.args, OPERATIONS[node.op].partials(node, *node.args)):
+        for arg, partial in zip(node.args, node.partials()):
             if arg.uses & wanted:
                 term = adjoints[node].times(partial)
                 adjoints[arg] = adjoints[arg] + term if arg in adjoints else term

@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from gradfit.formula.operations import OPERATIONS
+
+
+class Routine:
+    """Results that no formula gives, such as a root or a convolution. A tape calls compiled code for them.
+
+    Each result is a node whose `op` is "call" and whose `value` is the routine and the result's number.
+    """
+
+    def partials(self, node: Node) -> Sequence[Node | float]:
+        """Of that result, by each of its arguments."""
+        return [0] * len(node.args)
+
+    def start(self, operands: Sequence[tuple[int, int]], block: int) -> Any:
+        """The engine's `Callee`, for one job. `operands` are each argument's address and stride there."""
+        raise NotImplementedError
 
 
 class Node:
@@ -22,6 +37,18 @@ class Node:
 
     def apply(self, op: str, *others: Node | float) -> Node:
         return self.graph.apply(op, self, *others)
+
+    def with_args(self, args: Sequence[Node]) -> Node:
+        """The same operation on other nodes, which may be of another graph."""
+        graph = args[0].graph
+        if self.op in OPERATIONS:
+            return graph.apply(self.op, *args)
+        return graph.unfolded(self.op, args, self.value)
+
+    def partials(self) -> Sequence[Node | float]:
+        if self.op == "call":
+            return self.value[0].partials(self)
+        return OPERATIONS[self.op].partials(self, *self.args)
 
     def times(self, other: Node | float) -> Node:
         return self.graph.apply("times", self, other)
@@ -99,6 +126,18 @@ class Graph:
                 node = self.number(float(OPERATIONS[op].array(*[np.float64(a.value) for a in args])))
         return self._nodes.setdefault((op, args), node)
 
+    def unfolded(self, op: str, args: Sequence[Node], value: Any = None) -> Node:
+        """An operation that is not in the table: a routine's result, or one that a later pass replaces."""
+        key, uses = (op, tuple(args), value), 0
+        for arg in args:
+            uses |= arg.uses
+        # It has a name of its own, so that nothing above it is taken for a constant.
+        uses = uses or self.name(" unfolded").uses
+        return self._nodes.get(key) or self._nodes.setdefault(key, Node(self, op, key[1], value, uses))
+
+    def call(self, routine: Routine, result: int, args: Sequence[Node]) -> Node:
+        return self.unfolded("call", args, (routine, result))
+
     def _simplified(self, op: str, args: tuple[Node, ...]) -> Node | None:
         a, b = args[0], args[-1]
         if op in ("mul", "times"):
@@ -120,12 +159,15 @@ class Graph:
         return None
 
 
-def walk(*roots: Node) -> list[Node]:
-    """Every node under the roots, arguments first. No recursion: a sum may have thousands of terms."""
+def walk(*roots: Node, ends: Container[Node] = ()) -> list[Node]:
+    """Every node under the roots and not under `ends`, arguments first.
+
+    No recursion: a sum may have thousands of terms.
+    """
     seen = set(roots)
     found = list(seen)
     for node in found:
-        for arg in node.args:
+        for arg in () if node in ends else node.args:
             if arg not in seen:
                 seen.add(arg)
                 found.append(arg)
@@ -141,8 +183,19 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
     new = dict(replacements)
     for node in walk(root):
         if node not in new:
-            new[node] = root.graph.apply(node.op, *[new[a] for a in node.args]) if node.args else node
+            new[node] = node.with_args([new[a] for a in node.args]) if node.args else node
     return new[root]
+
+
+def graft(roots: Sequence[Node], graph: Graph, meanings: Mapping[Node, Node]) -> list[Node]:
+    """The expressions in another graph, where `meanings` gives what some of their nodes are there."""
+    new: dict[Node, Node] = dict(meanings)
+    for node in walk(*roots, ends=meanings):
+        if node.args and node not in new:
+            new[node] = node.with_args([new[a] for a in node.args])
+        elif node not in new:
+            new[node] = graph.name(node.value) if node.op == "name" else graph.number(node.value)
+    return [new[root] for root in roots]
 
 
 def evaluate_all(nodes: Iterable[Node], lookup: Callable[[str], Any]) -> dict[Node, Any]:
