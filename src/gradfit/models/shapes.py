@@ -45,8 +45,6 @@ def distance(gap: Node, columns: Sequence[Node], units: Sequence[Node], size: fl
         return [
             *[part + change for part, change in zip(shift, move)],
             *normal,
-            *along,
-            caution,
             square,
             1 - is_far,
         ]
