@@ -16,6 +16,8 @@ except ImportError as error:
         "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'gradfit[sklearn]'"
     ) from error
 
+import json
+
 from gradfit.compat import pickles
 from gradfit.compat.arguments import usable_rows
 from gradfit.compat.gaps import with_weightless_gaps
@@ -28,12 +30,13 @@ from gradfit.errors import InputError
 from gradfit.fitting.choosing import chooser_of
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import run, warn_of_failure
+from gradfit.formula.catalogue import Entry
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.calling import Caller
 from gradfit.models.constraints import Constraints
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.function import FunctionModel
-from gradfit.models.kinds import kind_of
+from gradfit.models.kinds import restored
 from gradfit.models.model import Model
 from gradfit.models.traced import x_names
 from gradfit.noise import LOSSES
@@ -178,6 +181,8 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         extended, model, selection = request.bind("poly1" if chooses else self.model, table, x, y)
         if extended is not table:
             raise InputError("The function captures an array as long as the data. Make it a column of X.")
+        if model.is_stacked:
+            raise InputError("A regressor predicts one real y, so fit this model with gradfit.fit.")
         if selection.binding.left_formula:
             raise InputError("A regressor predicts y itself. Transform y with TransformedTargetRegressor.")
         return model, selection
@@ -192,12 +197,14 @@ def _plain_curve(solution: Solution, names: Names) -> dict[str, Any]:
     }
     if isinstance(model, FunctionModel):
         return curve | {"function": model.caller.function, "axes": model.caller.axes}
+    if system := model.to_json().get("system"):
+        curve["system"] = json.dumps(system, default=list)
     return curve | {"formula": model.text, "columns": model.columns}
 
 
 def _evaluator(curve: dict[str, Any], parameters: Names) -> Evaluator:
     if "formula" in curve:
-        model = _model(curve["formula"], curve["columns"], parameters)
+        model = _model(curve["formula"], curve["columns"], parameters, curve.get("system", "null"))
         return model.evaluator(as_written=not curve["chebyshev"])
     caller = Caller(curve["function"], None, ())
     caller.axes = curve["axes"]
@@ -205,8 +212,8 @@ def _evaluator(curve: dict[str, Any], parameters: Names) -> Evaluator:
 
 
 @functools.lru_cache(maxsize=64)
-def _model(text: str, columns: Names, parameters: Names) -> Model:
-    return kind_of(text)(text, columns, parameters)
+def _model(text: str, columns: Names, parameters: Names, system: str) -> Model:
+    return restored(text, columns, parameters, Entry("", ""), json.loads(system))
 
 
 def _is_ready(X: Any, y: Any) -> bool:

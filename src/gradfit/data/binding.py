@@ -1,22 +1,23 @@
 """Deciding which of a formula's names are columns of the table, and which column is to be explained."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from gradfit import limits
 from gradfit.data.matching import Columns, near_misses
 from gradfit.errors import InputError, Note
 from gradfit.formula.catalogue import CATALOGUE, Entry
-from gradfit.formula.graph import names_in
 from gradfit.formula.naming import named_model, suggestion
 from gradfit.formula.parser import Formula, parse
 from gradfit.formula.structure import terms
+from gradfit.formula.system import own_names
 from gradfit.formula.tokens import quote
 from gradfit.text import listing
 
 Names = tuple[str, ...]
 _BARE_COLUMN = "is a column of the data, so it is added and not fitted. If you meant a parameter, rename it."
-_BARE_MODEL = "is taken as a parameter. If you meant the model, write it out, or add only names of models."
+_BARE_MODEL = "is taken as a parameter. If you meant the model, give it a count: {}[1]."
 
 
 class NeedsNumericNames(Exception):
@@ -37,6 +38,8 @@ class Binding:
     parameters: Names
     targets: tuple[dict[str, str], ...]
     notes: tuple[Note, ...] = ()
+    label: str = ""  # for the left side, where the formula is not the user's own
+    responses: Mapping[str, str] = field(default_factory=dict)  # columns that are not inputs, by symbol
 
     @property
     def left_formula(self) -> Formula | None:
@@ -44,12 +47,30 @@ class Binding:
         formula = parse(self.formula)
         return formula if formula.left and formula.left.op != "name" else None
 
+    @property
+    def target_label(self) -> str:
+        """The left side, as the user would recognise it."""
+        if self.label or (formula := self.left_formula):
+            return self.label or formula.left_text  # type: ignore[union-attr]
+        return next(iter(self.targets[0].values())) if len(self.targets) == 1 else "y"
+
 
 @functools.lru_cache(maxsize=256)
 def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, parameters: Names) -> Binding:
     """`x` and `y` are the columns that the caller named, and `parameters` the names given values or bounds."""
     entry = named_model(text, len(x))
-    formula = parse(entry.formula if entry else text)
+    return bind_formula(parse(entry.formula if entry else text), entry, names, numeric, x, y, parameters)
+
+
+def bind_formula(
+    formula: Formula,
+    entry: Entry | None,
+    names: Names,
+    numeric: Names | None,
+    x: Names,
+    y: Names,
+    parameters: Names,
+) -> Binding:
     columns = Columns(names)
     x, y = tuple(map(columns.require, x)), tuple(map(columns.require, y))
     left, unplaced = _left_side(formula, columns, y)
@@ -61,7 +82,7 @@ def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, par
                 f"{entry.about} takes one input column, not {len(x)}. Name one, or write a formula."
             )
         candidates = [f"x{k}" for k in range(1, len(x) + 1)] if "w1*x1" in entry.formula else ["x"]
-    right = _named_inputs(candidates, x) if x else _found_inputs(candidates, columns, explained)
+    right = named_inputs(candidates, x) if x else found_inputs(candidates, columns, explained)
     lacks_x = not x and "x" in candidates and "x" not in right and (not right or bool(entry))
 
     if not explained and (y_column := columns.find(unplaced[0])) and y_column not in right.values():
@@ -81,12 +102,12 @@ def bind(text: str, names: Names, numeric: Names | None, x: Names, y: Names, par
     if not entry:
         unused = [] if x else [name for name in names if name not in {*right.values(), *y, *explained}]
         _check_formula(formula, right, [name for name in found if name not in parameters], unused, names)
-    _check_parameters(found, parameters, right)
+    check_parameters(found, parameters)
     for name, column in right.items():
         if column in explained or column in y:
             raise InputError(
                 f"{name} is the column to be explained, so it cannot stand on the right side too. "
-                "If it is a parameter, rename it or name the input column with x= (--x)."
+                "If it is a parameter, rename it or name the input column with x= (--x). For a shape, write 0 = …."
             )
     inputs = tuple(name for name in candidates if name in right)
     targets = tuple({**left, unplaced[0]: column} for column in y) if unplaced else (left,)
@@ -98,22 +119,22 @@ def _left_side(formula: Formula, columns: Columns, y: Names) -> tuple[dict[str, 
     """The left side's names that are columns, and the one that stands for `y`, if any."""
     if formula.left is None:
         return {}, ["y"]
-    names = names_in(formula.left)
+    names = own_names(formula.left)
     if not names:
         raise InputError("The left side has no column. Write the column to be explained there.")
     if y and len(names) == 1:
-        return {}, names
+        return {}, list(names)
     found = {name: column for name in names if (column := columns.find(name))}
     unplaced = [name for name in names if name not in found]
     if unplaced and not (unplaced == ["y"] and (y or not found)):
         raise InputError(
             f"{unplaced[0]} on the left side is not a column. Use one of: {listing(columns.names)}; "
-            "parameters belong on the right side."
+            "parameters belong on the right side. For a shape, write 0 = …."
         )
     return found, unplaced
 
 
-def _named_inputs(candidates: list[str], x: Names) -> dict[str, str]:
+def named_inputs(candidates: list[str], x: Names) -> dict[str, str]:
     """A named column answers to its own name, and to x, or to x1, x2, … if there are several."""
     named = Columns(x)
     found = {name: column for name in candidates if (column := named.find(name, len(name) > 1))}
@@ -124,7 +145,7 @@ def _named_inputs(candidates: list[str], x: Names) -> dict[str, str]:
     return found or {name: column for name in candidates if (column := named.find(name))}
 
 
-def _found_inputs(candidates: list[str], columns: Columns, explained: set[str]) -> dict[str, str]:
+def found_inputs(candidates: list[str], columns: Columns, explained: set[str]) -> dict[str, str]:
     def matches(any_case: bool) -> dict[str, str]:
         found = {name: columns.find(name, any_case or len(name) > 1) for name in candidates}
         return {name: c for name, c in found.items() if c and (c == name or c not in explained)}
@@ -157,13 +178,13 @@ def _check_formula(
     if not right:
         remedy = f"Write it in x, or in: {listing(names)}."
         if any(name in CATALOGUE for name in loose):
-            remedy = "Named models can only be added, as in gaussian + gaussian + line."
+            remedy = "To use a named model here, give it a count, as in gaussian[1]."
         elif len(loose) == 1 and len(loose[0]) > 3:
             remedy = suggestion(loose[0])
         raise InputError(f"The formula uses no column, so it draws no curve. {remedy}")
 
 
-def _check_parameters(found: Names, given: Names, right: dict[str, str]) -> None:
+def check_parameters(found: Names, given: Names) -> None:
     if len(found) > limits.PARAMETERS:
         raise InputError(
             f"The model has {len(found):,} parameters, and the limit is {limits.PARAMETERS:,}. Use fewer."
@@ -174,10 +195,15 @@ def _check_parameters(found: Names, given: Names, right: dict[str, str]) -> None
 
 def _bare_terms(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:
     """Names that are added as they stand, where something else may have been meant."""
-    notes = []
-    for name in [node.value for _, node in terms(formula.right) if node.op == "name"]:
+    notes, bare = [], {node.value for _, node in terms(formula.right) if node.op == "name"}
+    for name in sorted(bare):
         if name in right and len(right) > 1:
             notes.append(Note("bare_column", f"{name} {_BARE_COLUMN}"))
-        elif name in CATALOGUE and name not in right and name != "constant":
-            notes.append(Note("bare_model", f"{name} {_BARE_MODEL}"))
+    for name in formula.names:
+        if (
+            name not in right
+            and (entry := CATALOGUE.get(name))
+            and (entry.peaks or name in bare - {"constant"})
+        ):
+            notes.append(Note("bare_model", f"{name} {_BARE_MODEL.format(name)}"))
     return tuple(notes)

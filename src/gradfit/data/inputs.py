@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Number
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gradfit.data.binding import Binding, Names, NeedsNumericNames, bind
 from gradfit.data.cluster import DaskTable, Partitions, is_dask
+from gradfit.data.pairing import paired
 from gradfit.data.pieces import Pieces
 from gradfit.data.rows import Source
 from gradfit.data.selection import Selection
+from gradfit.data.stack import Stack, Tables
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_array
 from gradfit.tables.limits import Limits
@@ -20,6 +23,7 @@ from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table
 
 _XY = ("x", "y")
+Bound = TypeVar("Bound")
 
 
 def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]:
@@ -49,6 +53,24 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
     return table, ("x",) if "x" in arrays else x_names, ("y",) if "y" in arrays else y_names
 
 
+def gather_each(models: Sequence[Any], x: Any, y: Any, data: Any, *typed: Any) -> Tables:
+    """For a list of models. Each of x, y and data is a list with an entry for each model, or one for them all."""
+    if not models or not all(isinstance(model, str) for model in models):
+        raise InputError("A list of models must hold formulas as text, so write any function as a formula.")
+    if isinstance(data, list | tuple) and len(data) != len(models):
+        raise InputError(
+            f"There are {len(models)} models and {len(data)} tables. Give one table for each model."
+        )
+
+    def each(given: Any) -> Sequence[Any]:
+        is_list = isinstance(given, list | tuple) and len(given) == len(models)
+        return given if is_list and not any(isinstance(v, Number) for v in given) else [given] * len(models)
+
+    words = [word for given in typed for word in each(given)]
+    parts = [paired(*own)[:3] for own in zip(each(data), each(x), each(y))]
+    return Tables([gather(x, y, data, model, *words) for model, (data, x, y) in zip(models, parts)])
+
+
 def _names(given: Any) -> Names:
     if isinstance(given, str):
         return (given,)
@@ -58,6 +80,7 @@ def _names(given: Any) -> Names:
 
 
 def words_in(texts: Iterable[Any]) -> list[str]:
+    texts = [text for given in texts for text in (given.values() if isinstance(given, dict) else [given])]
     typed = [text for text in texts if isinstance(text, str)]
     return typed + [quoted or word for text in typed for quoted, word in re.findall(r"`([^`]+)`|(\w+)", text)]
 
@@ -123,17 +146,30 @@ class WithArrays(Table):
 def bind_text(
     text: str, table: Table, x: Names, y: Names, parameters: Names, aside: Iterable[Any] = ()
 ) -> Binding:
+    return with_numeric_names(bind, text, table, x, y, parameters, aside)
+
+
+def with_numeric_names(
+    binder: Callable[..., Bound],
+    text: str,
+    table: Table,
+    x: Names,
+    y: Names,
+    parameters: Names,
+    aside: Iterable[Any],
+) -> Bound:
     """`aside` names columns that have another job, such as sigma, and so are not taken for x or y."""
     try:
-        return bind(text, table.names, None, x, y, parameters)
+        return binder(text, table.names, None, x, y, parameters)
     except NeedsNumericNames:
-        taken = {name.casefold() for name in aside if isinstance(name, str)}
+        names = [name for given in aside for name in (given.values() if isinstance(given, dict) else [given])]
+        taken = {name.casefold() for name in names if isinstance(name, str)}
         numeric = tuple(name for name in table.numeric_names() if name.casefold() not in taken)
-        return bind(text, table.names, numeric, x, y, parameters)
+        return binder(text, table.names, numeric, x, y, parameters)
 
 
 def source_of(table: Table, selection: Selection) -> Source:
-    if not table.large:
+    if not table.large or isinstance(selection, Stack):
         return selection.rows(table)
     pieces = Partitions(table, selection) if isinstance(table, DaskTable) else Pieces(table, selection)
     return pieces if selection.rows_independent else pieces.whole()

@@ -173,8 +173,17 @@ class Rows(Source):
         rows.around = self.around
         return rows
 
-    def sorted(self) -> "Rows":
-        return self.take(self.columns[0].argsort(kind="stable"))
+    def counted_as(self, other: "Rows") -> "Rows":
+        """These rows, which came from the table as the other ones did."""
+        self.read, self.excluded, self.missing = other.read, other.excluded, other.missing
+        self.kept, self.locate = other.kept, other.locate
+        return self
+
+    def sorted(self, is_stacked: bool = False) -> "Rows":
+        """By the first column; or in a stack, by curve and then by that."""
+        return self.take(
+            np.lexsort([self.x[0], self.x[-1]]) if is_stacked else self.x[0].argsort(kind="stable")
+        )
 
     def place(self, index: int) -> str:
         index = index if self.kept is None else int(self.kept[index])

@@ -1,5 +1,6 @@
 """How a table becomes rows: which columns, which condition, which weights, and what is dropped or refused."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -55,28 +56,34 @@ class Selection:
                 self.extras[text] = columns_of(text, names, aliases)
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns of the table that are read as x."""
+        return self.binding.columns
+
+    @property
+    def compared(self) -> list[str]:
+        """Those that may be compared as text."""
+        return [c for text, own in self.extras.items() if re.search("[=!]=", text) for c in own.values()]
+
+    @property
     def needed(self) -> list[str]:
-        mappings = (*self.binding.targets, *self.extras.values())
+        mappings = (*self.binding.targets, self.binding.responses, *self.extras.values())
         return list(dict.fromkeys([*self.binding.columns, *[c for m in mappings for c in m.values()]]))
 
     @property
     def target_label(self) -> str:
-        """The left side, as the user would recognise it."""
-        targets = self.binding.targets
-        if formula := self.binding.left_formula:
-            return formula.left_text
-        return next(iter(targets[0].values())) if len(targets) == 1 else "y"
+        return self.binding.target_label
 
     def tolerant(self, table: Table, first: int | None = None) -> Table:
         """The table, in which a word does no harm if `where` leaves its row out."""
-        return table if self.where is None else KeptRows(table, partial(self._kept, table, first))
+        return table if self.where is None else KeptRows(table, partial(self.kept, table, first))
 
     def rows(self, table: Table, first: int | None = None) -> Rows:
         """`first` is the position of a piece in its table, for sigma or weights given as an array."""
         binding, uncertainty, table = self.binding, self.uncertainty, self.tolerant(table, first)
         if self.has_sigma:
             uncertainty = in_unit_of_y(uncertainty, self.extras, table, self.target_label)
-        columns = [self._input(table, name) for name in binding.columns]
+        columns = [self.input(table, name) for name in binding.columns]
         ys, sides = map(list, zip(*[self._target(table, target, first) for target in binding.targets]))
         size = len(ys[0])
         for column in columns + ys:
@@ -120,7 +127,7 @@ class Selection:
             return False
         return self.noise.allows_negative or rows.extent[rows.inputs, 0] >= 0
 
-    def _input(self, table: Table, name: str) -> np.ndarray:
+    def input(self, table: Table, name: str) -> np.ndarray:
         values = table.numbers(name)
         if values.dtype.kind == "f":
             return values
@@ -167,6 +174,8 @@ class Selection:
     def _per_row(
         self, given: Any, name: str, table: Table, first: int | None, size: int, clock: Clock | None = None
     ) -> np.ndarray:
+        if isinstance(given, Mapping):
+            raise InputError(f"{name} by output needs a model of several outputs. Give it without the dict.")
         if isinstance(given, float) and size <= CHUNK_ROWS:  # the commonest case, in a tenth of the time
             return np.full(size, given)
         if isinstance(given, str):
@@ -183,7 +192,7 @@ class Selection:
             values = Clock("", clock.unit).numbers(values)
         return np.broadcast_to(_measured(np.asarray(values), name), size)
 
-    def _kept(self, table: Table, first: int | None, size: int) -> np.ndarray:
+    def kept(self, table: Table, first: int | None, size: int) -> np.ndarray:
         if isinstance(self.where, str):
             return np.broadcast_to(selected(self.where, self.extras[self.where], table, self.clocks), size)
         mask = self._per_row(self.where, "where", table, first, size)

@@ -16,6 +16,7 @@ from gradfit.fitting.request import Request
 from gradfit.fitting.running import run
 from gradfit.formula.catalogue import CATALOGUE
 from gradfit.formula.naming import split_sides
+from gradfit.formula.statements import split
 from gradfit.inference import quality
 from gradfit.inference.solution import Candidate, Origin, Ranking, Solution
 from gradfit.models.constraints import Constraints
@@ -34,7 +35,13 @@ _FINALISTS = 10
 def chooser_of(given: Any, request: Request | None = None) -> Any:
     """What runs in place of a fit, if the model is one that chooses."""
     name = split_sides(given)[1].lower() if isinstance(given, str) else ""
-    if name in _CHOOSERS and request and (request.constraints.names or request.priors):
+    if name in _CHOOSERS and len(split(given)) > 1:
+        raise InputError(f"{name} chooses a whole model, so it cannot stand among other statements.")
+    if (
+        name in _CHOOSERS
+        and request
+        and (request.constraints.names or request.constraints.patterns or request.priors)
+    ):
         raise InputError(
             f"{name} chooses the parameters, so it takes no start, bounds, fixed values or priors. Name a model."
         )

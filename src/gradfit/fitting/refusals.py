@@ -3,6 +3,7 @@
 import numpy as np
 
 from gradfit.data.rows import Rows
+from gradfit.data.stack import CURVE
 from gradfit.errors import InputError
 from gradfit.formula.graph import evaluate_all, walk
 from gradfit.formula.printing import node_text
@@ -27,10 +28,13 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
         if np.isfinite(table).all():
             return InputError("The squared residuals overflow. Divide y by a power of ten.")
         wrong = ~np.isfinite(table).all(axis=0)
-    if not problem.evaluator.is_compiled:
-        place = rows.place(int(wrong.argmax()))
+    if not problem.evaluator.is_compiled or parameters.hints is not parameters.expression:
+        place, kind = (
+            rows.place(int(wrong.argmax())),
+            "model" if problem.evaluator.is_compiled else "function",
+        )
         return InputError(
-            f"The function is not finite in {place} for any start tried. Give a start where it is."
+            f"The {kind} is not finite in {place} for any start tried. Give a start where it is."
         )
     values = {**parameters.by_name(point), **dict(zip(parameters.columns, columns))}
     nodes = walk(parameters.expression)
@@ -40,7 +44,11 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
     faults = [(node, at) for node, at in faults if at.any()] or [(parameters.expression, wrong)]
     node, at = min(faults, key=lambda fault: bool(fault[0].uses & free))
     index = int(at.argmax())
-    where = ", ".join(f"{name} = {column[index]:g}" for name, column in zip(parameters.columns[:4], columns))
+    where = ", ".join(
+        f"{name} = {column[index]:g}"
+        for name, column in zip(parameters.columns[:4], columns)
+        if name != CURVE
+    )
     term = node_text(node)[:200]
     return InputError(
         f"{term} has no finite value in {rows.place(index)}, where {where}"

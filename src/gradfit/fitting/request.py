@@ -9,6 +9,7 @@ from gradfit.data.binding import Binding, Names
 from gradfit.data.noisy_inputs import by_name
 from gradfit.data.rows import Source
 from gradfit.data.selection import Selection
+from gradfit.data.stack import Stack, StackBinding, tables_in
 from gradfit.descent.methods import as_method
 from gradfit.engine.estimate import Step
 from gradfit.errors import InputError
@@ -22,11 +23,15 @@ from gradfit.fitting.noise_options import (
     stated_noise,
     weighting_of,
 )
+from gradfit.formula.naming import X_RANGE
 from gradfit.models.constraints import Constraints, named_numbers
 from gradfit.models.kinds import kind_of
 from gradfit.models.model import Model
 from gradfit.models.orthogonal import orthogonal
 from gradfit.noise import LOSSES, NoiseFormula, Squares
+from gradfit.noise.censored import Censored
+from gradfit.noise.covariance import Covariance
+from gradfit.noise.serial import Autoregressive
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.tables.table import Table
 
@@ -43,6 +48,7 @@ class Request:
 
     noise_constraints = Constraints()
     asides: Mapping[str, Any] = {}  # the marks, and the columns in a formula of the noise
+    levels: Names = ()  # the output of each curve, where each output's noise has a size of its own
     noisy_inputs: tuple[int, ...] = ()  # their places among the columns of the model, once that is bound
 
     def __init__(
@@ -100,6 +106,11 @@ class Request:
         """Whether there is more to the loss than the engine sums."""
         return self.noise.has_own_likelihood or bool(self.priors)
 
+    @property
+    def goes_alone(self) -> bool:
+        """Whether each of many curves must be fitted by itself."""
+        return self.is_stated or bool(self.levels)
+
     def but(self, **changes: Any) -> "Request":
         other = object.__new__(Request)
         other.__dict__.update(self.__dict__, **changes)
@@ -120,31 +131,52 @@ class Request:
         table, model, binding = kind_of(given).bind(
             given, table, x, y, constraints, (self.uncertainty, self.marks, *own, *self.sigma_x.values(), *by)
         )
+        self.constraints = self.constraints.matched(
+            (*[n for n in model.parameters if n not in X_RANGE], *own)
+        )
+        if isinstance(binding, StackBinding):
+            self._suit_stack(binding)
         if isinstance(self.noise, NoiseFormula):
-            self.noise_constraints, self.constraints = self.constraints.only(own.__contains__), constraints
+            self.noise_constraints = self.constraints.only(own.__contains__)
+            self.constraints = self.constraints.only(lambda name: name not in own)
             self.noise_constraints.start = named_numbers(self.noise_constraints.start, "start")
             marks = {} if self.marks is None else {self.noise.kind: self.marks}
-            self.noise, columns = placed(self.noise, self.noise_constraints, binding, table.names, len(marks))
+            self.noise, columns = placed(
+                self.noise, self.noise_constraints, binding, tables_in(table)[0].names, len(marks)
+            )
             self.asides = marks | {f"column {column!r}": column for column in columns}
             self.uncertainty = (
                 1.0 if self.uncertainty is None else self.uncertainty
             )  # asides follow the weights
-        selection = self.selection(model, binding, table.names)
+        selection = self._selection(model, binding, table)
         self.noisy_inputs = tuple(selection.sigma_x)
-        return table, model, selection
+        return table, model.suited_to(table, selection), selection
 
-    def selection(self, model: Model, binding: Binding, names: Names) -> Selection:
+    def _suit_stack(self, binding: StackBinding) -> None:
+        noise, is_bare = self.noise, self.uncertainty is None
+        if not noise.rows_independent or isinstance(noise, Autoregressive | Covariance):
+            raise InputError("Correlated noise needs a model of one real output, so leave it out.")
+        if noise.names and len({member.binding.columns for member in binding.members}) > 1:
+            raise InputError(
+                "A model of the noise needs outputs with the same inputs, so give sigma in its place."
+            )
+        if len(binding.outputs) > 1 and is_bare and isinstance(noise, Censored) and noise.text == "noise_sd":
+            raise InputError(
+                "Limits in a model of several outputs need the noise of each, so give sigma by output."
+            )
+        if binding.has_shape and noise.power:
+            raise InputError(
+                f"A distance has no {noise.name} noise, so fit a shape by squares or a robust loss."
+            )
+        if len(binding.outputs) > 1 and is_bare and not (noise.is_absolute or noise.has_own_likelihood):
+            self.levels = tuple(member.output for member in binding.members)
+
+    def _selection(self, model: Model, binding: Binding, table: Table) -> Selection:
         are_independent = model.rows_independent and self.noise.rows_independent
-        return Selection(
-            binding,
-            names,
-            self.noise,
-            self.uncertainty,
-            self.where,
-            are_independent,
-            self.sigma_x,
-            self.asides,
-        )
+        options = self.noise, self.uncertainty, self.where, are_independent, self.sigma_x, self.asides
+        if isinstance(binding, StackBinding):
+            return Stack(binding, table, *options)
+        return Selection(binding, table.names, *options)
 
     def problem(self, model: Model, source: Source, as_written: bool = False) -> Problem:
         evaluator = model.evaluator(self.constraints.fixed_among(model.parameters), as_written)

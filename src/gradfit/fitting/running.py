@@ -10,6 +10,7 @@ from gradfit.engine.state import BUDGET_SPENT
 from gradfit.errors import FitWarning, InputError
 from gradfit.fitting import policy
 from gradfit.fitting.by_descent import descend
+from gradfit.fitting.levels import solve_with_levels
 from gradfit.fitting.refusals import undefined_everywhere
 from gradfit.fitting.request import Request
 from gradfit.fitting.stated import solve_stated
@@ -23,6 +24,15 @@ _HUGE = 1e140
 def run(request: Request, model: Model, source: Source, origin: Origin, patience: int = PATIENCE) -> Solution:
     check_size_of_y(source)
     check_weights(source, len(model.parameters) - len(request.constraints.fixed))
+    if request.levels:
+        problem = request.problem(model, source)
+        watcher = None if request.method or request.priors else request.watcher(problem)
+        problem, estimate = solve_with_levels(problem, request.levels, watcher, patience)
+        if estimate.merit == math.inf:
+            raise undefined_everywhere(problem, estimate.point)
+        if not (request.method or request.priors):
+            return Solution(problem, estimate, origin)
+        request, source = request.but(noise=problem.noise, levels=()), problem.source
     if request.method and len(request.constraints.fixed) < len(model.parameters):
         return descend(request, request.method, model, source, origin)
     if request.is_stated:  # the solver keeps bounds and priors only on the user's own parameters

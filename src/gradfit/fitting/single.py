@@ -1,6 +1,6 @@
 """`fit`: from what the user passed to a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.binding import Names
 from gradfit.data.cluster import DaskTable
-from gradfit.data.inputs import gather, source_of
+from gradfit.data.inputs import gather, gather_each, source_of
 from gradfit.data.noisy_inputs import by_name
 from gradfit.data.pairing import paired
 from gradfit.data.selection import HoldsLimits
@@ -27,7 +27,7 @@ from gradfit.tables.table import Table
 
 
 def fit(
-    model: str | Callable[..., Any],
+    model: str | Sequence[str] | Callable[..., Any],
     x: Any = None,
     y: Any = None,
     *,
@@ -49,11 +49,13 @@ def fit(
 ) -> Fit:
     """Fit a model to data.
 
-    model: a formula, a model's name, "poly", "auto", or a function f(x, a, b, …).
+    model: a formula, a model's name, several statements, "poly", "auto", or a function f(x, a, b, …).
+        A list of models goes with a list of tables, and parameters of one name are one parameter.
     x, y: arrays, or names of columns of `data`. Several names as y are replicates.
     data: a file's name, a data frame or a dict of columns.
-    start, fixed, bounds: a value, or (low, high), for any of the parameters.
+    start, fixed, bounds: a value, or (low, high), for any of the parameters. A key may end in *.
     sigma: each y's standard deviation, taken as true; or a square matrix, their covariance.
+        For several outputs, this and the weights may be a dict by output.
     sigma_x: the same for x, or a dict of them by input. Zero means exact.
     weights: relative weights on the squared residuals, in proportion to 1/sigma².
     where: a condition that selects rows, such as "x > 2".
@@ -82,13 +84,18 @@ def fit(
             return Fit(solution)
     constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):
-        data, x, y, sigma, weights, where, trials, censored, sigma_x = paired(
-            data, x, y, sigma, weights, where, trials, censored, sigma_x
-        )
+        typed = where, sigma, weights, trials, censored, noise_text(noise), sigma_x
+        table: Table
+        x_names: Names
+        y_names: Names
+        if isinstance(model, list | tuple):
+            table, x_names, y_names = gather_each(model, x, y, data, *typed), (), ()
+        else:
+            data, x, y, sigma, weights, where, trials, censored, sigma_x = paired(
+                data, x, y, sigma, weights, where, trials, censored, sigma_x
+            )
+            table, x_names, y_names = gather(x, y, data, model, *typed)
         sigma_x = by_name(sigma_x)
-        table, x_names, y_names = gather(
-            x, y, data, model, where, sigma, weights, trials, censored, noise_text(noise), *sigma_x.values()
-        )
         if type(table) is DaskTable:
             table, (sigma, weights, where, trials, censored) = table.taking_in(
                 sigma=sigma, weights=weights, where=where, trials=trials, censored=censored

@@ -23,6 +23,7 @@ class Entry:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     peaks: tuple[tuple[str, str, str], ...] = ()
     rises: tuple[tuple[str, str], ...] = ()
+    parts: dict[str, str] = field(default_factory=dict)  # of a sum: each component's name and formula
 
 
 _POSITIVE = (0.0, math.inf)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gradfit.errors import InputError
-from gradfit.formula.graph import Node
+from gradfit.formula.graph import Node, walk
 
+IMAGINARY = " i"  # the name that stands for 1j in a graph
+_OF_REAL_VALUES = {"convolve": "A convolution", "root": "An implicit equation", "distance": "A shape"}
 _LONGEST_PRODUCT = 16  # a whole power up to here is multiplied out, which is exact at zero too
 
 
@@ -40,6 +42,27 @@ def apply(op: str, *args: Complex) -> Complex:
         name = "A comparison" if op.startswith(("less", "equal")) else op
         raise InputError(f"{name} needs real values. Take re, im, abs or arg of the complex one first.")
     return _RULES[op](*args)
+
+
+def in_parts(root: Node) -> Complex:
+    return each_in_parts(root)[root]
+
+
+def each_in_parts(*roots: Node) -> dict[Node, Complex]:
+    """Of every node under the roots, where `IMAGINARY` and the `COMPLEX_FUNCTIONS` stand as they were written."""
+    found: dict[Node, Complex] = {}
+    for node in walk(*roots):
+        if node.op == "name" and node.value == IMAGINARY:
+            found[node] = Complex(node.graph.zero, node.graph.one)
+        elif node.op == "call" or not node.args:
+            found[node] = Complex.of(node)
+        elif node.op in _OF_REAL_VALUES:
+            if not all(found[arg].is_real for arg in node.args):
+                raise InputError(f"{_OF_REAL_VALUES[node.op]} cannot be complex, so write it in real terms.")
+            found[node] = Complex.of(node.with_args([found[arg].re for arg in node.args]))
+        else:
+            found[node] = apply(node.op, *[found[arg] for arg in node.args])
+    return found
 
 
 def _product(a: Complex, b: Complex) -> Complex:

@@ -4,16 +4,24 @@ import difflib
 import functools
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gradfit import limits
 from gradfit.errors import InputError
 from gradfit.formula.catalogue import CATALOGUE, NICKNAMES
-from gradfit.formula.graph import Graph, Node
+from gradfit.formula.complex import COMPLEX_FUNCTIONS, IMAGINARY, in_parts
+from gradfit.formula.graph import Graph, Node, walk
+from gradfit.formula.macros import MACROS
 from gradfit.formula.operations import ALIASES, OPERATIONS, OPERATORS
+from gradfit.formula.statements import split
 from gradfit.formula.tokens import CONSTANT_NAMES, Token, error_at, tokenize
 
 FUNCTIONS = {name: name for name in OPERATIONS if name not in OPERATORS} | ALIASES
+# Functions that are not in the table of operations, with the least and the most of their arguments.
+_FURTHER = dict.fromkeys(COMPLEX_FUNCTIONS, (1, 1)) | {"convolve": (2, 3)}
+_FURTHER |= {name: (macro.least, macro.most) for name, macro in MACROS.items()}
+_CALLED = FUNCTIONS | {name: name for name in _FURTHER}
+_CALLED |= {"real": "re", "imag": "im", "angle": "arg", "conjugate": "conj"}
 _MODULES = ("np", "numpy", "math", "scipy.special", "special")
 _COMPARISON, _UNARY = 4, 7
 _STRENGTH = {"|": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
@@ -24,7 +32,10 @@ _BINARY |= {"<": "less", "<=": "less_equal", "==": "equal"}
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A parsed formula. `names` are those of the right side in their order; `mentions` says where each stands."""
+    """A parsed formula, or one statement of a longer `text`.
+
+    `names` are those of the right side in their order; `mentions` says where each stands. `sign` parts the sides.
+    """
 
     text: str
     left: Node | None
@@ -33,12 +44,43 @@ class Formula:
     right_begin: int
     names: tuple[str, ...]
     mentions: tuple[Token, ...]
+    sign: str
+    left_mentions: tuple[Token, ...]
+    begin: int
+    end: int
+
+    @property
+    def name(self) -> str | None:
+        """The left side, if that is one name."""
+        return self.left.value if self.left and self.left.op == "name" else None
+
+    def fail(self, message: str, token: Token | None = None) -> InputError:
+        return error_at(self.text, token.begin if token else self.begin, message)
 
 
 @functools.lru_cache(maxsize=256)
 def parse(text: str, with_text: bool = False) -> Formula:
     """`with_text` admits quoted words, for a condition on rows. Each becomes a name that starts with `"`."""
-    return _Parser(text, with_text).formula()
+    parser = _Parser(text, tokenize(text), Graph(), with_text)
+    formula = parser.formula()
+    return replace(formula, right=_real(formula)) if parser.goes_further else formula
+
+
+def _real(formula: Formula) -> Node:
+    if any(node.op == "convolve" for node in walk(formula.right)):
+        raise formula.fail("convolve needs a table's rows, so it can stand only in the model of a fit.")
+    value = in_parts(formula.right)
+    if not value.is_real:
+        raise formula.fail(
+            "This formula is complex, where a real one is needed. Take re, im, abs or arg of it."
+        )
+    return value.re
+
+
+def parse_statements(text: str, graph: Graph | None = None) -> tuple[Formula, ...]:
+    """In one graph, in which complex values and convolutions still stand as they were written."""
+    graph = graph or Graph()
+    return tuple(_Parser(text, tokens, graph, False).formula() for tokens in split(text))
 
 
 def parse_expression(text: object, with_text: bool = False) -> Formula:
@@ -53,25 +95,26 @@ def parse_expression(text: object, with_text: bool = False) -> Formula:
 class _Parser:
     """A reader of one formula's tokens, with a method for each level of the grammar."""
 
-    def __init__(self, text: str, with_text: bool) -> None:
-        self.text, self.with_text = text, with_text
-        self.tokens = tokenize(text)
+    def __init__(self, text: str, tokens: list[Token], graph: Graph, with_text: bool) -> None:
+        self.text, self.tokens, self.graph, self.with_text = text, tokens, graph, with_text
         self.place = self.depth = 0
-        self.graph = Graph()
+        self.goes_further = False  # than the table of operations
         self.mentions: list[Token] = []
 
     def formula(self) -> Formula:
-        left, left_text, begin = None, "", 0
+        first = begin = self.tokens[0].begin
+        left, left_text, sign, on_left = None, "", "", []
         right = self.expression()
-        if self.take("="):
-            equals = self.tokens[self.place - 1]
-            left, left_text, begin = right, self.text[: equals.begin].strip(), equals.end
-            self.mentions.clear()
+        if self.take("=") or self.take("~"):
+            last, equals = self.tokens[self.place - 2 : self.place]
+            left, left_text, sign, begin = right, self.text[first : last.end], equals.text, equals.end
+            on_left, self.mentions = self.mentions, []
             right = self.expression()
         if self.tokens[self.place].kind != "end":
             raise self.unexpected()
         names = tuple(dict.fromkeys(token.text for token in self.mentions))
-        return Formula(self.text, left, right, left_text, begin, names, tuple(self.mentions))
+        places = tuple(self.mentions), sign, tuple(on_left), first, self.tokens[-2].end
+        return Formula(self.text, left, right, left_text, begin, names, *places)
 
     def sign(self) -> str:
         token = self.tokens[self.place]
@@ -94,7 +137,11 @@ class _Parser:
             return self.fail(
                 token, "An operator is missing. Write * to multiply, or quote a column's name in backticks."
             )
-        remedies = {",": "Write decimals with a point.", "=": "To compare, write ==."}
+        remedies = {
+            ",": "Write decimals with a point.",
+            "=": "To compare, write ==.",
+            ";": "Give one formula.",
+        }
         return self.fail(token, f"Unexpected {token.text!r}. {remedies.get(token.text, 'Remove it.')}")
 
     def expression(self, weakest: int = 0) -> Node:
@@ -157,6 +204,14 @@ class _Parser:
         self.place += 1
         if token.kind == "number":
             return self.graph.number(float(token.text))
+        if token.kind == "imaginary":
+            self.goes_further = True
+            return self.check_finite(self.graph.number(float(token.text[:-1])), token) * self.graph.name(
+                IMAGINARY
+            )
+        if token.kind == "counted" and not is_model_name(name := token.text.partition("[")[0]):
+            message = f"{name} is not a named model, so it takes no count. Use round brackets."
+            raise error_at(self.text, token.begin + len(name), message)
         if token.kind == "text":
             if not self.with_text:
                 raise self.fail(
@@ -187,7 +242,7 @@ class _Parser:
 
     def call(self, token: Token) -> Node:
         module, _, name = token.text.rpartition(".")
-        op = FUNCTIONS.get(name.lower()) if module in ("", *_MODULES) else None
+        op = _CALLED.get(name.lower()) if module in ("", *_MODULES) else None
         if op is None:
             raise self.fail(
                 self.tokens[self.place - 1], _not_a_function(token.text, self.has_several_arguments())
@@ -199,24 +254,31 @@ class _Parser:
             raise self.unexpected()
         if op in ("min", "max") and len(args) > 2:
             return functools.reduce(lambda a, b: a.apply(op, b), args)
-        arity = OPERATIONS[op].arity
-        if len(args) != arity:
-            raise self.fail(
-                token, f"{name} takes {arity} {'argument' if arity == 1 else 'arguments'}, not {len(args)}."
-            )
-        return self.graph.apply(op, *args)
+        least, most = _FURTHER.get(op) or (OPERATIONS[op].arity,) * 2
+        if not least <= len(args) <= most:
+            count = "1 argument" if most == 1 else f"{least} to {most} arguments".removeprefix(f"{most} to ")
+            raise self.fail(token, f"{name} takes {count}, not {len(args)}.")
+        if op in MACROS:
+            return MACROS[op].expand(*args)
+        self.goes_further |= op in _FURTHER
+        return self.graph.unfolded(op, args) if op in _FURTHER else self.graph.apply(op, *args)
+
+
+def is_model_name(word: str) -> bool:
+    name = word.lower()
+    return name in CATALOGUE or name in NICKNAMES or bool(re.fullmatch("(poly|spline)[0-9]+", name))
 
 
 def _not_a_function(written: str, has_several_arguments: bool) -> str:
     name = written.rpartition(".")[2].lower()
     usage = "A model is written with no brackets, alone or in a sum such as gaussian + line."
-    if name in CATALOGUE or name in NICKNAMES or re.fullmatch("poly[0-9]*|auto", name):
+    if is_model_name(name) or name in ("poly", "auto"):
         return (
             f"{written} is a model, not a function. {usage} The command 'gradfit models' gives its formula."
         )
     is_word = len(name) > 3  # a shorter name is more likely a parameter
-    known = f"The functions are: {', '.join(sorted(set(FUNCTIONS.values())))}."
-    if len(name) > 2 and (near := difflib.get_close_matches(name, FUNCTIONS, 1, 0.75)):
+    known = f"The functions are: {', '.join(sorted(set(_CALLED.values())))}."
+    if len(name) > 2 and (near := difflib.get_close_matches(name, _CALLED, 1, 0.75)):
         remedy = f"Did you mean {near[0]}?"
     elif is_word and (model := nearest_model(name)):
         remedy = f"The nearest is the model {model}. {usage}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from gradfit import limits
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.parser import Formula
-from gradfit.formula.tokens import quote
+from gradfit.formula.tokens import Token, quote
 
 _COMPARISON, _SUM, _PRODUCT, _NEGATIVE, _POWER, _ATOM = range(6)
 _INFIX = {
@@ -66,19 +66,32 @@ def node_text(root: Node) -> str:
 
 def replace_names(formula: Formula, replacements: Mapping[str, str]) -> str:
     """The right side as the user wrote it, with other text (a name, a number or a bracket) for some names."""
+    changes = {token: replacements[token.text] for token in formula.mentions if token.text in replacements}
+    return replace_tokens(formula.text, formula.right_begin, formula.end, changes)
+
+
+def statement_text(statement: Formula, replacements: Mapping[str, str], sign: str = "") -> str:
+    """The same for both sides, with another `sign` between them if one is given."""
+    changes = {
+        token: replacements[token.text] for token in statement.left_mentions if token.text in replacements
+    }
+    left = replace_tokens(
+        statement.text, statement.begin, statement.begin + len(statement.left_text), changes
+    )
+    return f"{left} {sign or statement.sign} {replace_names(statement, replacements)}".strip()
+
+
+def replace_tokens(text: str, place: int, end: int, changes: Mapping[Token, str]) -> str:
     parts: list[str] = []
-    place = formula.right_begin
-    for token in formula.mentions:
-        if token.text not in replacements:
-            continue
-        before, new = formula.text[place : token.begin], replacements[token.text]
+    for token, new in changes.items():
+        before = text[place : token.begin]
         if new == "e":  # under a power it would be Euler's number
             new = "`e`"
         elif new.startswith("-"):
-            before, new = _tidy_minus(formula.text, token.end, before, new, first=not parts)
+            before, new = _tidy_minus(text, token.end, before, new, first=not parts)
         parts += [before, new]
         place = token.end
-    return "".join([*parts, formula.text[place:]]).strip()
+    return "".join([*parts, text[place:end]]).strip()
 
 
 def _tidy_minus(text: str, end: int, before: str, number: str, first: bool) -> tuple[str, str]:

@@ -8,10 +8,15 @@ from gradfit.errors import InputError
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _WORD = rf"[^\W\d{_RAISED}][^\W{_RAISED}]*"
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+_NUMBERED_MODEL = r"[45][pP][lL]\b"
 _TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
-       |(?P<name>{_WORD}(?:\.{_WORD})*)
-       |(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>=&|−×·÷≤≥≠])
+    rf"""(?P<imaginary>{_NUMBER}[jJ]\b)
+       |(?P<counted>(?:{_WORD}|{_NUMBERED_MODEL})\[\ *\w+\ *\])
+       |(?P<name>{_WORD}(?:\.{_WORD})*|{_NUMBERED_MODEL})
+       |(?P<number>{_NUMBER})
+       |(?P<comment>\#[^\r\n]*)
+       |(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>=&|−×·÷≤≥≠;~])
        |(?P<quoted>`(?:[^`]|``)+`)
        |(?P<text>"[^"]*"|'[^']*')
        |(?P<raised>⁻?[{_RAISED}]+)
@@ -42,11 +47,13 @@ def tokenize(text: str) -> list[Token]:
     tokens = []
     for match in _TOKEN.finditer(text):
         kind, word = match.lastgroup or "", match.group()
+        if kind == "comment":
+            continue
         if word in _SPELLINGS:
             kind, word = "sign", _SPELLINGS[word]
         elif kind == "quoted":
             word = word[1:-1].replace("``", "`")
-        elif kind in ("number", "raised"):
+        elif kind in ("number", "raised", "imaginary"):
             word = word.translate(_PLAIN_DIGITS)
         elif kind == "stray":
             remedy = "Close the quote." if word in "`'\"" else "Quote an odd column name in backticks."
@@ -63,8 +70,13 @@ def quote_as_base(name: str) -> str:
 
 
 def error_at(text: str, place: int, message: str) -> InputError:
-    begin = max(0, place - 60)
-    excerpt = "".join(c if c.isprintable() else " " for c in text[begin : place + 40])
+    """In a text of several lines it gives the line's number, counted from the first that is not blank."""
+    first, last = text.rfind("\n", 0, place) + 1, (text + "\n").find("\n", place)
+    begin = max(first, place - 60)
+    excerpt = "".join(c if c.isprintable() else " " for c in text[begin : min(last, place + 40)])
+    if "\n" in text.strip():
+        line = (text[:place] + "^").lstrip().count("\n") + 1
+        message = f"Line {line}: {message}"
     return InputError(f"{message}\n  {excerpt}\n  {' ' * (place - begin)}^")
 
 

@@ -96,7 +96,7 @@ def _as_input(solution: Solution, name: str, value: Any) -> np.ndarray:
 
 
 def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
-    return values if len(shape) == 1 else values.reshape(shape) if shape else float(values[0])
+    return values if len(shape) == 1 else values.reshape(shape) if shape else values[0].item()
 
 
 def _evaluate(solution: Solution, inputs: Inputs, width: int = 0) -> np.ndarray:
@@ -155,7 +155,7 @@ def band(
             values[part], errors[part] = table[0], solution.assessed.error_of(table[1:])
         if kind == "confidence":
             return solution.noise.confidence_band(values, errors, reach)
-        scale = None
+        scale, inputs = None, solution.noise_columns(inputs)
         if solution.common_weight and solution.noise.knows_new_noise(solution.common_weight):
             scale = (
                 solution.assessed.error_scale / solution.common_weight * solution.noise.sizes(values, inputs)

@@ -7,11 +7,12 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.errors import InputError
+from gradfit.formula.complex import IMAGINARY, in_parts
 from gradfit.formula.derivatives import differentiate
-from gradfit.formula.graph import evaluate_all, walk
-from gradfit.formula.parser import parse_expression
-from gradfit.formula.printing import replace_names
+from gradfit.formula.graph import Graph, evaluate_all, graft, walk
+from gradfit.formula.parser import parse_expression, parse_statements
 from gradfit.formula.structure import linear_parameters
+from gradfit.formula.system import own_names
 from gradfit.formula.tokens import quote
 from gradfit.inference.prediction import quantile
 from gradfit.inference.separation import gentle_fit
@@ -28,13 +29,33 @@ class Quantity:
     """A parameter, one of a named model's quantities, or any formula in the parameters."""
 
     def __init__(self, model: Model, parameters: Parameters, text: str) -> None:
-        self.parameters, known = parameters, model.entry.derived
-        formula = parse_expression(quote(text) if text in parameters.names else text)
-        formula = parse_expression(replace_names(formula, {name: f"({known[name]})" for name in known}))
-        for name in formula.names:
-            if name not in parameters.names:
-                raise InputError(f"{name!r} is not a parameter. Use: {listing([*parameters.names, *known])}.")
-        self.root, self.free = formula.right, [name for name in formula.names if name in parameters.free]
+        self.parameters, graph = parameters, Graph()
+        written = (
+            parse_statements(quote(text) if text in (*parameters.names, *model.defined) else text)
+            if isinstance(text, str)
+            else ()
+        )
+        if len(written) != 1 or written[0].left:
+            parse_expression(text)  # which says what is wrong with it
+        meanings = {}
+        for name in written[0].names:
+            nodes = model.defined.get(name, ())
+            if not set(own_names(*nodes) if nodes else [name]) <= set(parameters.names):
+                raise InputError(
+                    f"{name!r} is not a parameter. Use: {listing([*parameters.names, *model.derived])}."
+                )
+            if nodes:
+                real, *imaginary = graft(nodes, graph, {})
+                meanings[written[0].right.graph.name(name)] = sum(
+                    (part * graph.name(IMAGINARY) for part in imaginary), real
+                )
+        value = in_parts(graft([written[0].right], graph, meanings)[0])
+        if not value.is_real or any(node.op in ("call", "convolve") for node in walk(value.re)):
+            raise InputError(
+                f"{text} is not one real number. If it is complex, take re, im, abs or arg of it."
+            )
+        self.root = value.re
+        self.free = [name for name in own_names(self.root) if name in parameters.free]
         self.gradient = differentiate(self.root, self.free)
         self.nodes = walk(self.root, *self.gradient)
 

@@ -14,8 +14,8 @@ from gradfit.text import for_terminal
 
 def r2(solution: Solution) -> float:
     estimate = solution.estimate
-    if estimate.variation > 0:
-        return 1 - estimate.rss / estimate.variation
+    if solution.variation > 0:
+        return 1 - estimate.rss / solution.variation
     return 1.0 if estimate.is_exact else 0.0
 
 
@@ -94,11 +94,19 @@ def compare(a: Solution, b: Solution) -> Comparison:
         raise InputError("The two fits differ in sigma_x, so their losses cannot be compared. Use the same.")
     marks = np.array([[e.rows, e.weight, e.variation, e.y_size] for e in (a.estimate, b.estimate)])
     compared = 4 if a.noise.is_quadratic else 3  # other losses scale y's size by the curve
+    if a.noise.levels and len(a.all_series) == len(b.all_series):  # each has weights of its own
+        marks = np.array(
+            [
+                [n for s in fit.all_series for n in (s.rows, s.variation / (s.common_weight or 1) ** 2)]
+                for fit in (a, b)
+            ]
+        )
+        compared = marks.shape[1]
     if not np.allclose(marks[0, :compared], marks[1, :compared], rtol=1e-9, atol=0):
         raise InputError("The two fits explain different rows or different y. Fit both to the same data.")
     small, large = sorted((a, b), key=lambda solution: solution.noise.counted - solution.dof)
     test, extra = (math.nan, math.nan), _counted(large) - _counted(small)
-    if a.noise.has_own_likelihood or b.noise.has_own_likelihood:
+    if a.noise.has_own_likelihood or b.noise.has_own_likelihood or a.noise.levels:
         if extra:
             test = ratio_test(max(deviance(small) - deviance(large), 0.0), extra)
     elif small.dof > large.dof > 0:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gradfit.data.clock import Clock
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
+from gradfit.data.stack import StackBinding
 from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Estimate, Step
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
@@ -21,6 +22,7 @@ from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.joint import JointAllowance
 from gradfit.inference.noise_test.single import allowance_for
 from gradfit.inference.separation import SEPARATED, is_separated
+from gradfit.inference.series import Series, series_of
 from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure, standardised
@@ -149,7 +151,11 @@ class Solution:
     @cached_property
     def replicates(self) -> list[str]:
         targets = self.origin.selection.binding.targets
-        return [name for each in targets for name in each.values()] if len(targets) > 1 else []
+        return (
+            [name for each in targets for name in each.values()]
+            if len(targets) > 1 and not self.model.is_stacked
+            else []
+        )
 
     def label(self, name: str) -> str:
         """A column's name with its unit."""
@@ -171,6 +177,30 @@ class Solution:
     def counts(self) -> Counts:
         source = self._fitted.source
         return Counts(source.read, source.count, source.excluded, source.missing)
+
+    @cached_property
+    def all_series(self) -> list[Series]:
+        """Of each curve, if the rows are a stack."""
+        binding = self.origin.selection.binding
+        return series_of(self._fitted, self.textbook, binding) if isinstance(binding, StackBinding) else []
+
+    @property
+    def variation(self) -> float:
+        """The sum of squares of y about its mean, or of each curve's about its own."""
+        return (
+            sum(own.variation for own in self.all_series)
+            if self.model.is_stacked
+            else self.estimate.variation
+        )
+
+    @property
+    def leftover(self) -> tuple[float, float]:
+        """The squares of the residuals, and their degrees of freedom."""
+        return self.overall.estimate.rss, self.dof
+
+    def noise_columns(self, columns: Any) -> Any:
+        """Columns of rows, laid out as the noise expects them."""
+        return columns
 
     # The parameters
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from gradfit.errors import InputError
+from gradfit.text import listing
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -25,8 +26,35 @@ class Constraints:
         self.fixed = {} if fixed is None else named_numbers(fixed, "fixed")
         self.bounds = {} if bounds is None else _bounds(bounds)
         self.names = (*self.start, *self.fixed, *self.bounds)
+        self.patterns: Any = None
+        if any(map(_is_pattern, self.names)):
+            self.patterns = self.start, self.bounds, self.fixed, as_start
+            self.start, self.bounds, self.fixed = (
+                {name: value for name, value in part.items() if not _is_pattern(name)}
+                for part in self.patterns[:3]
+            )
+            self.names = (*self.start, *self.fixed, *self.bounds)
         if self.fixed or self.bounds:
             self._reconcile()
+
+    def matched(self, parameters: tuple[str, ...]) -> "Constraints":
+        """With each key that ends in * given to the parameters that begin so. A longer key wins."""
+        if not self.patterns:
+            return self
+        *parts, as_start = self.patterns
+        found = []
+        for part in parts:
+            own = {}
+            for pattern in sorted(filter(_is_pattern, part), key=len):
+                if not (names := [name for name in parameters if name.startswith(pattern[:-1])]):
+                    raise InputError(f"{pattern!r} matches no parameter. They are: {listing(parameters)}.")
+                own |= dict.fromkeys(names, part[pattern])
+            found.append(own | {name: value for name, value in part.items() if not _is_pattern(name)})
+        # What is said of one parameter by name outweighs a pattern in another option.
+        start, bounds, fixed = found
+        fixed = {name: value for name, value in fixed.items() if name in parts[2] or name not in parts[0]}
+        bounds = {name: pair for name, pair in bounds.items() if name in parts[1] or name not in parts[2]}
+        return Constraints(start, bounds, fixed, as_start)
 
     def _reconcile(self) -> None:
         for name, (low, high) in self.bounds.items():
@@ -70,6 +98,10 @@ class Constraints:
     def are_broken_by(self, values: Mapping[str, Any]) -> Any:
         broken = [(values[name] < low) | (values[name] > high) for name, (low, high) in self.bounds.items()]
         return np.any(broken, axis=0)
+
+
+def _is_pattern(key: object) -> bool:
+    return isinstance(key, str) and key.endswith("*")
 
 
 def _is_within(value: Any, low: float, high: float) -> Any:

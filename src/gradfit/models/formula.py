@@ -29,13 +29,7 @@ class FormulaModel(Model):
         return isinstance(given, str)
 
     def new_evaluator(self, fixed: Names, as_written: bool) -> Evaluator:
-        expression, free = self.formula.right, [name for name in self.parameters if name not in fixed]
-        linear = linear_parameters(expression, free)
-        if not (as_written or fixed) and len(self.columns) == 1 and len(linear) == len(free) > 1:
-            coefficients = polynomial_coefficients(expression, self.columns[0])
-            if coefficients and len(coefficients) == len(free):
-                return TapeEvaluator(self, Chebyshev(self.parameters, coefficients, self.columns[0]))
-        return TapeEvaluator(self, Parameters(self.parameters, fixed, linear, expression, self.columns))
+        return TapeEvaluator(self, in_best_basis(self, self.formula.right, fixed, as_written))
 
     def written(self, replacements: Mapping[str, str]) -> str:
         return replace_names(self.formula, replacements)
@@ -48,6 +42,16 @@ class FormulaModel(Model):
             return derivative_texts(Function(self.written(replacements)), names)
         except InputError:  # too long to show
             return {}
+
+
+def in_best_basis(model: Model, expression: Node, fixed: Names, as_written: bool) -> Parameters:
+    free = [name for name in model.parameters if name not in fixed]
+    linear = linear_parameters(expression, free)
+    if not (as_written or fixed) and len(model.columns) == 1 and len(linear) == len(free) > 1:
+        coefficients = polynomial_coefficients(expression, model.columns[0])
+        if coefficients and len(coefficients) == len(free):
+            return Chebyshev(model.parameters, coefficients, model.columns[0])
+    return Parameters(model.parameters, fixed, linear, expression, model.columns)
 
 
 class TapeEvaluator(Program, Evaluator):  # type: ignore[misc]

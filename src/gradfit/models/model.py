@@ -6,9 +6,12 @@ from typing import Any
 
 from gradfit.data.binding import Binding, Names
 from gradfit.data.inputs import bind_text
+from gradfit.data.selection import Selection
 from gradfit.formula.catalogue import Entry
+from gradfit.formula.graph import Node
 from gradfit.formula.parser import Formula, parse
 from gradfit.formula.printing import replace_names
+from gradfit.formula.system import own_names
 from gradfit.models.constraints import Constraints
 from gradfit.models.evaluator import Evaluator
 from gradfit.tables.table import Table
@@ -20,9 +23,13 @@ class Model:
     """A curve with named parameters. `columns` are its own names for its inputs; `entry` is a named model's."""
 
     rows_independent = True  # whether a row's value follows from that row alone
+    depends_on_data = False  # whether `suited_to` has made it for one table
+    curve_count, has_shape = 1, False
+    is_stacked = False  # whether its rows are those of several curves, told apart by the last input
 
     def __init__(self, text: str, columns: Names, parameters: Names, entry: Entry | None = None) -> None:
         self.text, self.columns, self.parameters, self.entry = text, columns, parameters, entry or _UNNAMED
+        self.symbols = columns  # all of its names for inputs, which a stack lays in fewer columns
         self._evaluators: dict[tuple[Names, bool], Evaluator] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -53,6 +60,10 @@ class Model:
         text = given.replace(cls.formula_in(given), binding.formula, 1)
         return cls(text, binding.symbols, binding.parameters, binding.entry)
 
+    def suited_to(self, table: Table, selection: Selection) -> "Model":
+        """With what it must take from the data before it can be evaluated."""
+        return self
+
     @cached_property
     def formula(self) -> Formula:
         """One graph for the model's life, whatever the parser's cache drops."""
@@ -66,6 +77,36 @@ class Model:
     def new_evaluator(self, fixed: Names, as_written: bool) -> Evaluator:
         raise NotImplementedError
 
+    def meaning_of(self, root: Node) -> tuple[Node, ...]:
+        """A formula in the model's names, in columns and parameters alone: its value, or its two complex parts."""
+        return (root,)
+
+    @cached_property
+    def defined(self) -> dict[str, tuple[Node, ...]]:
+        """The meaning of each name that is neither a column nor a parameter."""
+        texts = self.entry.derived | self.entry.parts
+        return {name: self.meaning_of(parse(text).right) for name, text in texts.items()}
+
+    @cached_property
+    def derived(self) -> dict[str, Node]:
+        """The quantities that use no column. A complex one counts as two."""
+        found = {}
+        for name, nodes in self.defined.items():
+            if set(own_names(*nodes)) <= set(self.parameters) and name not in self.entry.parts:
+                found |= (
+                    {name: nodes[0]} if len(nodes) == 1 else dict(zip((f"re({name})", f"im({name})"), nodes))
+                )
+        return found
+
+    def equation(self, left: str, values: Mapping[str, str], columns: Mapping[str, str]) -> str:
+        """With the table's name of the left side, and other text for the parameters and the columns."""
+        return f"{left} = {self.written({**values, **columns})}"
+
+    @property
+    def shown(self) -> str:
+        """The text for a report."""
+        return self.text
+
     def written(self, replacements: Mapping[str, str]) -> str:
         """The right side, with other text for some names."""
         return self.text.replace(self.formula.text, replace_names(self.formula, replacements), 1)
@@ -75,4 +116,10 @@ class Model:
         return {}
 
     def to_json(self) -> dict[str, Any]:
-        return {"formula": self.text, "name": self.entry.about or None, "derived": self.entry.derived}
+        entry = self.entry
+        return {
+            "formula": self.text,
+            "name": entry.about or None,
+            "derived": entry.derived,
+            "parts": entry.parts,
+        }

@@ -19,7 +19,8 @@ _NO_HINTS = Roles(Graph().zero, (), (), ())
 class Parameters:
     """The layout of a point: the `linear` parameters, the other free ones, then settings such as fixed values.
 
-    `inputs` names all of those places. `expression`, in the `columns`, is what the search reads hints from.
+    `inputs` names all of those places. `expression`, in the `columns`, is the model's formula, if it has one.
+    The search reads its `hints` from that, unless it is given another.
     """
 
     as_written = True  # whether a point holds the user's own parameters
@@ -31,9 +32,11 @@ class Parameters:
         linear: Sequence[str] = (),
         expression: Node | None = None,
         columns: Names = (),
+        hints: Node | None = None,
     ) -> None:
         self.names, self.fixed, self.columns = names, fixed, columns
         self.expression = expression or _NO_HINTS.root
+        self.hints = hints or self.expression
         placed = {*linear, *fixed}
         self.nonlinear = tuple(name for name in names if name not in placed)
         self.free, self.nonlinear_set = (*linear, *self.nonlinear), frozenset(self.nonlinear)
@@ -47,7 +50,7 @@ class Parameters:
     def roles(self) -> Roles:
         if self.expression is _NO_HINTS.root:
             return _NO_HINTS
-        return Roles(self.expression, self.columns, self.free[: self.linear], self.nonlinear)
+        return Roles(self.hints, self.columns, self.free[: self.linear], self.nonlinear)
 
     def settings(self, fixed: Mapping[str, float], source: Source) -> list[float]:
         """What follows the free parameters in a point."""

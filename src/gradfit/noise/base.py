@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ WEIGHTINGS = {
     "sigma": (", in units of sigma", "(1/sigma²)*"),
     "scaled": (", in units of sigma, which is scaled to fit", "(1/sigma²)*"),
     "weights": (", weighted", "weight*"),
+    "levels": (", each output in units of its own noise", "(1/sd²)*"),
     "trials": (", with y as a share of its trials", "trials*"),
 }
 
@@ -36,18 +37,27 @@ class Doubt(NamedTuple):
         return self.factor * float(stdtrit(self.freedom, 0.5 + level / 2)) if self.freedom > 0 else math.inf
 
 
+class OutputLevel(NamedTuple):
+    """The size of one output's noise, and the degrees of freedom of that estimate."""
+
+    name: str
+    sd: float
+    dof: float
+
+
 @dataclass(frozen=True)
 class Noise:
     """How y scatters about the curve, and so which loss a fit minimises.
 
     `weighting` is "sigma" where each row's standard deviation is stated, "weights" or "scaled" where only
-    their ratios are, "trials" for a binomial's, and otherwise empty.
+    their ratios are, "trials" for a binomial's, "levels" where each output has one of its own, and otherwise empty.
     Throughout, `weights` are the roots of the rows' weights. `is_tested` is
     whether what is only assumed of the noise is put to the test on the residuals.
     """
 
     weighting: str = ""
     is_tested: bool = False
+    levels: tuple[OutputLevel, ...] = field(default=(), kw_only=True)
 
     name: ClassVar[str]  # as `loss=` spells it
     minimised: ClassVar[str]  # the loss in words
@@ -149,14 +159,15 @@ class Noise:
     def parameters(self, totals: Totals, dof: Any) -> dict[str, tuple[Any, Any]]:
         """The noise's own, each with its error."""
         if self.weighting != "scaled":
-            return {}
+            sds = [(name, sd * totals.error_scale, own) for name, sd, own in self.levels]
+            return {f"sd_{name}": (sd, sd / math.sqrt(2 * own)) for name, sd, own in sds}
         with np.errstate(all="ignore"):
             return {"scale": (totals.error_scale, totals.error_scale / np.sqrt(2 * np.maximum(dof, 0)))}
 
     @property
     def counted(self) -> int:
         """How many of them AICc and BIC count. One unknown size of the noise goes without saying."""
-        return 0
+        return max(len(self.levels) - 1, 0)
 
     def likelihood_constant(self, y: np.ndarray, weights: np.ndarray) -> float:
         """The part of -2 log-likelihood that depends on these rows alone."""

@@ -23,7 +23,7 @@ class Components(NamedTuple):
 
 def split(solution: Solution, x: np.ndarray) -> Components:
     parameters = solution.parameters
-    if not (solution.evaluator.is_compiled and parameters.as_written):
+    if not (solution.evaluator.is_compiled and parameters.as_written) or solution.model.is_stacked:
         return Components(np.zeros(len(x)), [])
     graph, parts = parameters.expression.graph, terms(parameters.expression)
     tape = build_tape([node for _, node in parts], parameters.inputs, parameters.columns)

@@ -33,8 +33,8 @@ class Panel:
         table = np.empty((3, 0)) if is_bare_curve else rows_to_draw(solution, most)
         self.inputs, self.y, self.fitted = list(table[:inputs]), table[inputs], table[-1]
         self.weights = table[inputs + 1] if len(table) > inputs + 2 else None  # their roots
-        self.sizes = solution.noise.sizes(self.fitted, table) if len(self.y) else 1.0
-        self.sides = solution.noise.limit_sides(table) if len(self.y) else self.y
+        self.sizes = solution.noise.sizes(self.fitted, solution.noise_columns(table)) if len(self.y) else 1.0
+        self.sides = solution.noise.limit_sides(solution.noise_columns(table)) if len(self.y) else self.y
         has_bars = solution.noise.weighting in ("sigma", "scaled") and 0 < len(self.y) <= _MOST_ERROR_BARS
         self.sigma = 1 / table[inputs + 1] if has_bars else None
         self.sigma_x = table[-2] if has_bars and self.has_curve and solution.noisy_inputs else None
@@ -57,8 +57,11 @@ class Panel:
         if self.calendar or not self.has_curve or not spans_decades(self.x):
             return False
         # A straight line should look straight.
-        is_linear = model.evaluator(as_written=True).parameters.is_linear
-        return not (is_linear and polynomial_coefficients(model.formula.right, model.columns[0]))
+        parameters = self.solution.parameters
+        is_polynomial = parameters.is_linear and polynomial_coefficients(
+            parameters.expression, model.columns[0]
+        )
+        return parameters.as_written and not is_polynomial
 
     def _wants_log_y(self) -> bool:
         """Only where the small values are fitted as closely, for their size, as the large ones."""

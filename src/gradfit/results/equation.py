@@ -32,7 +32,9 @@ def equation(solution: Solution) -> str:
         if values is None and not as_written:
             return f"{left_side(solution)} = {_centred(solution, inputs[0], wanted)}"
     numbers = dict(zip(params, map(number_text, params.values() if values is None else values)))
-    return f"{left_side(solution)} = {model.written(numbers | dict(zip(model.columns, map(quote, solution.columns))))}"
+    return model.equation(
+        left_side(solution), numbers, dict(zip(model.columns, map(quote, solution.columns)))
+    )
 
 
 def _probes(solution: Solution) -> list[np.ndarray]:
@@ -44,7 +46,8 @@ def _probes(solution: Solution) -> list[np.ndarray]:
         near = np.add.outer(landmarks, offsets).ravel()
         return [np.concatenate([grid_over(low, high, 1000), near]).clip(low, high)]
     shares = np.random.default_rng(0).random((len(solution.columns), 100))
-    return list(solution.extent[:, :1] + np.diff(solution.extent) * shares)
+    *inputs, last = solution.extent[:, :1] + np.diff(solution.extent) * shares
+    return [*inputs, np.rint(last) if solution.model.is_stacked else last]
 
 
 def _shortest(

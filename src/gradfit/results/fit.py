@@ -1,26 +1,25 @@
 """`Fit`, the result of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gradfit.data.clock import Clock
-from gradfit.data.pairing import paired
 from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Step
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
-from gradfit.inference import prediction, profile, quality
+from gradfit.inference import profile, quality
 from gradfit.inference.diagnosis import diagnose
+from gradfit.inference.parts import outputs_of, parts_of
 from gradfit.inference.solution import Candidate, Solution
 from gradfit.results import saved, text
 from gradfit.results.bootstrap import Bootstrap
 from gradfit.results.equation import equation
-from gradfit.tables.arrays import FLOAT, as_array
-from gradfit.tables.quantities import in_unit
-from gradfit.tables.table import as_numbers
+from gradfit.results.part import Part, Parts
+from gradfit.tables.arrays import FLOAT
 from gradfit.text import for_terminal
 
 if TYPE_CHECKING:
@@ -69,8 +68,8 @@ class Fit:
 
     @property
     def derived(self) -> dict[str, tuple[float, float]]:
-        """A named model's own quantities, such as a half-life, each as (value, error)."""
-        return {name: self.derive(name) for name in self._solution.model.entry.derived}
+        """A named model's own quantities and the definitions that use no column, each as (value, error)."""
+        return {name: self.derive(name) for name in self._solution.model.derived}
 
     @property
     def noise_params(self) -> dict[str, tuple[float, float]]:
@@ -79,9 +78,31 @@ class Fit:
 
     @property
     def residuals(self) -> np.ndarray:
-        """y - prediction, for each row that was used."""
-        rows = self._solution.rows("the residuals")
-        return rows.y - prediction.curve(self._solution, list(rows.x))
+        """y - prediction, for each row that was used. Several outputs follow one another."""
+        return np.concatenate([part.residuals for part in self._outputs.values()])
+
+    @cached_property
+    def _outputs(self) -> dict[str, Part]:
+        return {name: Part(name, curves) for name, curves in outputs_of(self._solution).items()}
+
+    def _each(self, answer: Callable[[Part], Any]) -> Any:
+        """For the one output, or a dict by name for several."""
+        answers = {name: answer(part) for name, part in self._outputs.items()}
+        return answers if len(answers) > 1 else answers.popitem()[1]
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of what was fitted to data."""
+        return list(self._outputs)
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """Each output, definition and component, by name."""
+        return Parts(self._parts)
+
+    @cached_property
+    def _parts(self) -> dict[str, Part]:
+        return {name: Part(name, curves) for name, curves in parts_of(self._solution).items()}
 
     @property
     def rss(self) -> float:
@@ -150,12 +171,12 @@ class Fit:
     @property
     def inputs(self) -> list[str]:
         """The columns that the model reads, as the table names them."""
-        return list(self._solution.columns)
+        return list(self._ranges)
 
     @property
     def variables(self) -> list[str]:
         """The formula's names for the `inputs`."""
-        return list(self._solution.model.columns)
+        return [symbol for symbol, _ in self._ranges.values()]
 
     @property
     def target(self) -> str:
@@ -183,18 +204,27 @@ class Fit:
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The least and the greatest value of each input, over the rows used."""
-        return dict(zip(self.inputs, map(tuple, self._solution.extent.tolist())))
+        return {name: ends for name, (_, ends) in self._ranges.items()}
+
+    @cached_property
+    def _ranges(self) -> dict[str, tuple[str, tuple[float, float]]]:
+        """Each input's symbol and range, over all outputs."""
+        found: dict[str, tuple[str, tuple[float, float]]] = {}
+        for curve, *_ in outputs_of(self._solution).values():
+            for name, symbol, ends in zip(curve.columns, curve.model.columns, curve.extent.tolist()):
+                ends += found[name][1] if name in found else ()
+                found[name] = symbol, (min(ends), max(ends))
+        return found
 
     @property
     def knows_new_noise(self) -> bool:
         """Whether a prediction band can do without `sigma`."""
-        return self._solution.noise.knows_new_noise(self._solution.common_weight)
+        curves = [curve for output in outputs_of(self._solution).values() for curve in output]
+        return all(curve.noise.knows_new_noise(curve.common_weight) for curve in curves)
 
     def extrapolates(self, x: Any) -> Any:
         """Whether any input lies outside its range, at each point."""
-        inputs, shape = prediction.read_inputs(self._solution, x)
-        outside = [(x < low) | (x > high) for x, (low, high) in zip(inputs, self._solution.extent)]
-        return np.any(outside, axis=0).reshape(shape)[()]
+        return self._each(lambda part: part.extrapolates(x))
 
     def explain(self) -> str:
         """The loss, its gradient, the update rule and the first steps."""
@@ -203,21 +233,19 @@ class Fit:
         return for_terminal(explain(self._solution))
 
     def predict(self, x: Any) -> Any:
-        """The left side as written, at values or at a dict or frame of columns."""
+        """The left side as written, at values or at a dict or frame of columns. Several outputs give a dict."""
         is_short = type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 1 and len(x) < _SHORT
         if is_short and not x.strides[0] % 8 and (curve := self._solution.quick_curve):
             return curve(x)
-        inputs, shape = prediction.read_inputs(self._solution, x)
-        return prediction.shaped(prediction.curve(self._solution, inputs), shape)
+        return self._each(lambda part: part.predict(x))
 
     def band(
         self, x: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any]:
         """(low, high) for the curve, or with kind="prediction" for a new point whose noise is `sigma`."""
-        _, x, _, sigma = paired(None, x, None, sigma)
-        inputs, shape = prediction.read_inputs(self._solution, x)
-        low, high = prediction.band(self._solution, inputs, kind, level, sigma)
-        return prediction.shaped(low, shape), prediction.shaped(high, shape)
+        return self._each(
+            lambda part: part.band(x, kind, level, sigma.get(part.name) if isinstance(sigma, dict) else sigma)
+        )
 
     def interval(self, name_or_expression: str, level: float = 0.95) -> tuple[float, float]:
         """(low, high) by profile. An open end is infinite, or the parameter's bound."""
@@ -235,26 +263,18 @@ class Fit:
         self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any, Any]:
         """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
-        y = as_array(in_unit(self._solution.origin.units.get(self.target), y, "y"))
-        values = as_numbers(y.ravel(), "y")
-        if values.dtype.kind != "f" or not np.isfinite(values).all():
-            raise InputError("y must be finite numbers.")
-        answers = [prediction.invert(self._solution, value, kind, level, sigma) for value in values]
-        found = np.array(answers).reshape(-1, 3)
-        clock = self._solution.origin.clocks.get(self._solution.columns[0])
-        if clock:
-            found = clock.moments(np.where(np.isfinite(found), found, np.nan))
-        x, low, high = (
-            part.reshape(np.shape(y)) if np.ndim(y) else part[0] if clock else float(part[0])
-            for part in found.T
-        )
-        return x, low, high
+        first, *others = self._outputs.values()
+        if others:
+            raise InputError(
+                f"The model has several outputs, so invert one, as in fit.parts[{first.name!r}].invert."
+            )
+        return first.invert(y, kind, level, sigma)
 
     def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
         """The data, the curve with its band, and the residuals. With `path`, the figure is also written."""
-        from gradfit.pictures.curves import plot_fit
+        from gradfit.pictures.outputs import plot_outputs
 
-        return plot_fit(self._solution, path, ax=ax, **options)
+        return plot_outputs(outputs_of(self._solution), path, ax=ax, **options)
 
     def contour(
         self,

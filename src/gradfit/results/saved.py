@@ -19,12 +19,13 @@ from gradfit.engine.state import STATUSES
 from gradfit.errors import InputError, Note
 from gradfit.files import PathLike, replacing
 from gradfit.formula.catalogue import Entry
-from gradfit.formula.parser import parse_expression
+from gradfit.formula.system import own_names
 from gradfit.inference.noise_test.allowance import Allowance
+from gradfit.inference.series import Series
 from gradfit.inference.solution import Candidate, Counts, Origin, Ranking, Solution
-from gradfit.models.kinds import kind_of
+from gradfit.models.kinds import restored
 from gradfit.noise import LIKELIHOODS, LOSSES
-from gradfit.noise.base import WEIGHTINGS
+from gradfit.noise.base import WEIGHTINGS, OutputLevel
 
 FORMAT, VERSION = "gradfit-fit", 2
 LARGEST_FILE = 500_000_000
@@ -72,6 +73,8 @@ def save(solution: Solution, equation: str, notes: Sequence[Note], path: PathLik
         "weighting": solution.noise.weighting,
         "sigma_x": solution.noisy_inputs,
         "noise": solution.noise.to_json(),
+        "levels": solution.noise.levels,
+        "series": [series._asdict() for series in solution.all_series],
         "priors": dict(solution.priors),
         "common_weight": solution.common_weight,
         "method": solution.method and solution.method.to_json(),
@@ -175,7 +178,12 @@ class SavedSolution(Solution):
         if noise := document["noise"]:
             self.noise = LIKELIHOODS[noise["kind"]].from_json(noise, document["weighting"], len(columns))
         else:
-            self.noise = LOSSES[document["loss"]](document["weighting"])
+            levels = [
+                OutputLevel(_text(name), float(sd), float(dof))
+                for name, sd, dof in document.get("levels", ())
+            ]
+            _expect(all(level.sd > 0 and level.dof > 0 for level in levels), "levels")
+            self.noise = LOSSES[document["loss"]](document["weighting"], levels=tuple(levels))
         self.priors = {name: (float(mean), float(sd)) for name, (mean, sd) in document["priors"].items()}
         self.columns = tuple(_text(column["name"]) for column in columns)
         self.noisy_inputs = tuple(map(_text, document["sigma_x"]))
@@ -231,12 +239,15 @@ class SavedSolution(Solution):
         text, names, basis = _text(document["formula"]), tuple(document["params"]), document["basis"]
         derived = {name: _text(formula) for name, formula in document["derived"].items()}
         symbols = tuple(_text(column["symbol"]) for column in document["columns"])
-        entry = Entry(text, _text(document["name"] or ""), "", derived)
-        self.model = kind_of(text)(text, symbols, names, entry)
+        parts = {name: _text(formula) for name, formula in document.get("parts", {}).items()}
+        entry = Entry(text, _text(document["name"] or ""), "", derived, parts=parts)
         _expect(symbols and len(names) <= limits.PARAMETERS and not set(names) & set(symbols), "names")
-        _expect(set(names) <= set(self.model.formula.names) <= {*names, *symbols}, "formula")
-        for formula in derived.values():
-            _expect(set(parse_expression(formula).names) <= set(names), "derived")
+        self.model = restored(text, symbols, names, entry, document.get("system"))
+        _expect("system" in document or derived.keys() <= self.model.derived.keys(), "derived")
+        for nodes in self.model.defined.values():
+            _expect(set(own_names(*nodes)) <= {*names, *self.model.symbols}, "parts")
+        self.all_series = list(map(Series.from_json, document.get("series", ())))
+        _expect(len(self.all_series) == self.model.curve_count * self.model.is_stacked, "series")
         _expect(set(document["fixed"]) <= set(names), "fixed")
         self.evaluator = self.model.evaluator(tuple(dict.fromkeys(document["fixed"])), not basis["chebyshev"])
         self.parameters = parameters = self.evaluator.parameters

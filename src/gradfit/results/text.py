@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gradfit.errors import Note
 from gradfit.inference import quality
+from gradfit.inference.parts import outputs_of
 from gradfit.inference.profile import derive
 from gradfit.inference.solution import Solution
 from gradfit.text import counted, for_terminal, leading_digits, listing, note_paragraph
@@ -40,7 +41,7 @@ def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
 
 
 def derived_rows(solution: Solution) -> list[tuple[str, str, str]]:
-    return [(name, *with_error(*derive(solution, name))) for name in solution.model.entry.derived]
+    return [(name, *with_error(*derive(solution, name))) for name in solution.model.derived]
 
 
 def quality_line(solution: Solution) -> str:
@@ -54,24 +55,37 @@ def quality_line(solution: Solution) -> str:
     )
 
 
+def _columns_text(output: tuple[str, Sequence[Solution]]) -> str:
+    name, curves = output
+    first, targets = curves[0], [curve.label(curve.target) for curve in curves]
+    target = " and ".join(targets) + (
+        f" (replicates {listing(first.replicates)})" if first.replicates else ""
+    )
+    if len(curves) == 1 and name != first.target:
+        target = f"{name} is {target}"
+    return f"{target} from {listing([first.label(column) for column in first.columns])}"
+
+
 def facts(solution: Solution) -> list[tuple[str, str]]:
     model, counts = solution.model, solution.counts
-    columns, target = [solution.label(name) for name in solution.columns], solution.label(solution.target)
-    if solution.replicates:
-        target += f" (replicates {listing(solution.replicates)})"
     rows = f"{counts.read:,} read, {counts.used:,} used, {counts.missing:,} dropped"
     minimised = solution.noise.describe(solution.estimate)
+    if model.has_shape:
+        minimised += ", by orthogonal distance"
     if solution.noisy_inputs:
         minimised += f", by orthogonal distance with noise in {listing(solution.noisy_inputs)}"
     if solution.method and solution.method.ridge:
         minimised += f", plus a ridge penalty of {solution.method.ridge:g}"
     if solution.priors:
         minimised += f", with priors on {listing(list(solution.priors))}"
-    formula = model.text if len(model.text) < 300 else model.text[:300] + " …"
+    formula = model.shown if len(model.shown) < 300 else model.shown[:300] + " …"
     lines = [
         ("model", f"{model.entry.about}: {formula}" if model.entry.about else formula),
-        ("columns", f"{target} from {listing(columns)}"),
-        ("rows", f"{rows}, {counts.excluded:,} left out" if counts.excluded else rows),
+        ("columns", "; ".join(map(_columns_text, outputs_of(solution).items()))),
+        (
+            "values" if model.curve_count > 1 else "rows",
+            f"{rows}, {counts.excluded:,} left out" if counts.excluded else rows,
+        ),
         ("minimised", minimised),
         ("quality", quality_line(solution)),
         ("status", _status(solution)),

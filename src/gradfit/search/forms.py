@@ -17,7 +17,7 @@ from gradfit.formula.parser import parse
 from gradfit.models.parameters import Parameters
 from gradfit.search.approach import feasible
 from gradfit.search.plausibility import implausibility
-from gradfit.solvers.bulk import screen, sweep_all
+from gradfit.solvers.bulk import screen, sweep_all, values_of_all
 from gradfit.solvers.problem import Problem
 
 _MOST_ROWS = 1_000  # on which a move is checked
@@ -38,8 +38,8 @@ def squares_at(problem: Problem, points: np.ndarray) -> Problem:
         return squares
     # Squares would give other linear parameters, so the curve stands in for y.
     rows = squares.some_rows(_MOST_ROWS)
-    curve = evaluate(squares.parameters.expression, squares.by_row(points))
-    return squares.but(source=rows.with_targets(curve + np.zeros(rows.count), rows.weights))
+    curve = values_of_all(squares, points)
+    return squares.but(source=rows.with_targets(curve, rows.weights))
 
 
 def _reform(problem: Problem, estimate: Estimate) -> Estimate:

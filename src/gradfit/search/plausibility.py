@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from gradfit.formula.graph import evaluate
-from gradfit.formula.parser import parse
 from gradfit.models.parameters import Parameters
 from gradfit.solvers.problem import Problem
 
@@ -74,10 +73,11 @@ def cancelling_peaks(problem: Problem, points: np.ndarray) -> np.ndarray:
     entry, values = problem.model.entry, problem.parameters.by_name(points)
     if len(entry.peaks) < 2:
         return np.zeros((len(points), 0), bool)
+    derived, zero = problem.model.derived, np.zeros(len(points))
     heights, centres, widths = np.array(
         [
-            [values[height], values[centre], evaluate(parse(entry.derived[fwhm]).right, values)]
-            for height, centre, fwhm in entry.peaks
+            [values[name] if name in values else evaluate(derived[name], values) + zero for name in peak]
+            for peak in entry.peaks
         ]
     ).transpose(1, 2, 0)[..., None]
     return ((heights * heights.mT < 0) & (np.abs(centres - centres.mT) < widths + widths.mT)).any(axis=2)

@@ -37,7 +37,9 @@ def despite_outliers(
         weights = rows.weights / (1 + (misses / 4) ** 2) + 1e-150
     if not np.isfinite(weights).all():
         return best
-    weighted = problem.but(source=rows.with_targets(rows.y, weights).sorted(), noise=SQUARES)
+    weighted = problem.but(
+        source=rows.with_targets(rows.y, weights).sorted(problem.model.is_stacked), noise=SQUARES
+    )
     finalists = Search(weighted, problem.source.count).run(patience, leader.point)
     for start in [leader.point, *[finalist.point for finalist in finalists[:2]]]:
         other = problem.descend(start)

@@ -133,6 +133,18 @@ def evaluate_all(problem: Problem, curves: np.ndarray, points: np.ndarray, width
     return table
 
 
+def values_of_all(problem: Problem, points: np.ndarray) -> np.ndarray:
+    """In each row, for curves that lie one after another with no gap."""
+    first, end = problem.spans_for(points).T
+    values, lengths = np.empty(end.max()), end - first
+    for length in np.unique(lengths):
+        curves = np.flatnonzero(lengths == length)
+        values[first[curves, None] + np.arange(length)] = evaluate_all(problem, curves, points[curves], 0)[
+            :, 0
+        ]
+    return values
+
+
 def _share_out(
     problem: Problem, spans: np.ndarray, sweeps: float, work: Callable[..., None], options: Any
 ) -> None:

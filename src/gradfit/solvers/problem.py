@@ -122,7 +122,9 @@ class Problem(Block):
         return self.but(evaluator=self.evaluator.plain, parameters=self.evaluator.plain.parameters)
 
     def _in_order(self, most: int) -> Any:
-        return self.but(source=self.some_rows(most).sorted() if self.can_be_sampled else self.source)
+        return self.but(
+            source=self.some_rows(most).sorted(self.model.is_stacked) if self.can_be_sampled else self.source
+        )
 
     def point(self, values: Any) -> np.ndarray:
         return np.array([*values, *self.settings], np.float64)

@@ -31,8 +31,23 @@ def as_numbers(values: Any, name: str, first_row: int = 0) -> np.ndarray:
     if kind in "Mm":
         return _in_even_units(column, name)
     if kind == "c":
-        raise InputError(f"{name} holds complex numbers. Fit the real part, the imaginary part or abs().")
+        raise InputError(f"{name} holds complex numbers. Only y can, for a formula with 1j in it.")
     return _from_objects(column.tolist(), name, first_row)
+
+
+def as_complex(values: Any, name: str) -> np.ndarray:
+    """A column of complex numbers, which as text are spelled like 1+2j or 1+2i."""
+    column = as_column(values, name)
+    if column.dtype.kind in "OU":
+        cells = [np.nan if _is_missing(cell) else cell for cell in column.tolist()]
+        with suppress(TypeError, ValueError):
+            column = np.array([complex(re.sub(r"i\b", "j", str(cell)).replace(" ", "")) for cell in cells])
+    if column.dtype.kind != "c":
+        raise InputError(
+            f"The model is complex, but {name} is not. Write two columns as real + 1j*imag = …, "
+            "or take re, im, abs or arg of the model."
+        )
+    return column.astype(complex, copy=False)
 
 
 def as_labels(values: Any, name: str) -> np.ndarray:

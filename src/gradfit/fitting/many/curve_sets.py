@@ -24,7 +24,8 @@ from gradfit.tables.table import Table
 
 def curves_of(job: Job, table: Table, groups: np.ndarray | int, count: int) -> Curves:
     free = len(job.model.parameters) - len(job.request.constraints.fixed)
-    return Curves.of(job.selection.rows(table), groups, count, not job.selection.rows_independent, free)
+    keeps_order = job.model.is_stacked or not job.selection.rows_independent
+    return Curves.of(job.selection.rows(table), groups, count, keeps_order, free)
 
 
 class CurveSet:
@@ -65,7 +66,7 @@ class CurveSet:
     def fit(self, starts: Starts) -> Collection:
         self.starts, self.outcomes, job = starts, self.solve(starts), self.job
         is_refused = self.outcomes.heads.status == BAD_DATA
-        if job.request.is_stated and not job.shared and is_refused.all():  # the cause may be in the options
+        if job.request.goes_alone and not job.shared and is_refused.all():  # the cause may be in the options
             check_enough_rows(self.rows_of(0), 1)
             job.run_one(self.rows_of(0), self.origin, {})
         return Collection(
@@ -87,7 +88,7 @@ class CurveSet:
             self.origin._replace(clocks=clocks | own),
             {name: float(values[index]) for name, values in self.starts.items()},
         )
-        if job.request.method or (job.request.is_stated and not job.shared):
+        if job.request.method or (job.request.goes_alone and not job.shared):
             return job.run_one(rows, origin, start)
         problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
         if outcomes.joint and outcomes.whole:

@@ -1,6 +1,5 @@
 """The curves of a table: its groups, or its several y columns."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -31,12 +30,12 @@ class Groups(CurveSet):
         table, model, selection = request.bind(given, table, x, y, by)
         self.job = Job(request, model, selection, shared)
         by, targets = tuple(map(Columns(table.names).require, by)), selection.binding.targets
-        if not by and len(targets) == 1:
+        if not by and (len(targets) == 1 or model.is_stacked):
             raise InputError(
                 "Say which column tells the curves apart with by= (--by), or name several y columns."
             )
         held, remarks = _in_memory(table, selection, by), []
-        groups: Any = len(selection.tolerant(held).numbers(selection.needed[0]))
+        groups: Any = len(selection.tolerant(held).numbers(selection.inputs[0]))
         if by:
             labels = [held.labels(name) for name in by]
             if len(labels[0]) != groups:
@@ -59,7 +58,7 @@ class Groups(CurveSet):
 
     def _with_shifts(self, table: Table, groups: np.ndarray, count: int) -> Table:
         shifts = {}
-        for name in self.job.selection.binding.columns:
+        for name in self.job.selection.inputs:
             if (times := self.job.selection.tolerant(table).numbers(name)).dtype.kind != "f":
                 firsts, lasts = np.full(
                     (2, count + 1), "NaT", times.dtype
@@ -83,5 +82,4 @@ def _in_memory(table: Table, selection: Selection, by: Names) -> Table:
         return table
     from gradfit.tables.combined import gathered  # it imports Polars
 
-    compared = [c for text, own in selection.extras.items() if re.search("[=!]=", text) for c in own.values()]
-    return gathered(table, {*selection.needed, *by}, {*compared, *by})
+    return gathered(table, {*selection.needed, *by}, {*selection.compared, *by})

@@ -90,7 +90,9 @@ class Profiled(Evaluator):
     def __init__(self, whole: Batch, shared: Names) -> None:
         every, model, constraints = whole.parameters, whole.model, whole.constraints
         names = tuple(name for name in every.names if name in shared or name in every.fixed)
-        super().__init__(model, Parameters(names, every.fixed, (), every.expression, every.columns))
+        super().__init__(
+            model, Parameters(names, every.fixed, (), every.expression, every.columns, every.hints)
+        )
         held = constraints.with_fixed(dict.fromkeys(shared, 0.0))
         inner = Problem(
             whole.evaluator.with_parameters(names, as_written=True), whole.source, whole.noise, held

@@ -11,6 +11,7 @@ from gradfit.data.clock import SHIFT
 from gradfit.data.cluster import is_dask
 from gradfit.data.curves import Curves
 from gradfit.data.rows import COPY_CELLS, Rows
+from gradfit.data.stack import curves_in
 from gradfit.errors import InputError
 from gradfit.fitting.many.curve_sets import CurveSet, curves_of
 from gradfit.fitting.many.solving import Job, Starts
@@ -61,8 +62,11 @@ class ArrayCurves(CurveSet):
             raise InputError(
                 "The function captures an array as long as the data. Pass it in x, as a dict of columns."
             )
+        for _, _, curve in curves_in(sample, selection):
+            if any(self.beside[name].ndim > 1 for name in curve.binding.responses.values()):
+                raise InputError("The curves of an array share one response, so give it as a single row.")
         self.job = Job(request, model, selection, shared)
-        for name in selection.binding.columns:
+        for name in selection.inputs:
             if sample.numbers(name).dtype.kind != "f":
                 times = np.asanyarray(self.beside[name])
                 times = as_numbers(times.reshape(-1), name).reshape(times.shape)
@@ -138,7 +142,7 @@ def _solve(job: Job, parts: dict[str, Any], starts: Starts) -> Outcomes:
 def _table(parts: dict[str, Any]) -> Table:
     shape = parts["y"].shape
     flat = {
-        name: as_numbers(np.asanyarray(part).reshape(-1), name.strip()).reshape(part.shape)
+        name: _as_column(np.asanyarray(part).reshape(-1), name.strip()).reshape(part.shape)
         for name, part in parts.items()
     }
     return MemoryTable(
@@ -146,9 +150,15 @@ def _table(parts: dict[str, Any]) -> Table:
     )
 
 
+def _as_column(values: np.ndarray, name: str) -> np.ndarray:
+    return np.ma.filled(values, np.nan) if values.dtype.kind == "c" else as_numbers(values, name)
+
+
 def _curves(job: Job, parts: dict[str, Any]) -> Curves:
     *leading, length = parts["y"].shape
-    return curves_of(job, _table(parts), length, math.prod(leading))
+    count, targets = math.prod(leading), len(job.selection.binding.targets)
+    groups = length if targets == 1 else np.tile(np.arange(count).repeat(length), targets)
+    return curves_of(job, _table(parts), groups, count)
 
 
 def _as_array(value: Any, name: str) -> Any:
@@ -160,4 +170,4 @@ def _as_array(value: Any, name: str) -> Any:
         raise InputError(
             f"The curves of {name} differ in length. Fill them up with NaN, or use a table and by=."
         ) from error
-    return as_numbers(value, name) if array.ndim == 1 else array
+    return as_numbers(value, name) if array.ndim == 1 and array.dtype.kind != "c" else array

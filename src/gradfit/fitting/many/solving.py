@@ -30,6 +30,10 @@ class Job:
 
     def __init__(self, request: Request, model: Model, selection: Selection, shared: Names) -> None:
         self.request, self.model, self.selection, self.shared = request, model, selection, shared
+        if shared and request.levels:
+            raise InputError(
+                "Shared fits of several outputs need sigma or weights, to put those on one scale."
+            )
         self.origin, selection.lenient = Origin(selection, selection.clocks), True
 
     def solve(self, curves: Curves, starts: Starts) -> Outcomes:
@@ -45,7 +49,7 @@ class Job:
         has_rows &= (lengths - own)[has_rows].sum() >= len(self.shared)
         outcomes.heads.status = np.where(curves.spoiled | has_rows, BAD_DATA, TOO_FEW_ROWS)
         usable = np.flatnonzero(has_rows & ~curves.spoiled & _are_within_float64(curves))
-        if request.method or request.callback or (request.is_stated and not self.shared):
+        if request.method or request.callback or (request.goes_alone and not self.shared):
             self._one_by_one(curves, starts, usable, outcomes)
         elif len(usable):
             problem = request.plain().problem(self.model, curves.rows, as_written=bool(self.shared))

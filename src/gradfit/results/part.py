@@ -1,0 +1,111 @@
+"""`Part`, one curve of a fitted model."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradfit.data.pairing import paired
+from gradfit.errors import InputError
+from gradfit.files import PathLike
+from gradfit.inference import prediction
+from gradfit.inference.solution import Solution
+from gradfit.tables.arrays import as_array, as_numbers
+from gradfit.tables.quantities import in_unit
+from gradfit.text import for_terminal, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Part:
+    """An output, a definition or a component. A complex one has two real curves, and gives complex values."""
+
+    def __init__(self, name: str, curves: Sequence[Solution]) -> None:
+        self.name, self._curves, self._first = name, curves, curves[0]
+
+    def _joined(self, values: Sequence[np.ndarray]) -> np.ndarray:
+        return values[0] if len(values) == 1 else values[0] + 1j * values[1]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that it reads, as the table names them."""
+        return list(self._first.columns)
+
+    def predict(self, x: Any) -> Any:
+        """At values, or at a dict or frame of columns."""
+        inputs, shape = prediction.read_inputs(self._first, x)
+        return prediction.shaped(
+            self._joined([prediction.curve(curve, inputs) for curve in self._curves]), shape
+        )
+
+    def band(
+        self, x: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
+    ) -> tuple[Any, Any]:
+        """(low, high) for the curve, or with kind="prediction" for a new point whose noise is `sigma`."""
+        _, x, _, sigma = paired(None, x, None, sigma)
+        inputs, shape = prediction.read_inputs(self._first, x)
+        bands = [prediction.band(curve, inputs, kind, level, sigma) for curve in self._curves]
+        low, high = (prediction.shaped(self._joined(ends), shape) for ends in zip(*bands))
+        return low, high
+
+    def extrapolates(self, x: Any) -> Any:
+        """Whether any input lies outside its range, at each point."""
+        inputs, shape = prediction.read_inputs(self._first, x)
+        outside = [(x < low) | (x > high) for x, (low, high) in zip(inputs, self._first.extent)]
+        return np.any(outside, axis=0).reshape(shape)[()]
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """y - prediction, for each row that was used."""
+        rows = [curve.rows("the residuals") for curve in self._curves]
+        return self._joined(
+            [own.y - prediction.curve(curve, list(own.x)) for curve, own in zip(self._curves, rows)]
+        )
+
+    @property
+    def residual_sd(self) -> float:
+        """With several outputs it is in this one's own unit, whatever its weight."""
+        squares, freedom = np.sum([curve.leftover for curve in self._curves], axis=0).tolist()
+        return math.sqrt(squares / freedom) if freedom > 1e-6 else math.nan
+
+    def invert(
+        self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
+    ) -> tuple[Any, Any, Any]:
+        """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
+        if len(self._curves) > 1:
+            names = " or ".join(repr(curve.target) for curve in self._curves)
+            raise InputError(f"A complex curve cannot be inverted, so invert one of its parts: {names}.")
+        solution = self._first
+        y = as_array(in_unit(solution.origin.units.get(solution.target), y, "y"))
+        values = as_numbers(y.ravel(), "y")
+        if values.dtype.kind != "f" or not np.isfinite(values).all():
+            raise InputError("y must be finite numbers.")
+        answers = [prediction.invert(solution, value, kind, level, sigma) for value in values]
+        found = np.array(answers).reshape(-1, 3)
+        clock = solution.origin.clocks.get(solution.columns[0])
+        if clock:
+            found = clock.moments(np.where(np.isfinite(found), found, np.nan))
+        x, low, high = (
+            part.reshape(np.shape(y)) if np.ndim(y) else part[0] if clock else float(part[0])
+            for part in found.T
+        )
+        return x, low, high
+
+    def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
+        """The curve with its band, and an output's data and residuals. With `path`, the figure is also written."""
+        from gradfit.pictures.outputs import plot_outputs
+
+        return plot_outputs({self.name: self._curves}, path, ax=ax, **options)
+
+    def __repr__(self) -> str:
+        return for_terminal(f"<Part {self.name}, from {listing(self.inputs)}>")
+
+
+class Parts(dict[str, Part]):
+    """By name."""
+
+    def __missing__(self, name: str) -> Part:
+        raise KeyError(f"The model has no part {name!r}. Use one of: {listing(list(self), 30)}.")
