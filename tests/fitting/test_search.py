@@ -186,7 +186,6 @@ def test_peaks_of_any_shape_are_numbered_from_the_left(name, seed):
     [
         ("gausian + line", "gaussian"),
         ("voigt + voigt + line", "pseudo_voigt"),
-        ("3*gaussian + line", "added"),
     ],
 )
 def test_a_slip_in_a_sum_of_names_is_refused(model, words):

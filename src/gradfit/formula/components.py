@@ -59,7 +59,7 @@ class Components:
             for token in statement.mentions
             if token.kind == "name" and is_model_name(token.text) and not self.is_column(token.text)
         )
-        models, parameters = set(), set()
+        models, parameters = set[str](), set[str]()
         for statement in self.statements if uses else ():
             named = set(statement.names) & uses.keys()
             pointless = set(self._pointless(statement, named))

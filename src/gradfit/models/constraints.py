@@ -44,7 +44,7 @@ class Constraints:
         *parts, as_start = self.patterns
         found = []
         for part in parts:
-            own = {}
+            own: dict[str, Any] = {}
             for pattern in sorted(filter(_is_pattern, part), key=len):
                 if not (names := [name for name in parameters if name.startswith(pattern[:-1])]):
                     raise InputError(f"{pattern!r} matches no parameter. They are: {listing(parameters)}.")

@@ -2,6 +2,7 @@
 
 import math
 
+from gradfit.errors import InputError
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, substitute
 from gradfit.models.iteration import settle
@@ -15,6 +16,11 @@ _REACH = 4.0  # of a step with no bracket, in sizes of the value
 def root(gap: Node, unknown: Node, guess: float) -> Node:
     """The value of `unknown` at which `gap` vanishes, or NaN. The search sets out from `guess`, which is not zero."""
     graph, slope = gap.graph, differentiate(gap, [unknown.value])[0]
+    if slope is graph.zero:
+        name = unknown.value.strip()
+        raise InputError(
+            f"{name} on the right side cancels {name} on the left. If it is a parameter, rename it."
+        )
 
     def step(value: Node, near: Node, near_gap: Node, far: Node, last: Node, _: Node, __: Node) -> list[Node]:
         """`near` is the last value with a gap, and `far` one whose gap had the other sign. NaN is none."""

@@ -90,7 +90,7 @@ class Model:
     @cached_property
     def derived(self) -> dict[str, Node]:
         """The quantities that use no column. A complex one counts as two."""
-        found = {}
+        found: dict[str, Node] = {}
         for name, nodes in self.defined.items():
             if set(own_names(*nodes)) <= set(self.parameters) and name not in self.entry.parts:
                 found |= (

@@ -29,7 +29,7 @@ class Setup(NamedTuple):
     def of(cls, system: System, table: Table, selection: Selection) -> "Setup":
         sought = {output.name: output for output in system.outputs if output.value.op in ("root", "distance")}
         lags = {node.args[1].value: node for node in system.convolutions}
-        responses, sizes = {}, {}
+        responses, sizes = dict[str, Response](), dict[str, float]()
         for name, own, curve in _readers(system, table, selection) if sought or lags else ():
             binding = curve.binding
             for symbol in sorted(binding.responses.keys() - responses.keys()):

@@ -52,10 +52,9 @@ class SystemModel(Model):
         self.has_shape = bool(self.shapes)
         self.is_stacked = len(self.curves) > 1 or self.has_shape
         self.slots = _shared_slots(map(self.inputs_of, self.curves))
-        columns = {slot: name for name, slot in reversed(self.slots.items())}
-        super().__init__(
-            text, (*map(columns.get, sorted(columns)), *[CURVE] * self.is_stacked), parameters, entry
-        )  # type: ignore[arg-type]
+        firsts = {slot: name for name, slot in reversed(self.slots.items())}
+        columns = [firsts[slot] for slot in sorted(firsts)] + [CURVE] * self.is_stacked
+        super().__init__(text, tuple(columns), parameters, entry)
         self.symbols, self.curve_count = symbols, len(self.curves)
 
     def __reduce__(self) -> tuple[Any, ...]:
