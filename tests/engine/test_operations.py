@@ -9,6 +9,7 @@ from gradfit.engine.tape import build_tape
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.operations import OPERATIONS, OPERATORS
 from gradfit.formula.parser import parse
+from gradfit.jit.special import SPECIAL
 from gradfit.models.program import Program
 
 
@@ -29,9 +30,11 @@ ORACLES = {
     "max": max,
     "where": lambda c, a, b: a if c else b,
 }
+# test_special.py has the rest.
+ELEMENTARY = (OPERATIONS.keys() - OPERATORS - SPECIAL.keys()) | {"erf", "erfc"}
 
 
-@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - OPERATORS))
+@pytest.mark.parametrize("name", sorted(ELEMENTARY))
 def test_every_function_and_its_derivatives_agree_with_mpmath(name, random):
     arity, oracle = OPERATIONS[name].arity, ORACLES.get(name) or getattr(mpmath, name)
     low = 1.1 if name == "acosh" else 0.05 if name in ("log", "log2", "log10", "sqrt", "pow") else -0.95
@@ -56,6 +59,9 @@ def test_every_function_and_its_derivatives_agree_with_mpmath(name, random):
         ("sin(x)", mpmath.sin, 1e-10, 1e11),
         ("cos(x)", mpmath.cos, 1e-10, 1e11),
         ("sin(x)", mpmath.sin, 1e11, 1e300),
+        ("atan(x)", mpmath.atan, 1e-20, 1e20),
+        ("atan(x)", mpmath.atan, 0.1, 10),
+        ("atan2(0.7, x)", lambda x: mpmath.atan2(0.7, x), 0.01, 100),
         ("abs(x)^2.7", lambda x: abs(x) ** mpmath.mpf(2.7), 1e-100, 1e100),
     ],
 )
@@ -72,7 +78,7 @@ EDGES = np.array(
 )
 
 
-@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - OPERATORS - {"where"}))
+@pytest.mark.parametrize("name", sorted(ELEMENTARY - {"where"}))
 def test_special_values_are_those_of_numpy(name):
     operation = OPERATIONS[name]
     columns = dict(zip("uv", [grid.ravel() for grid in np.meshgrid(*[EDGES] * operation.arity)]))

@@ -1,18 +1,12 @@
 """Runs a tape over a block of rows. Each instruction is one vectorised loop."""
 
 import ctypes
-import operator
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
-from gradfit.engine.tape import CALL, INSTRUCTION, LOAD, OPCODES, Tape
-from gradfit.formula.operations import OPERATIONS, Operation
-from gradfit.jit.elementary import VECTORISED
+from gradfit.engine.instructions import call, execute, special_kernels
+from gradfit.engine.tape import CALL, INSTRUCTION, LOAD, Tape
 from gradfit.jit.kernels import (
     Doubles,
     Integers,
@@ -26,7 +20,7 @@ from gradfit.jit.kernels import (
     prefetch,
     struct,
 )
-from gradfit.jit.lanes import WIDTH, emit_each_lane, emit_load, emit_store, lanes, load, store
+from gradfit.jit.lanes import WIDTH, load, store
 
 
 class Callee(Struct):
@@ -44,6 +38,7 @@ class Job(Struct):
     """A tape, the memory that it runs in, and the rows and loss that it runs on. One thread uses it at a time."""
 
     code: Integers
+    kernels: Integers  # the address of each special function's loop
     once: int
     stops: Integers
     outputs: Integers
@@ -77,6 +72,7 @@ class Job(Struct):
         job = cls(
             callees=np.array([*map(ctypes.addressof, callees), 0], np.int64),
             code=tape.code,
+            kernels=special_kernels(tape),
             once=tape.once,
             stops=tape.stops,
             outputs=tape.outputs,
@@ -128,59 +124,6 @@ def gather(job: Job, column: int, first: int, count: int, out: Doubles) -> None:
         out[i] = out[count - 1]
 
 
-def _emit_operation(context: Any, builder: Any, operation: Operation, args: list[Any]) -> Any:
-    def compiled(function: Any, kind: Any) -> Any:
-        typed = context.typing_context.resolve_value_type(function)
-        signature = context.typing_context.resolve_function_type(typed, (kind,) * len(args), {})
-        implementation = context.get_function(typed, signature)
-        return lambda values: implementation(builder, values)
-
-    scalar = operation.scalar
-    if scalar is None or scalar is getattr(operator, scalar.__name__, None):
-        return compiled(scalar or VECTORISED[operation.name], lanes)(args)
-    return emit_each_lane(builder, compiled(scalar, types.float64), args)
-
-
-@intrinsic
-def _execute(_: Any, instruction: Any, slots: Any, scalar_space: Any, count: Any) -> Any:
-    """A switch with one loop for each entry of the table of operations."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        instruction, slots, scalar_space, count = args
-        integer = ir.IntType(64)
-        opcode, *offsets = [builder.load(builder.gep(instruction, [integer(i)])) for i in range(INSTRUCTION)]
-        result, *operands = [builder.gep(slots, [offset]) for offset in offsets]
-        # A scalar operand is read at offset 0 on every turn of the loop.
-        moving = [builder.sext(builder.icmp_signed(">=", at, scalar_space), integer) for at in offsets[1:]]
-        done = builder.append_basic_block()
-        switch = builder.switch(opcode, done)
-        for name, operation in OPERATIONS.items():
-            case = builder.append_basic_block(name)
-            switch.add_case(integer(OPCODES[name]), case)
-            builder.position_at_end(case)
-            with cgutils.for_range_slice(builder, integer(0), count, integer(WIDTH)) as (i, _):
-                values = [
-                    emit_load(builder, operands[k], builder.and_(i, moving[k]))
-                    for k in range(operation.arity)
-                ]
-                emit_store(builder, result, i, _emit_operation(context, builder, operation, values))
-            builder.branch(done)
-        builder.position_at_end(done)
-
-    return types.void(instruction, slots, types.int64, types.int64), emit
-
-
-@intrinsic
-def _call(_: Any, callee: Any, result: Any, is_first: Any, count: Any, out: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer = builder.inttoptr(args[0], ir.IntType(8).as_pointer())
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[arg.type for arg in args[1:]]])
-        function = builder.load(builder.inttoptr(args[0], kind.as_pointer().as_pointer()))
-        builder.call(function, [pointer, *args[1:]])
-
-    return types.void(types.int64, types.int64, types.int64, types.int64, out), emit
-
-
 @kernel
 def run(job: Job, begin: int, end: int, first: int, count: int) -> None:
     """Instructions `begin` to `end`, on `count` rows from row `first`."""
@@ -190,9 +133,9 @@ def run(job: Job, begin: int, end: int, first: int, count: int) -> None:
             gather(job, instruction[2], first, count, at(job.slots, instruction[1]))
         elif instruction[0] == CALL:
             out = at(job.slots, instruction[1])
-            _call(job.callees[instruction[2]], instruction[3], instruction[4], padded(count), out)
+            call(job.callees[instruction[2]], instruction[3], instruction[4], padded(count), out)
         else:
-            _execute(instruction, job.slots, job.scalar_space, count)
+            execute(job.kernels, instruction, job.slots, job.scalar_space, count)
 
 
 @kernel

@@ -57,7 +57,8 @@ def _derivative(function: Function, name: str) -> Node:
         if node.op == "where":
             tangents[node] = inner[1] if inner[1] is inner[2] else node.args[0].apply("where", *inner[1:])
             continue
-        outer = OPERATIONS[node.op].partials(node, *node.args)
+        operation = OPERATIONS[node.op]
+        outer = (operation.textbook or operation.partials)(node, *node.args)
         if node.op == "pow":  # the engine's own form saves a power, but is harder to read
             base, exponent = node.args
             outer = exponent * base ** (exponent - 1), node * base.apply("log")

@@ -16,6 +16,7 @@ from gradfit.jit.lanes import (
     any_of,
     bits_and,
     bits_or,
+    broadcast,
     copysign,
     fabs,
     fma,
@@ -38,7 +39,7 @@ FRACTION_BITS = math.nextafter(2.0**-1022, 0)
 INF, NAN = math.inf, math.nan
 
 
-def _polynomial(coefficients: list[float]) -> Any:
+def polynomial(coefficients: list[float]) -> Any:
     """Horner's rule, written out, for the even and the odd powers side by side."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -57,10 +58,11 @@ def _polynomial(coefficients: list[float]) -> Any:
     return intrinsic(lambda _, x: (lanes(lanes), emit))
 
 
-_exp_series = _polynomial([1 / math.factorial(k) for k in range(2, 14)])
-_log_series = _polynomial([2 / k for k in range(3, 23, 2)])
-_sin_series = _polynomial([(-1) ** k / math.factorial(2 * k + 1) for k in range(1, 9)])
-_cos_series = _polynomial([(-1) ** k / math.factorial(2 * k) for k in range(1, 9)])
+_exp_series = polynomial([1 / math.factorial(k) for k in range(2, 14)])
+_log_series = polynomial([2 / k for k in range(3, 23, 2)])
+_sin_series = polynomial([(-1) ** k / math.factorial(2 * k + 1) for k in range(1, 9)])
+_cos_series = polynomial([(-1) ** k / math.factorial(2 * k) for k in range(1, 9)])
+_atan_series = polynomial([(-1) ** k / (2 * k + 1) for k in range(1, 21)])
 
 
 @inline
@@ -80,7 +82,7 @@ def _exp_parts(x: Lanes, tail: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inline
-def _exp_sum(x: Lanes, tail: Lanes) -> Lanes:
+def exp_sum(x: Lanes, tail: Lanes) -> Lanes:
     p, a, b = _exp_parts(x, tail)
     # An underflow is slow on some processors, and the far tails of a peak are full of them.
     return fma(p, select(x < -746.0, 0.0, a), select(x < -746.0, 0.0, a)) * b
@@ -88,7 +90,7 @@ def _exp_sum(x: Lanes, tail: Lanes) -> Lanes:
 
 @inline
 def exp(x: Lanes) -> Lanes:
-    return _exp_sum(x, 0.0)
+    return exp_sum(x, 0.0)
 
 
 @inline
@@ -130,13 +132,13 @@ def log1p(x: Lanes) -> Lanes:
 def power(x: Lanes, y: Lanes) -> Lanes:
     high, low = _log_parts(fabs(x))
     product = y * high
-    size = _exp_sum(product, select(fabs(product) < 750.0, fma(y, low, fma(y, high, -product)), 0.0))
+    size = exp_sum(product, select(fabs(product) < 750.0, fma(y, low, fma(y, high, -product)), 0.0))
     signed = select(rint(y) != y, NAN, select(rint(y * 0.5) != y * 0.5, -size, size))
     return select((y == 0.0) | (x == 1.0), 1.0, select(x < 0.0, signed, size))
 
 
 @inline
-def _sine(x: Lanes, quarter_turns: float) -> Lanes:
+def sine(x: Lanes, quarter_turns: float) -> Lanes:
     k = rint(x * (2 / math.pi))
     r = fma(k, -HALF_PI[2], fma(k, -HALF_PI[1], fma(k, -HALF_PI[0], x)))
     z = r * r
@@ -149,6 +151,21 @@ def _sine(x: Lanes, quarter_turns: float) -> Lanes:
         for i in range(WIDTH):
             value = with_lane(value, math.cos(lane(x, i)) if quarter_turns else math.sin(lane(x, i)), i)
     return value
+
+
+@inline
+def atan2(y: Lanes, x: Lanes) -> Lanes:
+    """Mirrors bring the angle below π/4, and a turn by π/4 brings it within π/8 of zero."""
+    is_steep = fabs(y) > fabs(x)
+    low, high = select(is_steep, fabs(x), fabs(y)), select(is_steep, fabs(y), fabs(x))
+    is_turned = (low >= (math.sqrt(2) - 1) * high) & (low > 0.0)
+    shrink = select(high > 1e300, 0.5, 1.0)  # or their sum could overflow
+    low, high = low * shrink, high * shrink
+    t = select(low == high, 0.0, select(is_turned, low - high, low) / select(is_turned, low + high, high))
+    angle = fma(t * t * t, _atan_series(t * t), select(is_turned, HALF_PI[1] / 2, 0.0)) + t
+    angle += select(is_turned, math.pi / 4, 0.0)
+    angle = select(is_steep, math.pi / 2 - angle, angle)
+    return copysign(select(copysign(1.0, x) < 0.0, math.pi - angle, angle), y)
 
 
 @inline
@@ -178,8 +195,9 @@ def times(a: Lanes, b: Lanes) -> Lanes:
 _ONE_LINERS: dict[str, Callable[..., Lanes]] = {
     "log2": lambda x: log(x) * (1 / math.log(2)),
     "log10": lambda x: log(x) / math.log(10),
-    "sin": lambda x: _sine(x, 0.0),
-    "cos": lambda x: _sine(x, 1.0),
+    "sin": lambda x: sine(x, 0.0),
+    "cos": lambda x: sine(x, 1.0),
+    "atan": lambda x: atan2(x, broadcast(1.0)),
     "sign": lambda x: select(x > 0.0, 1.0, select(x < 0.0, -1.0, x)),
     "min": lambda a, b: select((a < b) | (a != a), a, b),
     "max": lambda a, b: select((a > b) | (a != a), a, b),
@@ -189,5 +207,5 @@ _ONE_LINERS: dict[str, Callable[..., Lanes]] = {
     "where": lambda test, a, b: select(test != 0.0, a, b),
 }
 VECTORISED = {name: inline(function) for name, function in _ONE_LINERS.items()}
-VECTORISED |= {f.__name__: f for f in (exp, expm1, log, log1p, sinh, cosh, tanh, times)}
+VECTORISED |= {f.__name__: f for f in (exp, expm1, log, log1p, atan2, sinh, cosh, tanh, times)}
 VECTORISED |= {"pow": power, "sqrt": sqrt, "abs": fabs}
