@@ -48,6 +48,7 @@ ORACLES = {
     "j1": mpmath.j1,
     "i0": lambda x: mpmath.besseli(0, x),
     "i1": lambda x: mpmath.besseli(1, x),
+    "exprel": lambda x: mpmath.expm1(x) / x,
     "sinc": mpmath.sincpi,
 }
 
@@ -95,6 +96,7 @@ RANGES = {
     "j1": [(even(-40, 40),), (decades(1e-20, 1e15),)],
     "i0": [(even(-40, 40),), (decades(1e-20, 712),)],
     "i1": [(even(-40, 40),), (decades(1e-20, 712),)],
+    "exprel": [(even(-3, 3),), (decades(1e-20, 700),)],
     "sinc": [(even(-3, 3),), (decades(1e-20, 1e12),)],
 }
 
@@ -176,7 +178,7 @@ def test_polygamma_agrees_with_mpmath(random):
 EDGES = [np.nan, np.inf, -np.inf, 0, 1, -1, 2, -3, 0.5, 1e-300, 172, 800, -800.5, 1e300]
 
 
-@pytest.mark.parametrize("name", ["erfcx", "ndtr", "expit", "gamma", "gammaln", "digamma"])
+@pytest.mark.parametrize("name", ["erfcx", "ndtr", "expit", "exprel", "gamma", "gammaln", "digamma"])
 def test_edge_cases_are_those_of_scipy(name):
     found = compiled([parse(f"{name}(x)").right], {"x": EDGES})[0]
     np.testing.assert_allclose(found, getattr(special, name)(EDGES), rtol=1e-12, atol=1e-305)

@@ -122,8 +122,8 @@ def named_function(name):
     return as_function(formula, [symbol for symbol in parse(formula).names if symbol != "x"])
 
 
-def test_every_named_model_is_tried_here():
-    assert TRUTHS.keys() == CATALOGUE.keys() - {"constant", "hill_log"}
+def test_every_model_of_auto_is_tried_here():
+    assert TRUTHS.keys() == {name for name, entry in CATALOGUE.items() if entry.in_auto}
 
 
 @pytest.mark.parametrize("name", TRUTHS)

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from gradfit.calculus.series import Arithmetic, Series, Singular
+from gradfit.calculus.special import SERIES, VALUES
 from gradfit.errors import InputError
 from gradfit.formula.function import Function, as_fraction
 from gradfit.formula.graph import Node, walk
@@ -41,6 +42,7 @@ class Expansion:
         # The constants in the operations' derivatives, which must agree with their values to every digit.
         self.constants = {
             2 / math.sqrt(math.pi): 2 / mp.sqrt(mp.pi),
+            1 / math.sqrt(2 * math.pi): 1 / mp.sqrt(2 * mp.pi),
             1 / math.log(2): 1 / mp.log(2),
             1 / math.log(10): 1 / mp.log(10),
         }
@@ -75,7 +77,13 @@ class Expansion:
             return self.of(args[2 if self.of(args[0]).leading() is None else 1])
         if op == "pow" and args[1].op != "number":
             return self._exponential(*args)
+        if op == "sinc":
+            return self.of((math.pi * args[0]).apply("sin") / (math.pi * args[0]))
+        if op == "exprel":
+            return self.of(args[0].apply("expm1") / args[0])
         series = [self.of(arg) for arg in args]
+        if op in SERIES:
+            return SERIES[op](*series)
         if op in ("pow", "sqrt"):
             return series[0] ** self._number(args[1].value if op == "pow" else 0.5)
         if op in ("add", "sub"):
@@ -123,7 +131,9 @@ class Expansion:
             raise Singular("it has a jump")
         arithmetic.spend(3000 if node.op.startswith("erf") else 300)
         try:
-            value = mp.log(*values, 2) if node.op == "log2" else getattr(mp, node.op)(*values)
+            value = VALUES[node.op](mp, *values) if node.op in VALUES else getattr(mp, node.op)(*values)
+        except (ValueError, ZeroDivisionError):  # a pole of the gamma function
+            raise Singular("it has a pole") from None
         except OverflowError:
             raise Singular("its terms are too large for floating point") from None
         if mp.im(value) or not abs(value) < mp.mpf("1e100000"):

@@ -15,6 +15,7 @@ from gradfit.formula.operations import JUMPS, KINKS
 _VALLEY_LENGTH = 4.0  # how far a valley is followed, in lengths of the variables
 _MOST_VALLEYS = 3
 _RANDOM_DIRECTIONS = 24
+_EXPONENTIALS = frozenset({"exp", "erfc", "cosh", "ndtr", "expit"})
 
 
 def way_down(objective: Objective, here: Iterate) -> tuple[Outcome, Iterate]:
@@ -133,7 +134,7 @@ def _level_or_asymptote(objective: Objective, point: np.ndarray, direction: np.n
     function = objective.function
     moving = function.root.graph.bits(name for name, part in zip(function.names, direction) if part)
     for node, value in function.node_values(function.gradient_nodes, point).items():
-        is_exponential = node.op in ("exp", "erfc", "cosh") or (node.op == "pow" and node.args[1].uses)
+        is_exponential = node.op in _EXPONENTIALS or (node.op == "pow" and node.args[1].uses)
         if is_exponential and node.uses & moving and not 1e-150 < abs(value) < 1e150:
             return Outcome.ASYMPTOTE
     parts = function.gradient(point) * direction

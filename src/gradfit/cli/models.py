@@ -8,7 +8,7 @@ from gradfit.formula.naming import named_model
 _FAMILIES = {
     "polyN": "a polynomial of degree N: poly2 is a0 + a1*x + a2*x^2",
     "poly": "a polynomial whose degree is chosen by cross-validation",
-    "auto": "the best of the models above",
+    "auto": "the best of the polynomials and the models of general use",
 }
 
 

@@ -25,7 +25,6 @@ from gradfit.models.model import Model
 
 HIGHEST_DEGREE = 20
 _AUTO_DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
-_SAME_AS_OTHERS = ("constant", "hill_log")
 _BOUNDS = {"growth + constant": {"rate": (0, None)}}  # a further candidate, kept from repeating `decay`
 _VALIDATED_ROWS = 20_000
 _RANKED_ROWS = 2_000
@@ -110,7 +109,7 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
         source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
     )
     names = (
-        [name for name in CATALOGUE if name not in _SAME_AS_OTHERS]
+        [name for name, entry in CATALOGUE.items() if entry.in_auto]
         + [*_BOUNDS]
         + [f"poly{k}" for k in _AUTO_DEGREES]
     )

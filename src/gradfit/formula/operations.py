@@ -20,7 +20,7 @@ class Operation:
 
     The engine compiles `scalar`, unless it has a vectorised form of the same name. `array` serves
     constant folding and the start search. Where the `partials` of a textbook would lose digits, those are
-    kept as `textbook`, for people to read and for arithmetic of many digits.
+    kept as `textbook`, for people to read.
     """
 
     name: str
@@ -129,6 +129,7 @@ _SLOPES = [
     Operation("j_n", None, special.bessel, lambda f, n, a: (0, _bessel_slope("j", int(n.value), a))),
     Operation("i_n", None, special.modified_bessel, lambda f, n, a: (0, _bessel_slope("i", int(n.value), a))),
     Operation("sinc_n", None, special.sinc, lambda f, n, a: (0, (n + 1).apply("sinc_n", a))),
+    Operation("exprel_n", None, special.exprel, lambda f, n, a: (0, (n + 1).apply("exprel_n", a))),
 ]
 _SPECIAL = [
     _wofz(0),
@@ -148,6 +149,13 @@ _SPECIAL = [
         lambda f, a: (1 / math.sqrt(2 * math.pi) * (-(a**2) / 2).apply("exp"),),
     ),
     Operation("expit", None, special.expit, lambda f, a: (f * (-a).apply("expit"),)),
+    Operation(
+        "exprel",
+        None,
+        lambda a: special.exprel(0, a),
+        lambda f, a: (a.graph.apply("exprel_n", 1, a),),
+        lambda f, a: ((a.apply("exp") - f) / a,),
+    ),
     Operation("gamma", None, from_scipy("gamma"), lambda f, a: (f * a.apply("digamma"),)),
     Operation("lgamma", None, from_scipy("gammaln"), lambda f, a: (a.apply("digamma"),)),
     Operation("digamma", None, from_scipy("psi"), lambda f, a: (a.graph.apply("polygamma", 1, a),)),
@@ -224,6 +232,7 @@ OPERATORS = frozenset({"add", "sub", "mul", "div", "neg", "times", "less", "less
 OPERATORS |= {operation.name for operation in _SLOPES}
 JUMPS = frozenset({"less", "less_equal", "equal", "sign"})
 KINKS = frozenset({"abs", "min", "max"})
+PROFILES = frozenset({"voigt_profile"})  # functions of a distance, whose other arguments are widths
 PERIODIC = frozenset({"sin", "cos", "tan"})
 
 ALIASES = {

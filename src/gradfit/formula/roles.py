@@ -5,7 +5,7 @@ from functools import cached_property
 
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, walk
-from gradfit.formula.operations import JUMPS, KINKS, PERIODIC
+from gradfit.formula.operations import JUMPS, KINKS, PERIODIC, PROFILES
 from gradfit.formula.structure import curved_names, terms
 
 MEETINGS = frozenset({"add", "sub", "min", "max", "less", "less_equal", "equal"})
@@ -41,7 +41,7 @@ class Roles:
                 elif user.op in ("mul", "div", "neg", "add", "sub"):
                     if user not in reached:
                         reached.append(user)
-                elif user.op not in ("sqrt", "abs") and (user.op, place) != ("pow", 0):
+                elif user.op not in ("sqrt", "abs", *PROFILES) and (user.op, place) != ("pow", 0):
                     return False
         return True
 

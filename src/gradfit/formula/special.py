@@ -53,6 +53,15 @@ def sinc(order: Any, x: Any) -> Any:
     return np.where(np.abs(angle) < 1, np.polyval(terms, angle), far) * math.pi**order
 
 
+def exprel(order: Any, x: Any) -> Any:
+    """A derivative of (exp(x) - 1)/x, in the same two ways."""
+    far = np.expm1(x) / x
+    for n in range(1, int(order) + 1):
+        far = (np.exp(x) - n * far) / x
+    terms = [1 / (k + order + 1) / math.factorial(k) for k in range(19, -1, -1)]
+    return np.where(np.abs(x) < 1, np.polyval(terms, x), np.where(np.exp(x) == np.inf, np.inf, far))
+
+
 def expit(x: Any) -> Any:
     small = np.exp(-np.abs(x))
     return np.where(x < 0, small, 1.0) / (1 + small)

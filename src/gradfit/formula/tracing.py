@@ -15,7 +15,8 @@ import numpy as np
 
 from gradfit import limits
 from gradfit.errors import InputError
-from gradfit.formula.graph import Graph, Node, names_in, walk
+from gradfit.formula import complex as pairs
+from gradfit.formula.graph import Graph, names_in, walk
 from gradfit.formula.parser import FUNCTIONS, parse
 from gradfit.formula.printing import node_text, replace_names
 from gradfit.formula.tokens import quote_as_base
@@ -65,6 +66,8 @@ class Recording:
             return value.place if value.recording is self else self.refuse()
         if isinstance(value, (float, int)):
             return repr(float(value))
+        if isinstance(value, complex):
+            return repr(complex(value))
         if id(value) not in self._capturers:
             array = np.asarray(value)
             if array.dtype.kind not in "biuf" or np.ma.is_masked(value) or array.size not in (1, self.rows):
@@ -160,6 +163,19 @@ class Term:
     def __ne__(self, other: object) -> Any:
         return not self.recording.is_open or ~(self == other)
 
+    @property
+    def real(self) -> Term:
+        return self.apply("re")
+
+    @property
+    def imag(self) -> Term:
+        return self.apply("im")
+
+    def conjugate(self) -> Term:
+        return self.apply("conj")
+
+    conj = conjugate
+
     def _same(self) -> Term:
         return self
 
@@ -187,6 +203,11 @@ class Term:
             recording.refuse()
         if name in _DIRECT:
             return recording.apply(_DIRECT[name], *values)
+        if name in _BY_ORDER:
+            place, ops = _BY_ORDER[name]
+            order = values[place]
+            if not isinstance(order, Term) and np.size(order) == 1 and order in range(len(ops)):
+                return recording.apply(ops[int(order)], values[1 - place])
         if name in _COMPOSED:
             return _COMPOSED[name](*map(recording.term, values))
         return recording.refuse(*values)
@@ -272,7 +293,9 @@ def _filled(like: Term, fill_value: Any, dtype: Any = float) -> Term:
 
 
 _DIRECT = FUNCTIONS | {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "div"}
-_DIRECT |= {"negative": "neg", "float_power": "pow"}
+_DIRECT |= {"negative": "neg", "float_power": "pow", "psi": "digamma", "wofz": "wofz", "conjugate": "conj"}
+# Those that take an order or a branch: where it stands, and the operation for each, from zero.
+_BY_ORDER = {"jv": (0, ("j0", "j1")), "iv": (0, ("i0", "i1")), "_lambertw": (1, ("lambertw",))}
 _COMPOSED: dict[str, Callable[..., Term]] = {
     "positive": lambda a: a,
     "square": lambda a: a**2,
@@ -283,7 +306,6 @@ _COMPOSED: dict[str, Callable[..., Term]] = {
     "hypot": lambda a, b: (a**2 + b**2).apply("sqrt"),
     "heaviside": lambda a, at_zero: (a > 0) + (a == 0) * at_zero,
     "logaddexp": lambda a, b: _where(a < b, b + np.log1p(np.exp(a - b)), a + np.log1p(np.exp(b - a))),
-    "expit": lambda a: 1 / (1 + np.exp(-a)),
     **dict.fromkeys(("deg2rad", "radians"), lambda a: a * (math.pi / 180)),
     **dict.fromkeys(("rad2deg", "degrees"), lambda a: a * (180 / math.pi)),
     "less": lambda a, b: a < b,
@@ -301,7 +323,11 @@ _ROUTINES: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: lambda a, a_min=None, a_max=None: a.clip(a_min, a_max),
     np.piecewise: _piecewise,
-    np.sinc: lambda a: _where(a == 0, 1, np.sin(math.pi * a) / (math.pi * a)),
+    np.sinc: lambda a: a.apply("sinc"),
+    np.i0: lambda a: a.apply("i0"),
+    np.real: lambda a: a.real,
+    np.imag: lambda a: a.imag,
+    np.angle: lambda a: a.apply("arg"),
     np.polyval: lambda p, x: sum(c * x**power for power, c in enumerate(p[::-1])),
     np.zeros_like: functools.partial(_filled, fill_value=0.0),
     np.ones_like: functools.partial(_filled, fill_value=1.0),
@@ -312,20 +338,33 @@ _ROUTINES: dict[Any, Callable[..., Any]] = {
 
 
 def formula_of(steps: tuple[Step, ...], parameters: tuple[str, ...], columns: tuple[str, ...]) -> str | None:
-    """The steps as a formula, if within the limits. Their inputs are the parameters, then the columns."""
+    """The steps as a formula, if real and within the limits. Their inputs are the parameters, then the columns."""
     graph = Graph()
     spelled = {f"_{k}": quote_as_base(name) for k, name in enumerate(parameters + columns)}
     inputs = map(graph.name, spelled)
-    nodes: list[Node] = []
-    for op, *operands in steps:
-        arguments = [nodes[a] if isinstance(a, int) else float(a) for a in operands]
-        nodes.append(graph.apply(op, *arguments) if arguments else next(inputs))
-    if not all(math.isfinite(node.value) for node in walk(nodes[-1]) if node.op == "number"):
+    values: list[pairs.Complex] = []
+
+    def operand(given: int | str) -> pairs.Complex:
+        if isinstance(given, int):
+            return values[given]
+        return pairs.Complex(graph.number(complex(given).real), graph.number(complex(given).imag))
+
+    try:
+        for op, *operands in steps:
+            values.append(
+                pairs.apply(op, *map(operand, operands)) if operands else pairs.Complex.of(next(inputs))
+            )
+    except InputError:  # an operation that takes no complex value
         return None
-    used = set(names_in(nodes[-1]))
+    root = values[-1].re
+    if not values[-1].is_real or not all(
+        math.isfinite(node.value) for node in walk(root) if node.op == "number"
+    ):
+        return None
+    used = set(names_in(root))
     ignored = [f" + ({name} - {name})" for name in list(spelled)[: len(parameters)] if name not in used]
     try:
-        text = replace_names(parse(node_text(nodes[-1]) + "".join(ignored)), spelled)
+        text = replace_names(parse(node_text(root) + "".join(ignored)), spelled)
         parse(text)
     except InputError:
         return None

@@ -60,6 +60,20 @@ def sinc(order: int, x: Lanes) -> Lanes:
 
 
 @inline
+def exprel(order: int, x: Lanes) -> Lanes:
+    """A derivative of (exp(x) - 1)/x, in the same two ways."""
+    near, term = broadcast(0.0), broadcast(1.0)
+    for k in range(20):
+        near += term * (1 / (k + order + 1))
+        term *= x * (1 / (k + 1))
+    power = exp(x)
+    far = (power - 1.0) / x
+    for n in range(1, order + 1):
+        far = (power - n * far) / x
+    return select(fabs(x) < 1.0, near, select(power == INF, INF, far))
+
+
+@inline
 def expit(x: Lanes) -> Lanes:
     small = exp(-fabs(x))
     return select(x < 0.0, small, 1.0) / (1.0 + small)
@@ -100,6 +114,8 @@ _ONE_LINERS: dict[str, Callable[..., Lanes]] = {
     "i0": lambda x: bessel_i(0, x),
     "i1": lambda x: bessel_i(1, x),
     "i_n": lambda n, x: bessel_i(int(lane(n, 0)), x),
+    "exprel": lambda x: exprel(0, x),
+    "exprel_n": lambda n, x: exprel(int(lane(n, 0)), x),
     "sinc": lambda x: sinc(0, x),
     "sinc_n": lambda n, x: sinc(int(lane(n, 0)), x),
 }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gradfit.formula.graph import Node
-from gradfit.formula.operations import PERIODIC
+from gradfit.formula.operations import PERIODIC, PROFILES
 from gradfit.formula.roles import MEETINGS, Roles
 from gradfit.formula.structure import terms
 
@@ -80,6 +80,10 @@ def _known_part(node: Node, hidden: int) -> Node | None:
 
 def _site(roles: Roles, path: Path, hidden: int) -> Site | None:
     *below, (top, place) = path
+    if top.op in PROFILES and place > 0:  # a width acts as the divisor of the distance
+        if not top.args[0].uses & roles.by_row:
+            return None
+        below.append((top.args[0] / top.args[place], 1))
     links: list[tuple[str, int, Node | None]] = []
     doubt, by_row = 0, False
     for node, at in below:
