@@ -185,7 +185,7 @@ def test_peaks_of_any_shape_are_numbered_from_the_left(name, seed):
     ("model", "words"),
     [
         ("gausian + line", "gaussian"),
-        ("voigt + voigt + line", "pseudo_voigt"),
+        ("pseudo + pseudo + line", "pseudo_voigt"),
     ],
 )
 def test_a_slip_in_a_sum_of_names_is_refused(model, words):

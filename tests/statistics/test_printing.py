@@ -50,11 +50,11 @@ def test_every_result_prints_in_any_encoding(encoding):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        ("5pl", "5pl is not the name of a model"),
+        ("6pl", "6pl is not the name of a model"),
         ("y = 3-PL + line", "3-PL is not the name of a model"),
         ("hill equation", "hill equation is not the name of a model"),
         ("2x", "An operator is missing"),
-        ("a*voigt(x) + b", "nearest is the model pseudo_voigt"),
+        ("a*pseudo(x) + b", "nearest is the model pseudo_voigt"),
         ("Gaussian(x, a, b, c)", "Gaussian is a model, not a function"),
         ("poly2(x)", "poly2 is a model, not a function"),
         ("weibull(x, k, max(a, b))", "The functions are: abs"),

@@ -25,6 +25,7 @@ class Entry:
     peaks: tuple[tuple[str, str, str], ...] = ()
     rises: tuple[tuple[str, str], ...] = ()
     parts: dict[str, str] = field(default_factory=dict)  # of a sum: each component's name and formula
+    two_sided: tuple[str, ...] = ()  # parameters each of whose signs has a good fit of its own
     in_auto: bool = True
 
 
@@ -208,6 +209,7 @@ CATALOGUE = {
         "",
         {"ec50": "knee/(2^(1/asymmetry) - 1)^(1/hill)"},
         ranges={"asymmetry": _POSITIVE},
+        two_sided=("hill",),
         in_auto=False,
     ),
     "michaelis_menten": Entry(

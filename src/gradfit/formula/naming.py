@@ -98,6 +98,7 @@ def together(parts: Sequence[Entry]) -> Entry:
         rises=tuple(
             rise for part in parts for rise in part.rises if len(parts) > 1
         ),  # alone, y sets the sign
+        two_sided=tuple(name for part in parts for name in part.two_sided),
         parts={name: text for part in parts for name, text in part.parts.items()},
     )
 
@@ -163,5 +164,6 @@ def renamed(entry: Entry, names: Mapping[str, str], labels: Mapping[str, str]) -
         ranges={new(name): span for name, span in entry.ranges.items()},
         peaks=tuple((new(height), new(centre), new(width)) for height, centre, width in entry.peaks),
         rises=tuple((new(size), new(rate)) for size, rate in entry.rises),
+        two_sided=tuple(map(new, entry.two_sided)),
         parts={labels.get(name, name): text(formula) for name, formula in entry.parts.items()},
     )

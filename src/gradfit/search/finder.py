@@ -9,7 +9,13 @@ from gradfit.engine.state import STALLED, STOPPED
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd, standardise
-from gradfit.search.remedies import despite_heavy_rows, despite_outliers, without_cancelling, without_reversal
+from gradfit.search.remedies import (
+    despite_heavy_rows,
+    despite_outliers,
+    on_both_sides,
+    without_cancelling,
+    without_reversal,
+)
 from gradfit.search.rounds import FEW_ROWS, Finalist, Search, plain_start
 from gradfit.search.twins import among_twins
 from gradfit.solvers.problem import Problem, Watcher
@@ -63,6 +69,7 @@ class Finder:
         best = self._with_closer_looks(best)
         best = without_cancelling(problem, best, self._find_again) if is_patient else best
         best = without_reversal(problem, best, self._find_again) if is_patient else best
+        best = on_both_sides(problem, best, self._find_again) if is_patient else best
         for entry in best.history if self.watcher and best is not self.watched else ():
             self.watcher(entry)  # type: ignore[misc]
         best.is_confirmed = self.search.arrivals >= _CONFIRMING

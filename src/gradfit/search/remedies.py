@@ -93,3 +93,16 @@ def without_reversal(problem: Problem, best: Estimate, find: Find) -> Estimate:
     bounded = problem.but(bounds=bounds)
     other = standardise(bounded, find(bounded))
     return other if other.rss - best.rss < _REAL_REVERSAL * best.variation else best
+
+
+def on_both_sides(problem: Problem, best: Estimate, find: Find) -> Estimate:
+    """A lopsided S-curve can mimic its mirror image so well that a search settles for the wrong one."""
+    for name in problem.model.entry.two_sided:
+        if name not in problem.parameters.free or name in problem.start:
+            continue
+        bounds, place = problem.limits.copy(), problem.parameters.places[name]
+        if bounds[0, place] < 0 < bounds[1, place]:
+            bounds[int(best.point[place] > 0), place] = 0.0
+            other = find(problem.but(bounds=bounds))
+            best = other if other.is_better(best) else best
+    return best
