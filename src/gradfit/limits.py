@@ -9,3 +9,5 @@ OUTPUTS = 200
 TAYLOR_ORDER = 50
 TRANSPOSED = 20_000  # rows that become columns
 UNPACKED_BYTES = 500_000_000  # of a compressed file
+STATES = 100
+STEPS, STEPS_FOR_AN_EVENT = 20_000, 20  # of one integration

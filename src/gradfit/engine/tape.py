@@ -39,11 +39,14 @@ class Tape:
 def build_tape(
     outputs: Sequence[Node], inputs: Sequence[str], columns: Sequence[str], longest: int = 256
 ) -> Tape:
-    """`inputs` are the names whose values a sweep is given, and `columns` those that it reads from rows."""
+    """`inputs` are the names whose values a sweep is given, and `columns` those that it reads from rows.
+
+    On a block of just one `Lanes`, a name may be both: its caller then writes the rows into the input's slot.
+    """
     outputs = _with_cheap_powers(outputs)
     graph = outputs[0].graph
     by_row = graph.bits(columns)
-    order, stops = _schedule(outputs, by_row)
+    order, stops = _schedule(outputs, by_row, set(map(graph.name, inputs)))
     scalars = [node for node in walk(*outputs) if not node.uses & by_row]
     numbers = [node for node in scalars if node.op == "number"]
     once = [node for node in scalars if node.args]
@@ -56,9 +59,11 @@ def build_tape(
     places = {name: i for i, name in enumerate(columns)}
     code: list[int] = []
     calls: dict[tuple[Routine, tuple[Node, ...]], int] = {}
+    results: dict[Routine, set[int]] = {}
     for node in (*once, *order):
         if node.op == "call":
             routine, result = node.value
+            results.setdefault(routine, set()).add(result)
             is_first = (routine, node.args) not in calls
             code += [
                 CALL,
@@ -81,7 +86,9 @@ def build_tape(
         scalar_space=scalar_space,
         space=scalar_space + count * (block + WIDTH),
         block=block,
-        calls=tuple((routine, tuple(offsets[a] for a in args)) for routine, args in calls),
+        calls=tuple(
+            (routine.giving(results[routine]), tuple(offsets[a] for a in args)) for routine, args in calls
+        ),
     )
 
 
@@ -112,10 +119,9 @@ def _by_products(base: Node, exponent: float) -> Node:
     return _by_products(base, exponent // 2) * _by_products(base, exponent - exponent // 2)
 
 
-def _schedule(outputs: Sequence[Node], by_row: int) -> tuple[list[Node], list[int]]:
+def _schedule(outputs: Sequence[Node], by_row: int, done: set[Node]) -> tuple[list[Node], list[int]]:
     """The nodes that use a column, each as late as it can be, and how many each output needs."""
     order: list[Node] = []
-    done: set[Node] = set()
     stops = []
     for output in outputs:
         waiting = [(output, False)]

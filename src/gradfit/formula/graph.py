@@ -21,6 +21,10 @@ class Routine:
         """Of that result, by each of its arguments."""
         return [0] * len(node.args)
 
+    def giving(self, results: set[int]) -> Routine:
+        """The routine for a tape that asks for just those results."""
+        return self
+
     def start(self, operands: Sequence[tuple[int, int]], block: int) -> Any:
         """The engine's `Callee`, for one job. `operands` are each argument's address and stride there."""
         raise NotImplementedError

@@ -143,6 +143,8 @@ def _riffle(first: int) -> Any:
 
 # The lower or the upper halves of two lanes, taken in turn.
 riffle_low, riffle_high = _riffle(0), _riffle(WIDTH // 2)
+_PARTNERS = ir.VectorType(_INDEX, WIDTH)([i ^ 1 for i in range(WIDTH)])
+swap_pairs = _primitive(lanes(lanes), lambda builder, a: builder.shuffle_vector(a, a, _PARTNERS))
 
 # These treat the 64 bits of each lane as an integer.
 bits_or = _primitive(lanes(lanes, lanes), _on_bits(ir.IRBuilder.or_))

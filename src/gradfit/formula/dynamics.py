@@ -1,0 +1,157 @@
+"""Differential equations in the form in which they are integrated: smooth between switches and events."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gradfit.formula.graph import Graph, Node, graft, names_in, substitute, walk
+
+INPUTS = ("held", "interpolated")
+
+
+class State(NamedTuple):
+    """It has the `initial` value at the time `since`, or at the first row's if that is None."""
+
+    name: str
+    rate: Node
+    initial: Node
+    since: Node | None
+
+
+class Dose(NamedTuple):
+    """An amount that is added to a state, at the rows in which its columns have a value."""
+
+    state: str
+    amount: Node
+
+
+class Signal(NamedTuple):
+    """A number that an experiment gives, and that may change at each of its events.
+
+    Its `kind` says what it is of the `column`: the "constant", the "held" value, an interpolation's "level",
+    "slope" and "knot" (the time of that level), or the "dose" in the event's row. With no column, it is
+    "first" (1 at the event that starts the states), "first row" (that row's time), or "given" (1 where
+    the dose of that `number` is).
+    """
+
+    kind: str
+    column: str = ""
+    number: int = 0
+
+
+class Dynamics:
+    """The `rates`, the `jumps` at an event, and the `conditions` of the switches, which change where their
+    `gaps` pass zero. They have a graph of their own, in the `inputs`.
+
+    `time` is the name of the time, and `columns` are the names that an experiment gives values.
+    """
+
+    def __init__(self, states: Sequence[State], doses: Sequence[Dose], time: str, columns: Sequence[str]) -> None:
+        self.graph = graph = Graph()
+        self.states, self.doses, self.columns = tuple(state.name for state in states), doses, tuple(columns)
+        self.elapsed, self.origin = graph.name(" elapsed"), graph.name(" origin")
+        self.moving = graph.bits([*self.states, self.elapsed.value])
+        self.signals: list[Signal] = []
+        self.conditions: list[Node] = []
+        self._time = time
+
+        starts = [self._own(state.since) if state.since else self._signal("first row") for state in states]
+        self.beginning = starts[0]
+        for start in dict.fromkeys(starts[1:]).keys() - {starts[0]}:
+            self.beginning = self.beginning.apply("min", start)
+        self.fixed_beginning = min((start.value for start in starts if not start.uses), default=None)
+        self.jumps = [self._signal("first").times(self._own(state.initial)) for state in states]
+        for number, dose in enumerate(doses):
+            k, given = self.states.index(dose.state), self._signal("given", number=number)
+            self.jumps[k] += given.times(self._own(dose.amount, "dose"))
+        rates = [self._own(state.rate) for state in states]
+        self.has_events = bool(doses) or any(signal.kind in ("held", "knot") for signal in self.signals)
+        self.parameters = self._parameters([*rates, *self.jumps, *starts])
+        self.written_rates = rates
+        self.rates = self._smooth([self._from(start, rate, starts) for start, rate in zip(starts, rates)])
+        self.gaps = [condition.args[0] - condition.args[1] for condition in self.conditions]
+
+    @property
+    def inputs(self) -> list[str]:
+        switches = [f" switch {k}" for k in range(len(self.conditions))]
+        signals = [f" signal {k}" for k in range(len(self.signals))]
+        return [*self.states, self.elapsed.value, self.origin.value, *switches, *signals, *self.parameters]
+
+    @property
+    def is_forced(self) -> bool:
+        """Whether time itself moves the rates, in a way that no event announces."""
+        lines = {self._since_knot(signal.column) for signal in self.signals if signal.kind == "knot"}
+        return self.elapsed in walk(*self.rates, ends=lines)
+
+    def _signal(self, kind: str, column: str = "", number: int = 0) -> Node:
+        if (signal := Signal(kind, column, number)) not in self.signals:
+            self.signals.append(signal)
+        return self.graph.name(f" signal {self.signals.index(signal)}")
+
+    def _since_knot(self, column: str) -> Node:
+        return (self.origin - self._signal("knot", column)) + self.elapsed  # exact, even in Unix seconds
+
+    def _own(self, root: Node, kind: str = "constant") -> Node:
+        """In this graph, with signals of that kind for bare columns."""
+        meanings = {}
+        inputs = [node for node in walk(root) if node.op in INPUTS]
+        for node in walk(root, ends=inputs):
+            if node.op == "held":
+                meanings[node] = self._signal("held", node.args[0].value)
+            elif node.op == "interpolated":
+                level, slope = (self._signal(part, node.args[0].value) for part in ("level", "slope"))
+                meanings[node] = level + slope * self._since_knot(node.args[0].value)
+            elif node.op == "name" and node.value == self._time:
+                meanings[node] = self.origin + self.elapsed
+            elif node.op == "name" and node.value in self.columns:
+                meanings[node] = self._signal(kind, node.value)
+        return graft([root], self.graph, meanings)[0]
+
+    def _parameters(self, roots: list[Node]) -> tuple[str, ...]:
+        names = [node.value for node in walk(*roots) if node.op == "name"]
+        return tuple(name for name in names if name[0] != " " and name not in self.states)
+
+    def _from(self, start: Node, rate: Node, starts: list[Node]) -> Node:
+        """A state rests until its initial time. A fitted one is a switch, which gives it a sensitivity."""
+        now = self.origin + self.elapsed
+        if start.uses & self.graph.bits(self.parameters):
+            return start.apply("less", now).apply("where", rate, 0)
+        if self.has_events or len(set(starts)) > 1:
+            return start.apply("less_equal", now).apply("where", rate, 0)
+        return rate
+
+    def _smooth(self, rates: list[Node]) -> list[Node]:
+        """With switches for the comparisons and corners that the states or the time can pass."""
+        new: dict[Node, Node] = {}
+        for node in walk(*rates):
+            new[node] = node.with_args([new[a] for a in node.args]) if node.args else node
+            if new[node].op == node.op and node.args and new[node].uses & self.moving:
+                new[node] = self._switched(new[node])
+        return [new[rate] for rate in rates]
+
+    def _switched(self, node: Node) -> Node:
+        a, b, zero = node.args[0], node.args[-1], self.graph.zero
+        if node.op in ("less", "less_equal"):
+            return self._switch(node)
+        if node.op in ("min", "max"):
+            return self._switch(a.apply("less", b)).apply("where", *((a, b) if node.op == "min" else (b, a)))
+        if node.op == "abs":
+            return self._switch(a.apply("less", 0)).apply("where", -a, a)
+        if node.op == "sign":
+            return self._switch(zero.apply("less", a)) - self._switch(a.apply("less", 0))
+        is_root = node.op == "sqrt" or (node.op == "pow" and (b.uses or b.value % 1))
+        if is_root and a.uses & self.moving:  # a state that runs out may end a rounding error below zero
+            is_spent = a.apply("less", 0) * (1 - node.apply("equal", node))
+            return is_spent.apply("where", 0, node)
+        return node
+
+    def _switch(self, condition: Node) -> Node:
+        if condition not in self.conditions:
+            self.conditions.append(condition)
+        return self.graph.name(f" switch {self.conditions.index(condition)}")
+
+    def columns_of(self, dose: Dose) -> list[str]:
+        return [name for name in names_in(dose.amount) if name in self.columns]
+
+    def is_nothing_without(self, dose: Dose, column: str) -> bool:
+        graph = dose.amount.graph
+        return substitute(dose.amount, {graph.name(column): graph.zero}) is graph.zero
