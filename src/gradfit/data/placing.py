@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from gradfit.data.binding import Names, NeedsNumericNames, bind_formula, found_inputs, named_inputs
 from gradfit.data.matching import Columns
 from gradfit.data.sorting import Sorter
+from gradfit.data.state_sorting import StateSorter
 from gradfit.errors import InputError, Note
 from gradfit.formula.catalogue import Entry
 from gradfit.formula.naming import X_RANGE, renamed, together
@@ -22,7 +23,8 @@ from gradfit.text import listing
 class Placed:
     """A model on one table. `text` is for a `System`, and the mappings lead from its names to the table's columns.
 
-    There are several `targets` for replicates. `responses` are the columns that it is convolved with.
+    There are several `targets` for replicates. `responses` are the columns that it is convolved with, or
+    that give its states constants, doses and inputs.
     """
 
     text: str
@@ -49,7 +51,12 @@ def place(
     """The arguments are those of `bind`, but `given` may hold names of other tables' models too."""
     columns = Columns(names)
     x, y = tuple(map(columns.require, x)), tuple(map(columns.require, y))
-    sorter = Sorter(text, names, x, y, given)
+    statements = parse_statements(text, is_column=lambda name: bool(columns.find(name)))
+    if any(statement.of_state for statement in statements):
+        states = StateSorter(statements, names, numeric, x, y, given)
+        time = {states.equations.time: states.time or ""}
+        return Placed(states.text, Entry("", ""), time, states.context, states.targets)
+    sorter = Sorter(statements, names, x, y, given)
     if sorter.is_plain and is_alone:
         return Placed(text, Entry("", ""), {}, {}, (), is_plain=True)
     text, entry, own = sorter.sorted()
@@ -160,7 +167,7 @@ def _local(model: Placed) -> dict[str, object]:
         s.name: "".join(s.text[s.right_begin : s.end].split()) for s in model.system.statements if s.name
     }
     return {**model.entry.derived, **model.entry.parts, **texts} | dict.fromkeys(
-        [*model.targets[0], *model.responses], model
+        [*model.targets[0], *model.responses, *model.system.equations.names], model
     )
 
 

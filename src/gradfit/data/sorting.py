@@ -11,7 +11,7 @@ from gradfit.formula.complex import IMAGINARY
 from gradfit.formula.components import Components
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import OPERATIONS
-from gradfit.formula.parser import Formula, parse_statements
+from gradfit.formula.parser import Formula
 from gradfit.formula.structure import curved_names
 from gradfit.formula.system import in_order, own_names
 from gradfit.formula.tokens import quote
@@ -29,8 +29,8 @@ class Sorted(NamedTuple):
 class Sorter:
     """`x` and `y` are the columns that the caller named, and `given` the names that are known to be parameters."""
 
-    def __init__(self, text: str, names: Names, x: Names, y: Names, given: Names) -> None:
-        self.statements, self.columns = parse_statements(text), Columns(names)
+    def __init__(self, statements: Sequence[Formula], names: Names, x: Names, y: Names, given: Names) -> None:
+        self.statements, self.columns = statements, Columns(names)
         self.x, self.y, self.given = x, y, given
         for name, count in Counter(statement.name for statement in self.statements).items():
             if name and count > 1:

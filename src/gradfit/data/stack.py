@@ -169,6 +169,16 @@ def curves_in(table: Table, selection: Selection) -> Iterator[tuple[str, Table, 
         yield member.output, ComplexPart(held, member) if member.part else held, own
 
 
+def first_of_each_table(table: Table, selection: Selection) -> list[tuple[Table, Selection]]:
+    """Each table in memory, and how the rows of its first curve are read."""
+    if not isinstance(selection, Stack):
+        return [(_in_memory(table, selection), selection)]
+    firsts = {
+        member.table: own for member, own in zip(selection.binding.members[::-1], selection.members[::-1])
+    }
+    return [(_in_memory(own, firsts[k]), firsts[k]) for k, own in enumerate(tables_in(table))]
+
+
 def _by_member(
     given: Any, members: Sequence[Member], tables: int, what: str, is_optional: bool = False
 ) -> list[Any]:

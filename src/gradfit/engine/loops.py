@@ -75,15 +75,16 @@ def screen_each(
 ) -> None:
     """For each span, the best of its `choices` candidates, with the linear parameters solved exactly.
 
-    `out` gets that candidate and then its sum of squares.
+    `out` gets that candidate and then its sum of squares. It comes with the span's settings in place.
     """
     inputs, linear = s.job.inputs, s.linear
     for k in range(count):
         best = at(out, k * (inputs + 1))
-        copy(best, at(candidates, picks[k * choices] * inputs), inputs)
+        copy(best, at(candidates, picks[k * choices] * inputs), s.size)
+        copy(s.point, best, inputs)
         best[inputs] = INF
         for choice in range(choices):
-            copy(s.point, at(candidates, picks[k * choices + choice] * inputs), inputs)
+            copy(s.point, at(candidates, picks[k * choices + choice] * inputs), s.size)
             for j in range(linear):
                 s.point[j] = min(max(0.0, s.lower[j]), s.upper[j])
             sweep(s.job, s.point, spans[2 * k], spans[2 * k + 1], linear, s.trial)

@@ -147,6 +147,8 @@ def _update_metric(s: Solver) -> None:
         weight = s.norms[j]
         if project:
             weight = length(at(s.kept, SUMS + s.linear * side + j), side, j + 1 - s.linear)
+        if s.is_isotropic:
+            weight = 0.0 if j < s.linear else 1.0
         # The memory of a larger effect keeps a parameter from running off where the curve goes flat.
         s.metric[j] = weight if j < s.linear else max(weight, 0.95 * s.metric[j])
         s.spare[j] = s.metric[j] * s.best[j]
@@ -155,7 +157,7 @@ def _update_metric(s: Solver) -> None:
     s.rounding = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
     if s.radius == 0.0:
         usual = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))
-        s.radius = s.initial_radius * usual
+        s.radius = s.initial_radius * (1.0 if s.is_isotropic else usual)
 
 
 @inline

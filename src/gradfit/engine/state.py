@@ -42,6 +42,9 @@ class Solver(Struct):
     least_scale: float  # of a robust loss
     inner_size: int  # parameters that are fitted inside each sweep, and so use up rows
     projected: int  # whether the linear parameters go undamped: variable projection
+    is_isotropic: (
+        int  # whether a step's length is that in the nonlinear parameters themselves, as for logarithms
+    )
     initial_radius: float  # the first trust radius, as a share of the usual one
     loss_tolerance: float  # a relative fall of the loss at which to stop short, for a search
     tolerance: float  # the relative error that may be left in a value

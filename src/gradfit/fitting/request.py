@@ -123,7 +123,10 @@ class Request:
     def bind(
         self, given: Any, table: Table, x: Names, y: Names, by: Names = ()
     ) -> tuple[Table, Model, Selection]:
-        """The model that was given, with its names placed in the table, and how to read its rows."""
+        """The model that was given, with its names placed in the table, and how to read its rows.
+
+        With `by`, the model has yet to be suited to the groups.
+        """
         constraints, own = self.constraints, self.noise.names
         if own or self.priors:
             constraints = constraints.only(lambda name: name not in own)
@@ -150,7 +153,7 @@ class Request:
             )  # asides follow the weights
         selection = self._selection(model, binding, table)
         self.noisy_inputs = tuple(selection.sigma_x)
-        return table, model.suited_to(table, selection), selection
+        return table, model if by else model.suited_to(table, selection), selection
 
     def _suit_stack(self, binding: StackBinding) -> None:
         noise, is_bare = self.noise, self.uncertainty is None

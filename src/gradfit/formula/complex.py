@@ -9,6 +9,7 @@ from gradfit.formula.graph import Node, walk
 
 IMAGINARY = " i"  # the name that stands for 1j in a graph
 _OF_REAL_VALUES = {"convolve": "A convolution", "root": "An implicit equation", "distance": "A shape"}
+_OF_REAL_VALUES |= {"state": "A state", "held": "An input", "interpolated": "An input"}
 _LONGEST_PRODUCT = 16  # a whole power up to here is multiplied out, which is exact at zero too
 
 

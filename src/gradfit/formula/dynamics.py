@@ -1,27 +1,13 @@
 """Differential equations in the form in which they are integrated: smooth between switches and events."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from gradfit.formula.graph import Graph, Node, graft, names_in, substitute, walk
-
-INPUTS = ("held", "interpolated")
-
-
-class State(NamedTuple):
-    """It has the `initial` value at the time `since`, or at the first row's if that is None."""
-
-    name: str
-    rate: Node
-    initial: Node
-    since: Node | None
-
-
-class Dose(NamedTuple):
-    """An amount that is added to a state, at the rows in which its columns have a value."""
-
-    state: str
-    amount: Node
+from gradfit.errors import InputError
+from gradfit.formula.graph import Graph, Node, graft, substitute, walk
+from gradfit.formula.state_sides import INPUTS
+from gradfit.formula.states import Dose, State
 
 
 class Signal(NamedTuple):
@@ -38,14 +24,42 @@ class Signal(NamedTuple):
     number: int = 0
 
 
+def context_in(roots: Sequence[Node], columns: Sequence[str]) -> list[Node]:
+    """The inputs under those roots, and the columns that stand bare, apart from what only a state depends on."""
+    ends = {node for node in walk(*roots) if node.op in (*INPUTS, "state")}
+    for node in ends:
+        if node.op in INPUTS and not (node.args[0].op == "name" and node.args[0].value in columns):
+            raise InputError(f"{node.op} takes the name of a column that is neither the time nor fitted.")
+    nodes = walk(*roots, ends=ends)
+    return [node for node in nodes if node.op in INPUTS or (node.op == "name" and node.value in columns)]
+
+
+def in_signals(
+    node: Node, value_of: Callable[[Signal], Node], time_since: Callable[[Node], Node], bare: str = "constant"
+) -> Node:
+    """One of those, where a column that stands `bare` is a signal of that kind."""
+    if node.op != "interpolated":
+        return value_of(Signal("held", node.args[0].value) if node.args else Signal(bare, node.value))
+    level, slope, knot = (value_of(Signal(kind, node.args[0].value)) for kind in ("level", "slope", "knot"))
+    return level + slope * time_since(knot)
+
+
 class Dynamics:
     """The `rates`, the `jumps` at an event, and the `conditions` of the switches, which change where their
     `gaps` pass zero. They have a graph of their own, in the `inputs`.
 
-    `time` is the name of the time, and `columns` are the names that an experiment gives values.
+    `time` is the name of the time, and `columns` are the names that an experiment gives values. The formulas
+    `beside` the equations get their signals too.
     """
 
-    def __init__(self, states: Sequence[State], doses: Sequence[Dose], time: str, columns: Sequence[str]) -> None:
+    def __init__(
+        self,
+        states: Sequence[State],
+        doses: Sequence[Dose],
+        time: str,
+        columns: Sequence[str],
+        beside: Sequence[Node],
+    ) -> None:
         self.graph = graph = Graph()
         self.states, self.doses, self.columns = tuple(state.name for state in states), doses, tuple(columns)
         self.elapsed, self.origin = graph.name(" elapsed"), graph.name(" origin")
@@ -54,19 +68,22 @@ class Dynamics:
         self.conditions: list[Node] = []
         self._time = time
 
-        starts = [self._own(state.since) if state.since else self._signal("first row") for state in states]
+        starts = [
+            self._own(state.since) if state.since else self._value_of(Signal("first row")) for state in states
+        ]
         self.beginning = starts[0]
         for start in dict.fromkeys(starts[1:]).keys() - {starts[0]}:
             self.beginning = self.beginning.apply("min", start)
-        self.fixed_beginning = min((start.value for start in starts if not start.uses), default=None)
-        self.jumps = [self._signal("first").times(self._own(state.initial)) for state in states]
+        self.fixed_beginning = min((start.value for start in starts if not start.uses), default=math.inf)
+        self.jumps = [self._value_of(Signal("first")).times(self._own(state.initial)) for state in states]
         for number, dose in enumerate(doses):
-            k, given = self.states.index(dose.state), self._signal("given", number=number)
+            k, given = self.states.index(dose.state), self._value_of(Signal("given", number=number))
             self.jumps[k] += given.times(self._own(dose.amount, "dose"))
         rates = [self._own(state.rate) for state in states]
         self.has_events = bool(doses) or any(signal.kind in ("held", "knot") for signal in self.signals)
+        for node in context_in(beside, columns):
+            in_signals(node, self._value_of, self._time_since)
         self.parameters = self._parameters([*rates, *self.jumps, *starts])
-        self.written_rates = rates
         self.rates = self._smooth([self._from(start, rate, starts) for start, rate in zip(starts, rates)])
         self.gaps = [condition.args[0] - condition.args[1] for condition in self.conditions]
 
@@ -79,32 +96,24 @@ class Dynamics:
     @property
     def is_forced(self) -> bool:
         """Whether time itself moves the rates, in a way that no event announces."""
-        lines = {self._since_knot(signal.column) for signal in self.signals if signal.kind == "knot"}
+        lines = {self._time_since(self._value_of(signal)) for signal in self.signals if signal.kind == "knot"}
         return self.elapsed in walk(*self.rates, ends=lines)
 
-    def _signal(self, kind: str, column: str = "", number: int = 0) -> Node:
-        if (signal := Signal(kind, column, number)) not in self.signals:
+    def _value_of(self, signal: Signal) -> Node:
+        if signal not in self.signals:
             self.signals.append(signal)
         return self.graph.name(f" signal {self.signals.index(signal)}")
 
-    def _since_knot(self, column: str) -> Node:
-        return (self.origin - self._signal("knot", column)) + self.elapsed  # exact, even in Unix seconds
+    def _time_since(self, knot: Node) -> Node:
+        return (self.origin - knot) + self.elapsed  # exact, even in Unix seconds
 
-    def _own(self, root: Node, kind: str = "constant") -> Node:
-        """In this graph, with signals of that kind for bare columns."""
-        meanings = {}
-        inputs = [node for node in walk(root) if node.op in INPUTS]
-        for node in walk(root, ends=inputs):
-            if node.op == "held":
-                meanings[node] = self._signal("held", node.args[0].value)
-            elif node.op == "interpolated":
-                level, slope = (self._signal(part, node.args[0].value) for part in ("level", "slope"))
-                meanings[node] = level + slope * self._since_knot(node.args[0].value)
-            elif node.op == "name" and node.value == self._time:
-                meanings[node] = self.origin + self.elapsed
-            elif node.op == "name" and node.value in self.columns:
-                meanings[node] = self._signal(kind, node.value)
-        return graft([root], self.graph, meanings)[0]
+    def _own(self, root: Node, bare: str = "constant") -> Node:
+        """In this graph."""
+        context = context_in([root], self.columns)
+        meanings = {node: in_signals(node, self._value_of, self._time_since, bare) for node in context}
+        return graft(
+            [root], self.graph, meanings | {root.graph.name(self._time): self.origin + self.elapsed}
+        )[0]
 
     def _parameters(self, roots: list[Node]) -> tuple[str, ...]:
         names = [node.value for node in walk(*roots) if node.op == "name"]
@@ -150,7 +159,7 @@ class Dynamics:
         return self.graph.name(f" switch {self.conditions.index(condition)}")
 
     def columns_of(self, dose: Dose) -> list[str]:
-        return [name for name in names_in(dose.amount) if name in self.columns]
+        return [node.value for node in context_in([dose.amount], self.columns) if not node.args]
 
     def is_nothing_without(self, dose: Dose, column: str) -> bool:
         graph = dose.amount.graph

@@ -16,7 +16,7 @@ from gradfit.formula.structure import terms
 
 X_RANGE = ("x_from", "x_to")  # in a named model, until the rows give their values
 _LEVELS = ("offset", "const", "background", "baseline", "intercept", "level")  # may be added as parameters
-_FURTHER = re.compile("(?i)~|convolve|spline[0-9]+|(?:.*[.])?wofz")
+_FURTHER = re.compile("(?i)~|[+]=|convolve|held|interpolated|spline[0-9]+|(?:.*[.])?wofz")
 _SUM_OF_WORDS = re.compile(r"[\w\s+–-]+")
 # No formula reads like 5pl, 3-PL, 2compartment or "hill equation". But 2x and 1e3 are slips in one.
 _MEANT_AS_NAME = re.compile(r"[0-9]+(?i:[\s-]*pl|p|[a-z_]{3,})|(?:[\w-]+\s+)*[^\W\d]{3,}\s+[^\W\d]{3,}")
@@ -41,7 +41,7 @@ def is_plain(text: str) -> bool:
     except InputError:  # as a name it may have dashes; if not, the parser will say what is wrong
         return not {";", "#"}.intersection(text)
     if others or any(
-        _FURTHER.fullmatch(token.text) or token.kind in ("imaginary", "counted") for token in tokens
+        _FURTHER.fullmatch(token.text) or token.kind in ("imaginary", "counted", "prime") for token in tokens
     ):
         return False
     if text[: tokens[0].begin].strip() or text[tokens[-1].end :].strip() or "#" in text:
@@ -49,7 +49,7 @@ def is_plain(text: str) -> bool:
     if named_model(text):
         return True
     formula = parse_statements(text)[0]
-    is_explicit = formula.left is None or (formula.name is not None and formula.name not in formula.names)
+    is_explicit = not formula.sign or (formula.name is not None and formula.name not in formula.names)
     return is_explicit and not any(map(is_model_name, formula.names))
 
 

@@ -4,7 +4,9 @@ import difflib
 import functools
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gradfit import limits
 from gradfit.errors import InputError
@@ -13,12 +15,13 @@ from gradfit.formula.complex import COMPLEX_FUNCTIONS, IMAGINARY, in_parts
 from gradfit.formula.graph import Graph, Node, walk
 from gradfit.formula.macros import MACROS
 from gradfit.formula.operations import ALIASES, OPERATIONS, OPERATORS
+from gradfit.formula.state_sides import INPUTS, StateSide, sides_of, sign_in
 from gradfit.formula.statements import split
 from gradfit.formula.tokens import CONSTANT_NAMES, Token, error_at, tokenize
 
 FUNCTIONS = {name: name for name in OPERATIONS if name not in OPERATORS} | ALIASES
 # Functions that are not in the table of operations, with the least and the most of their arguments.
-_FURTHER = dict.fromkeys(COMPLEX_FUNCTIONS, (1, 1)) | {"convolve": (2, 3)}
+_FURTHER = dict.fromkeys(COMPLEX_FUNCTIONS, (1, 1)) | {"convolve": (2, 3)} | dict.fromkeys(INPUTS, (1, 1))
 _FURTHER |= {name: (macro.least, macro.most) for name, macro in MACROS.items()}
 _CALLED = FUNCTIONS | {name: name for name in _FURTHER}
 _CALLED |= {"real": "re", "imag": "im", "angle": "arg", "conjugate": "conj"}
@@ -35,6 +38,7 @@ class Formula:
     """A parsed formula, or one statement of a longer `text`.
 
     `names` are those of the right side in their order; `mentions` says where each stands. `sign` parts the sides.
+    One that is `of_state` has no `left` node, and an initial value holds `since` that time.
     """
 
     text: str
@@ -48,6 +52,8 @@ class Formula:
     left_mentions: tuple[Token, ...]
     begin: int
     end: int
+    of_state: StateSide | None = None
+    since: Node | None = None
 
     @property
     def name(self) -> str | None:
@@ -67,8 +73,8 @@ def parse(text: str, with_text: bool = False) -> Formula:
 
 
 def _real(formula: Formula) -> Node:
-    if any(node.op == "convolve" for node in walk(formula.right)):
-        raise formula.fail("convolve needs a table's rows, so it can stand only in the model of a fit.")
+    for op in {node.op for node in walk(formula.right)} & {"convolve", *INPUTS}:
+        raise formula.fail(f"{op} needs a table's rows, so it can stand only in the model of a fit.")
     value = in_parts(formula.right)
     if not value.is_real:
         raise formula.fail(
@@ -77,10 +83,14 @@ def _real(formula: Formula) -> Node:
     return value.re
 
 
-def parse_statements(text: str, graph: Graph | None = None) -> tuple[Formula, ...]:
+def parse_statements(
+    text: str, graph: Graph | None = None, is_column: Callable[[str], bool] = lambda _: False
+) -> tuple[Formula, ...]:
     """In one graph, in which complex values and convolutions still stand as they were written."""
-    graph = graph or Graph()
-    return tuple(_Parser(text, tokens, graph, False).formula() for tokens in split(text))
+    graph, statements = graph or Graph(), split(text)
+    sides = sides_of(statements, is_column)
+    parsers = [_Parser(text, tokens, graph, False, with_primes=any(sides)) for tokens in statements]
+    return tuple(parser.of_state(side) if side else parser.formula() for parser, side in zip(parsers, sides))
 
 
 def parse_expression(text: object, with_text: bool = False) -> Formula:
@@ -95,7 +105,10 @@ def parse_expression(text: object, with_text: bool = False) -> Formula:
 class _Parser:
     """A reader of one formula's tokens, with a method for each level of the grammar."""
 
-    def __init__(self, text: str, tokens: list[Token], graph: Graph, with_text: bool) -> None:
+    def __init__(
+        self, text: str, tokens: list[Token], graph: Graph, with_text: bool, with_primes: bool = False
+    ) -> None:
+        self.with_primes = with_primes
         self.text, self.tokens, self.graph, self.with_text = text, tokens, graph, with_text
         self.place = self.depth = 0
         self.goes_further = False  # than the table of operations
@@ -116,6 +129,23 @@ class _Parser:
         places = tuple(self.mentions), sign, tuple(on_left), first, self.tokens[-2].end
         return Formula(self.text, left, right, left_text, begin, names, *places)
 
+    def of_state(self, side: StateSide) -> Formula:
+        sign, since = sign_in(self.tokens), None
+        if side.since:
+            self.place = self.tokens.index(side.since[0])
+            since = self.expression()
+            if self.place != sign - 1:
+                raise self.unexpected()
+        on_left = (side.state, *[side.time] * bool(side.time), *self.mentions)
+        self.place, self.mentions = sign + 1, []
+        right, first, equals = self.expression(), self.tokens[0].begin, self.tokens[sign]
+        if self.tokens[self.place].kind != "end":
+            raise self.unexpected()
+        names = tuple(dict.fromkeys(token.text for token in self.mentions))
+        left_text = self.text[first : self.tokens[sign - 1].end]
+        places: Any = tuple(self.mentions), equals.text, on_left, first, self.tokens[-2].end, side, since
+        return Formula(self.text, None, right, left_text, equals.end, names, *places)
+
     def sign(self) -> str:
         token = self.tokens[self.place]
         return token.text if token.kind == "sign" else ""
@@ -133,6 +163,8 @@ class _Parser:
         token = self.tokens[self.place]
         if token.kind == "end":
             return self.fail(token, "A bracket is not closed. Add ).")
+        if token.kind == "prime":
+            return self.fail(token, "A prime belongs to a state of a model, as in A' = -k*A. Remove it.")
         if token.kind != "sign" or token.text == "(":
             return self.fail(
                 token, "An operator is missing. Write * to multiply, or quote a column's name in backticks."
@@ -199,7 +231,7 @@ class _Parser:
             if not self.take(")"):
                 raise self.unexpected()
             return node
-        if token.kind in ("sign", "end", "raised"):
+        if token.kind in ("sign", "end", "raised", "prime"):
             raise self.fail(token, "A number, a name or a bracket is missing here.")
         self.place += 1
         if token.kind == "number":
@@ -229,6 +261,9 @@ class _Parser:
             if name == "e" and (module in _MODULES or (not module and self.sign() == "^")):
                 return self.graph.number(math.e)
         self.mentions.append(token)
+        if self.with_primes and self.tokens[self.place].kind == "prime":
+            self.place += 1
+            return self.graph.name(token.text + self.tokens[self.place - 1].text)
         return self.graph.name(token.text)
 
     def has_several_arguments(self) -> bool:

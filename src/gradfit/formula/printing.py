@@ -78,7 +78,8 @@ def statement_text(statement: Formula, replacements: Mapping[str, str], sign: st
     left = replace_tokens(
         statement.text, statement.begin, statement.begin + len(statement.left_text), changes
     )
-    return f"{left} {sign or statement.sign} {replace_names(statement, replacements)}".strip()
+    sign = sign if sign and not statement.of_state else statement.sign
+    return f"{left} {sign} {replace_names(statement, replacements)}".strip()
 
 
 def replace_tokens(text: str, place: int, end: int, changes: Mapping[Token, str]) -> str:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from gradfit.errors import InputError
+from gradfit.formula.state_sides import sign_in
 from gradfit.formula.tokens import Token, tokenize
 
 
@@ -35,7 +36,7 @@ def _lines(text: str) -> list[list[Token]]:
 
 
 def _begins(line: list[Token], before: list[Token]) -> bool:
-    if any(_is(token, "=", "~") for token in line) and any(_is(token, "=", "~") for token in before):
+    if sign_in(line) and sign_in(before):
         return True
     # Otherwise it does where an operator would be missing between the two.
     has_ended = before[-1].kind != "sign" or _is(before[-1], ")")

@@ -16,7 +16,8 @@ _TOKEN = re.compile(
        |(?P<name>{_WORD}(?:\.{_WORD})*|{_NUMBERED_MODEL})
        |(?P<number>{_NUMBER})
        |(?P<comment>\#[^\r\n]*)
-       |(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>=&|−×·÷≤≥≠;~])
+       |(?P<prime>(?<=[\w`])['′’″]+)
+       |(?P<sign>\*\*|[<>=!+]=|[-+*/^(),<>=&|−×·÷≤≥≠;~])
        |(?P<quoted>`(?:[^`]|``)+`)
        |(?P<text>"[^"]*"|'[^']*')
        |(?P<raised>⁻?[{_RAISED}]+)
@@ -55,6 +56,8 @@ def tokenize(text: str) -> list[Token]:
             word = word[1:-1].replace("``", "`")
         elif kind in ("number", "raised", "imaginary"):
             word = word.translate(_PLAIN_DIGITS)
+        elif kind == "prime":
+            word = "'" * (len(word) + word.count("″"))
         elif kind == "stray":
             remedy = "Close the quote." if word in "`'\"" else "Quote an odd column name in backticks."
             remedy = "Use round brackets." if word in "[]{}" else remedy

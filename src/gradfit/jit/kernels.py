@@ -50,7 +50,7 @@ _TYPES: dict[Any, tuple[Any, Any]] = {
 }
 
 # Numba's cache watches only a kernel's own file, so the kernel's name carries a digest of them all.
-_COMPILED = ("jit/*.py", "noise/*.py", "engine/*.py", "formula/operations.py", "formula/faddeeva.py")
+_COMPILED = ("jit/*.py", "noise/*.py", "engine/**/*.py", "formula/operations.py", "formula/faddeeva.py")
 _SOURCES = [path for pattern in _COMPILED for path in sorted(Path(__file__).parents[1].glob(pattern))]
 _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 

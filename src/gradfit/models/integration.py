@@ -40,7 +40,11 @@ class Integration(Routine):
     """
 
     def __init__(
-        self, dynamics: Dynamics, experiments: Experiments, accuracy: Accuracy = FULL, asked: Sequence[int] = ()
+        self,
+        dynamics: Dynamics,
+        experiments: Experiments,
+        accuracy: Accuracy = FULL,
+        asked: Sequence[int] = (),
     ) -> None:
         self.dynamics, self.experiments, self.accuracy, self.asked = dynamics, experiments, accuracy, asked
 
@@ -85,9 +89,9 @@ class Integration(Routine):
             results=len(components),
             table=aligned(len(components) * block),
             events=self.experiments.events,
-            first_events=self.experiments.first_events * self.experiments.events.shape[1],
+            first_events=self.experiments.edges * self.experiments.events.shape[1],
             spans=self.experiments.spans,
-            experiments=len(self.experiments.spans),
+            experiments=len(self.experiments),
             experiment=-1,
         )
         reader.arrays.stepper = stepper
@@ -103,7 +107,7 @@ class Integration(Routine):
         record_size = padded(components) + WIDTH * components
         # The records are only reserved: memory is taken as steps fill it.
         steps = min(self.accuracy.steps, max(_RECORD_DOUBLES // record_size, _FEWEST_STEPS))
-        steps += limits.STEPS_FOR_AN_EVENT * self.experiments.most_events
+        steps += limits.STEPS_FOR_AN_EVENT * (int(np.diff(self.experiments.edges).max()) - 2)
         return Stepper(
             job=Job.of(tape),
             states=count,
@@ -127,14 +131,39 @@ class Integration(Routine):
         )
 
 
+class Signals(Routine):
+    """Its arguments are the time and the experiment's number, and its results the signals then."""
+
+    def __init__(self, experiments: Experiments) -> None:
+        self.experiments = experiments
+
+    def start(self, operands: Sequence[tuple[int, int]], block: int) -> Callee:
+        from gradfit.engine.ode.signals import SignalReader, read_signal
+
+        return SignalReader(
+            kernel=read_signal.compiled.address,  # type: ignore[attr-defined]
+            operands=np.array(operands, np.int64),
+            events=self.experiments.events,
+            edges=self.experiments.edges,
+            width=self.experiments.events.shape[1],
+            experiments=len(self.experiments),
+        )
+
+
 def _no_slope() -> InputError:
-    return InputError("The time of a differential equation must be exact, so leave sigma_x out, and any shape.")
+    return InputError(
+        "The time of a differential equation must be exact, so leave sigma_x out, and any shape."
+    )
 
 
 @lru_cache(maxsize=256)
 def _laid_out(dynamics: Dynamics, wanted: tuple[str, ...]) -> tuple[Tape, dict[str, Any]]:
     """The tape, and the fields of a `Stepper` that say where its outputs lie."""
-    count, zero, moving = len(dynamics.states), dynamics.graph.zero, [*dynamics.states, dynamics.elapsed.value]
+    count, zero, moving = (
+        len(dynamics.states),
+        dynamics.graph.zero,
+        [*dynamics.states, dynamics.elapsed.value],
+    )
     functions = [*dynamics.rates, *dynamics.gaps, *dynamics.jumps]
     slopes = [differentiate(function, [*moving, *wanted]) for function in functions]
     columns = [[k for k in range(count) if row[k] is not zero] for row in slopes]
@@ -158,7 +187,9 @@ def _laid_out(dynamics: Dynamics, wanted: tuple[str, ...]) -> tuple[Tape, dict[s
         "by_time": by_time,
         "conditions": dynamics.conditions,
     }
-    return tape, {name: np.array([*map(offsets.get, nodes), 0], np.int64) for name, nodes in named.items()} | {
+    return tape, {
+        name: np.array([*map(offsets.get, nodes), 0], np.int64) for name, nodes in named.items()
+    } | {
         "stops": tape.stops[np.cumsum([*map(len, parts)]) - 1],
         "row_starts": row_starts,
         "columns": np.array([*[k for own in columns for k in own], 0], np.int64),

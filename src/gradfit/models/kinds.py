@@ -8,9 +8,10 @@ from gradfit.formula.catalogue import Entry
 from gradfit.models.formula import FormulaModel
 from gradfit.models.function import FunctionModel
 from gradfit.models.model import Model
+from gradfit.models.states import StateModel
 from gradfit.models.system import SystemModel
 
-KINDS: list[type[Model]] = [FunctionModel, SystemModel, FormulaModel]
+KINDS: list[type[Model]] = [FunctionModel, StateModel, SystemModel, FormulaModel]
 
 
 def kind_of(given: Any) -> type[Model]:
@@ -25,11 +26,13 @@ def restored(
 ) -> Model:
     """From what `to_json` gave. Whether a text is a system may depend on its table, so `system` says it."""
     if system is not None:
-        model = SystemModel.from_json(system, text, parameters, entry)
+        model = (StateModel if system.get("experiments") else SystemModel).from_json(
+            system, text, parameters, entry
+        )
         if model.columns != columns:
             raise ValueError("wrong columns")
         return model
-    kind = next(kind for kind in KINDS if kind is not SystemModel and kind.accepts(text))
+    kind = next(kind for kind in KINDS if not issubclass(kind, SystemModel) and kind.accepts(text))
     plain = kind(text, columns, parameters, entry)
     if not set(parameters) <= set(plain.formula.names) <= {*parameters, *columns}:
         raise ValueError("wrong formula")

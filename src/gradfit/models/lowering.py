@@ -1,10 +1,11 @@
 """From a system's graph to real nodes that a tape can run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gradfit.errors import InputError
 from gradfit.formula.complex import Complex, in_parts
 from gradfit.formula.graph import Node, names_in, walk
+from gradfit.formula.state_sides import INPUTS
 from gradfit.formula.system import System
 from gradfit.models.convolution import convolved
 from gradfit.models.implicit import root
@@ -18,13 +19,18 @@ def ratio_of(symbol: str) -> str:
 
 
 class Lowering:
-    """Complex values become pairs, and each convolution, root and distance becomes one routine."""
+    """Complex values become pairs, and each convolution, root and distance becomes one routine.
 
-    def __init__(self, system: System, symbols: Sequence[str], setup: Setup) -> None:
+    `known` holds what some nodes have become already.
+    """
+
+    def __init__(
+        self, system: System, symbols: Sequence[str], setup: Setup, known: Mapping[Node, Node] = {}
+    ) -> None:
         self.graph, self.symbols = system.graph, symbols
         self.responses, self.sizes = dict(setup.responses), dict(setup.sizes)
         self.shapes = {in_parts(output.value).re: output.name for output in system.outputs if not output.left}
-        self._done: dict[Node, Node] = {}
+        self._done = dict(known)
 
     def of(self, root: Node) -> Complex:
         value, done = in_parts(root), self._done
@@ -49,4 +55,8 @@ class Lowering:
                     "An output cannot be solved for inside convolve, so write it as a formula of x."
                 )
             return convolved(args[0], x, x - args[2] if args[2:] else x, self.responses[args[1].value])
+        if node.op in INPUTS:
+            raise InputError(
+                f"{node.op} is for the input of a differential equation. Here, write the column alone."
+            )
         return node.with_args(args)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
+import numpy as np
+
 from gradfit.data.binding import Binding, Names
 from gradfit.data.inputs import bind_text
 from gradfit.data.selection import Selection
@@ -24,7 +26,7 @@ class Model:
 
     rows_independent = True  # whether a row's value follows from that row alone
     depends_on_data = False  # whether `suited_to` has made it for one table
-    curve_count, has_shape = 1, False
+    curve_count, has_shape, has_states = 1, False, False
     is_stacked = False  # whether its rows are those of several curves, told apart by the last input
 
     def __init__(self, text: str, columns: Names, parameters: Names, entry: Entry | None = None) -> None:
@@ -60,8 +62,12 @@ class Model:
         text = given.replace(cls.formula_in(given), binding.formula, 1)
         return cls(text, binding.symbols, binding.parameters, binding.entry)
 
-    def suited_to(self, table: Table, selection: Selection) -> "Model":
-        """With what it must take from the data before it can be evaluated."""
+    def suited_to(self, table: Table, selection: Selection, groups: np.ndarray | None = None) -> "Model":
+        """With what it must take from the data before it can be evaluated. `groups` holds each row's curve."""
+        return self
+
+    def for_curve(self, number: int) -> "Model":
+        """With only what it took for one of those curves."""
         return self
 
     @cached_property

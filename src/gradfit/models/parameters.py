@@ -13,6 +13,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.formula.graph import Graph, Node
 from gradfit.formula.roles import Roles
 
+EXPERIMENT = " experiment"  # the setting that says whose doses and inputs a point is for
 _NO_HINTS = Roles(Graph().zero, (), (), ())
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gradfit.data.experiments import Experiments
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.data.stack import curves_in
@@ -24,6 +25,7 @@ class Setup(NamedTuple):
 
     responses: tuple[tuple[str, Response], ...] = ()
     sizes: tuple[tuple[str, float], ...] = ()
+    experiments: Experiments | None = None  # of differential equations
 
     @classmethod
     def of(cls, system: System, table: Table, selection: Selection) -> "Setup":
@@ -32,7 +34,7 @@ class Setup(NamedTuple):
         responses, sizes = dict[str, Response](), dict[str, float]()
         for name, own, curve in _readers(system, table, selection) if sought or lags else ():
             binding = curve.binding
-            for symbol in sorted(binding.responses.keys() - responses.keys()):
+            for symbol in sorted((binding.responses.keys() & lags.keys()) - responses.keys()):
                 if not set(names_in(lags[symbol].args[0])).isdisjoint(binding.symbols):
                     responses[symbol] = _response(own, curve, lag_of(lags[symbol], binding.symbols), symbol)
             if name in sought:
@@ -59,14 +61,20 @@ class Setup(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         responses = {name: response.to_json() for name, response in self.responses}
-        return {"responses": responses, "sizes": dict(self.sizes)}
+        experiments = self.experiments and self.experiments.to_json()
+        return {"responses": responses, "sizes": dict(self.sizes), "experiments": experiments}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Setup":
         sizes = tuple((name, float(size)) for name, size in saved["sizes"].items())
         if not all(0 < abs(size) < math.inf for _, size in sizes):
             raise ValueError("wrong size")
-        return cls(tuple((name, Response.from_json(own)) for name, own in saved["responses"].items()), sizes)
+        responses = tuple((name, Response.from_json(own)) for name, own in saved["responses"].items())
+        return cls(
+            responses,
+            sizes,
+            Experiments.from_json(saved["experiments"]) if saved.get("experiments") else None,
+        )
 
 
 def lag_of(convolution: Node, symbols: Sequence[str]) -> str:

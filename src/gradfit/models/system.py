@@ -3,9 +3,11 @@
 Each output gives a real curve, or two if it is complex. Their rows are stacked, and a last input picks the curve.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from gradfit.data.binding import Binding, Names, check_parameters
 from gradfit.data.inputs import with_numeric_names
@@ -18,6 +20,7 @@ from gradfit.formula.complex import in_parts
 from gradfit.formula.graph import Node, graft, names_in
 from gradfit.formula.hints import hints_of
 from gradfit.formula.naming import X_RANGE, is_plain, renamed
+from gradfit.formula.parser import Formula
 from gradfit.formula.printing import node_text, number_text, statement_text
 from gradfit.formula.structure import linear_parameters
 from gradfit.formula.system import Output, System, own_names
@@ -58,7 +61,7 @@ class SystemModel(Model):
         self.symbols, self.curve_count = symbols, len(self.curves)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _model, (self.text, self.symbols, self.parameters, self.entry, self.setup)
+        return _made, (type(self), self.text, self.symbols, self.parameters, self.entry, self.setup)
 
     def _curves_of(self, output: Output) -> list[Curve]:
         symbols, name = self.symbols_in(output.value), output.name
@@ -115,15 +118,15 @@ class SystemModel(Model):
         )
         if placed[0].is_plain:
             return FormulaModel.bind(given, table, x, y, constraints, aside)
-        return table, *_bound(placed, constraints.names)
+        return table, *_bound(cls, placed, constraints.names)
 
-    def suited_to(self, table: Table, selection: Selection) -> Model:
+    def suited_to(self, table: Table, selection: Selection, groups: np.ndarray | None = None) -> Model:
         text, entry, parameters = self.text, self.entry, self.parameters
         setup = Setup.of(self.system, table, selection)
         if X_RANGE[0] in parameters:
             text, entry = _with_range(self, x_range(self.system, table, selection))
             parameters = tuple(name for name in parameters if name not in X_RANGE)
-        model = _model(text, self.symbols, parameters, entry, setup)
+        model = system_model(type(self), text, self.symbols, parameters, entry, setup)
         model.depends_on_data |= setup != Setup() or parameters != self.parameters
         return model
 
@@ -178,8 +181,12 @@ class SystemModel(Model):
     def shown(self) -> str:
         return self.written({})
 
+    @property
+    def printed(self) -> Sequence[Formula]:
+        return self.system.statements
+
     def written(self, replacements: Mapping[str, str]) -> str:
-        return "; ".join(statement_text(statement, replacements, "=") for statement in self.system.statements)
+        return "; ".join(statement_text(statement, replacements, "=") for statement in self.printed)
 
     def equation(self, left: str, values: Mapping[str, str], columns: Mapping[str, str]) -> str:
         """Curves may share a symbol and not its column, so a stack keeps the model's own names."""
@@ -187,7 +194,7 @@ class SystemModel(Model):
         if not self.is_stacked:
             output = self.system.outputs[0]
             names |= {**columns, **({output.name: left} if output.name in output.targets else {})}
-        return "\n".join(statement_text(statement, names, "=") for statement in self.system.statements)
+        return "\n".join(statement_text(statement, names, "=") for statement in self.printed)
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"system": {"symbols": self.symbols, **self.setup.to_json()}}
@@ -195,13 +202,22 @@ class SystemModel(Model):
     @classmethod
     def from_json(cls, saved: dict[str, Any], text: str, parameters: Names, entry: Entry) -> "SystemModel":
         model = cls(text, tuple(map(str, saved["symbols"])), parameters, entry, Setup.from_json(saved))
-        if {*model.symbols, *parameters, *dict(model.setup.responses)} != set(model.system.names):
-            raise ValueError("wrong formula")
+        model.check_saved()
         return model
+
+    def check_saved(self) -> None:
+        if {*self.symbols, *self.parameters, *dict(self.setup.responses)} != set(self.system.names):
+            raise ValueError("wrong formula")
 
 
 _PARTS = ("real", "imag")
-_model = lru_cache(maxsize=128)(SystemModel)
+
+
+def _made(kind: type[SystemModel], *fields: Any) -> SystemModel:
+    return kind(*fields)
+
+
+system_model: Callable[..., SystemModel] = lru_cache(maxsize=128)(_made)
 
 
 @lru_cache(maxsize=64)
@@ -221,14 +237,14 @@ def _shared_slots(curves: Iterable[Names]) -> dict[str, int]:
 
 
 @lru_cache(maxsize=128)
-def _bound(placed: tuple[Placed, ...], given: Names) -> tuple[SystemModel, Binding]:
+def _bound(kind: type[SystemModel], placed: tuple[Placed, ...], given: Names) -> tuple[SystemModel, Binding]:
     placed = apart(placed) if len(placed) > 1 else placed
     text, entry = joined(placed) if len(placed) > 1 else (placed[0].text, placed[0].entry)
     symbols, system = tuple(dict.fromkeys(name for own in placed for name in own.inputs)), System(text)
     columns = {*symbols, *[name for own in placed for name in own.responses]}
     parameters = tuple(name for name in system.names if name not in columns)
     _check_names(system, parameters, given)
-    model = _model(text, symbols, parameters, entry, Setup())
+    model = system_model(kind if system.states else SystemModel, text, symbols, parameters, entry, Setup())
     tables = {
         output.name: k
         for output, k in zip(system.outputs, [k for k, own in enumerate(placed) for _ in own.system.outputs])

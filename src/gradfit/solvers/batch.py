@@ -10,6 +10,7 @@ from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import BAD_DATA
 from gradfit.errors import InputError
+from gradfit.models.parameters import EXPERIMENT
 from gradfit.solvers.bulk import descend_all, sweep_all
 from gradfit.solvers.problem import ROUNDING_ROWS, Problem, Watcher
 
@@ -33,6 +34,12 @@ class Batch(Problem):
         self.spans = np.ascontiguousarray(spans)
         self.settings = self.parameters.settings_by_curve(self.settings, self.source.columns[0], spans)
         self.least_scale = self._least_scales() if self.noise.is_robust else np.zeros(len(spans))
+
+    def numbered(self, numbers: np.ndarray) -> Self:
+        """For a model that has taken something from each curve's rows: which curves of its own these are."""
+        if EXPERIMENT in self.parameters.places:
+            self.settings[:, -1] = numbers
+        return self
 
     def _least_scales(self) -> np.ndarray:
         lengths, parts = self.rows_per_curve[:, None], []

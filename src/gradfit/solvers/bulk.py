@@ -23,8 +23,10 @@ def screen(problem: Problem, candidates: np.ndarray, picks: Any = None) -> tuple
     With `picks`, each curve gets the best of the candidates that its row of picks names.
     """
     candidates = np.ascontiguousarray(candidates)
+    settings = candidates[:, problem.parameters.size :] if picks is None else problem.settings
     picks = np.arange(len(candidates))[:, None] if picks is None else np.ascontiguousarray(picks, np.int64)
     spans, out = problem.spans_for(picks), np.empty((len(picks), candidates.shape[1] + 1))
+    out[:, problem.parameters.size : -1] = settings
 
     def work(solver: Any, first: int, count: int) -> None:
         where = address(spans[first:]), address(candidates), address(picks[first:])

@@ -1,6 +1,13 @@
 """From step to step: their lengths, and when to give up."""
 
-from gradfit.engine.ode.events import first_mismatch, locate_switch, pass_event, pass_switch, set_switches, stand_still
+from gradfit.engine.ode.events import (
+    first_mismatch,
+    locate_switch,
+    pass_event,
+    pass_switch,
+    set_switches,
+    stand_still,
+)
 from gradfit.engine.ode.radau import fill_basis
 from gradfit.engine.ode.step import LAST, add_sensitivities, attempt, first_guess, interpolate
 from gradfit.engine.ode.stepper import BLOWN_UP, CHATTERING, GOING, OUT_OF_STEPS, Stepper, record_of

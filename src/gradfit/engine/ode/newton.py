@@ -39,7 +39,9 @@ def factor(s: Stepper, length: float) -> None:
                 for j in range((k + 1) * WIDTH, n * WIDTH, WIDTH):
                     store(row, j, load(row, j) - _product(share, load(above, j), real))
         pivot = load(row, i * WIDTH)
-        store(row, i * WIDTH, select(real != 0.0, pivot, -pivot) / (pivot * pivot + swap_pairs(pivot * pivot)))
+        store(
+            row, i * WIDTH, select(real != 0.0, pivot, -pivot) / (pivot * pivot + swap_pairs(pivot * pivot))
+        )
 
 
 @kernel

@@ -3,6 +3,8 @@
 Within a step a state is the polynomial through its start and its values at the `NODES`.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.polynomial import legendre
 
@@ -41,7 +43,7 @@ def _tables() -> np.ndarray:
     def in_pairs(numbers: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(numbers).view(float)
 
-    parts = [
+    parts: list[Any] = [
         _nodes,
         _LEADING[1:],
         np.multiply(_LEADING[1:], 2 / 4**WIDTH),

@@ -7,7 +7,14 @@ derivative of the same equations, so they are those of the states as they were c
 import math
 
 from gradfit.engine.ode.newton import MIDDLE, factor, solve
-from gradfit.engine.ode.radau import INTEGRAL, STAGE_TIMES, TOP_TERM, TOP_TERM_OF_STAGES, fill_basis, transform
+from gradfit.engine.ode.radau import (
+    INTEGRAL,
+    STAGE_TIMES,
+    TOP_TERM,
+    TOP_TERM_OF_STAGES,
+    fill_basis,
+    transform,
+)
 from gradfit.engine.ode.stepper import (
     JACOBIAN,
     RATES,

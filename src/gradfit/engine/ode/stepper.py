@@ -89,9 +89,15 @@ def finite(values: Lanes) -> Lanes:
 def chain_rule(s: Stepper, function: int, sensitivities: Doubles, out: Doubles) -> None:
     """A function's derivative by each parameter, by way of the states too."""
     slots, width, columns, by_state = s.job.slots, s.width, s.columns, s.by_state
-    direct, first, end = at(s.by_parameter, function * width), s.row_starts[function], s.row_starts[function + 1]
+    direct, first, end = (
+        at(s.by_parameter, function * width),
+        s.row_starts[function],
+        s.row_starts[function + 1],
+    )
     for j in range(width):
         whole = load(slots, direct[j])
         for k in range(first, end):
-            whole = fma(load(slots, by_state[k]), load(sensitivities, (columns[k] * width + j) * WIDTH), whole)
+            whole = fma(
+                load(slots, by_state[k]), load(sensitivities, (columns[k] * width + j) * WIDTH), whole
+            )
         store(out, j * WIDTH, whole)

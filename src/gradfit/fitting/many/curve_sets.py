@@ -68,7 +68,7 @@ class CurveSet:
         is_refused = self.outcomes.heads.status == BAD_DATA
         if job.request.goes_alone and not job.shared and is_refused.all():  # the cause may be in the options
             check_enough_rows(self.rows_of(0), 1)
-            job.run_one(self.rows_of(0), self.origin, {})
+            job.run_one(0, self.rows_of(0), self.origin, {})
         return Collection(
             job.model, job.request.constraints, job.request.noise, job.shared, self.shape, self.keys,
             self.origin, self.date_origins, self.outcomes, self.solution_of,
@@ -89,10 +89,13 @@ class CurveSet:
             {name: float(values[index]) for name, values in self.starts.items()},
         )
         if job.request.method or (job.request.goes_alone and not job.shared):
-            return job.run_one(rows, origin, start)
-        problem = job.request.problem(job.model, rows, as_written=bool(job.shared)).but(start=start)
+            return job.run_one(index, rows, origin, start)
+        problem = job.request.problem(job.model.for_curve(index), rows, as_written=bool(job.shared)).but(
+            start=start
+        )
         if outcomes.joint and outcomes.whole:
             estimate = outcomes.whole.take([index]).take(0)
+            estimate.point = estimate.point[: len(problem.parameters.inputs)]
             problem = with_effort_of(problem, estimate.point, head)
             problem = under_noise_of(outcomes.joint, problem)
             kind = LikelihoodCurve if problem.noise.has_own_likelihood else JointCurve

@@ -44,7 +44,8 @@ class Groups(CurveSet):
                 )
             groups, firsts = number_groups(labels)
             self.keys = {name: column[firsts] for name, column in zip(by, labels)}
-            held, groups = self._with_shifts(held, groups, len(firsts)), np.tile(groups, len(targets))
+            held = self._with_shifts(held, groups, len(firsts))
+            self.job.model, groups = model.suited_to(held, selection, groups), np.tile(groups, len(targets))
             if unlabelled := int((groups < 0).sum()):
                 remarks.append(f"Dropped {unlabelled:,} rows that have no {' or '.join(by)}.")
         else:

@@ -55,7 +55,7 @@ class Job:
             problem = request.plain().problem(self.model, curves.rows, as_written=bool(self.shared))
             batch = Batch(
                 problem, curves.spans[usable], {name: values[usable] for name, values in starts.items()}
-            )
+            ).numbered(usable)
             if self.shared:
                 shared, origin = self.shared, self.origin
                 solve_shared(
@@ -86,17 +86,16 @@ class Job:
                 outcomes,
             )
 
-    def run_one(self, rows: Rows, origin: Origin, start: dict[str, float]) -> Solution:
-        return run(
-            self.request.but(constraints=self.request.constraints.with_start(start)), self.model, rows, origin
-        )
+    def run_one(self, index: int, rows: Rows, origin: Origin, start: dict[str, float]) -> Solution:
+        request = self.request.but(constraints=self.request.constraints.with_start(start))
+        return run(request, self.model.for_curve(index), rows, origin)
 
     def _one_by_one(self, curves: Curves, starts: Starts, usable: np.ndarray, outcomes: Outcomes) -> None:
         for index in usable:
             progress.tick(index, len(curves.spans))
             start = {name: float(values[index]) for name, values in starts.items()}
             try:
-                solution = self.run_one(curves.one(index), self.origin, start)
+                solution = self.run_one(index, curves.one(index), self.origin, start)
             except InputError:
                 continue
             assessed = Estimate(

@@ -1,0 +1,197 @@
+"""A model with differential equations. Its one input is the time; all else comes with its experiments."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.binding import Names
+from gradfit.data.experiments import Experiments
+from gradfit.data.rows import Source
+from gradfit.data.selection import Selection
+from gradfit.errors import InputError
+from gradfit.formula.dynamics import Dynamics, Signal, context_in, in_signals
+from gradfit.formula.graph import Node, names_in, walk
+from gradfit.formula.operations import JUMPS, KINKS, PERIODIC
+from gradfit.formula.parser import Formula
+from gradfit.formula.printing import number_text
+from gradfit.formula.state_sides import sides_of
+from gradfit.formula.statements import split
+from gradfit.formula.structure import linear_parameters
+from gradfit.formula.system import System
+from gradfit.formula.tokens import quote
+from gradfit.models.evaluator import Evaluator
+from gradfit.models.formula import TapeEvaluator
+from gradfit.models.integration import FULL, Accuracy, Integration, Signals
+from gradfit.models.lowering import Lowering
+from gradfit.models.model import Model
+from gradfit.models.parameters import EXPERIMENT, Parameters
+from gradfit.models.readings import read_experiments
+from gradfit.models.setup import Setup
+from gradfit.models.system import SystemModel, system_model
+from gradfit.tables.table import Table
+
+_SWEEP_COST = 150  # rough nanoseconds a row, for each state and sensitivity
+
+
+class StateModel(SystemModel):
+    """With several experiments, a point ends in the number of its own."""
+
+    has_states = depends_on_data = True
+
+    @staticmethod
+    def accepts(given: Any) -> bool:
+        texts = given if isinstance(given, list | tuple) else [given]
+        return any(isinstance(text, str) and _has_rate(text) for text in texts)
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        known = {*self.symbols, *self.parameters}
+        return _dynamics(self.text, tuple(name for name in self.system.names if name not in known))
+
+    @property
+    def experiments(self) -> Experiments:
+        assert self.setup.experiments
+        return self.setup.experiments
+
+    def symbols_in(self, root: Node) -> Names:
+        return self.symbols
+
+    def suited_to(self, table: Table, selection: Selection, groups: np.ndarray | None = None) -> Model:
+        setup = Setup.of(self.system, table, selection) if self._has_roots else self.setup
+        return self._with(setup, read_experiments(self.dynamics, table, selection, groups))
+
+    @cached_property
+    def _has_roots(self) -> bool:
+        return any(output.value.op == "root" for output in self.system.outputs)
+
+    def for_curve(self, number: int) -> Model:
+        return self._with(self.setup, self.experiments.one(number)) if len(self.experiments) > 1 else self
+
+    def _with(self, setup: Setup, experiments: Experiments) -> Model:
+        setup = Setup(setup.responses, setup.sizes, experiments)
+        return system_model(StateModel, self.text, self.symbols, self.parameters, self.entry, setup)
+
+    # For the solver
+
+    @cached_property
+    def lowering(self) -> Lowering:
+        return self._lowering(FULL)
+
+    def _lowering(self, accuracy: Accuracy) -> Lowering:
+        graph, dynamics, system = self.system.graph, self.dynamics, self.system
+        time = graph.name(self.symbols[0])
+        where = [time, graph.name(EXPERIMENT) if len(self.experiments) > 1 else graph.zero]
+        states, signals = (
+            Integration(dynamics, self.experiments, accuracy).states(*where),
+            Signals(self.experiments),
+        )
+        known = {system.meanings[name]: node for name, node in states.items()}
+
+        def value_of(signal: Signal) -> Node:
+            return graph.call(signals, dynamics.signals.index(signal), where)
+
+        for node in context_in(system.shown_values(dynamics.columns), dynamics.columns):
+            known[node] = in_signals(node, value_of, lambda knot: time - knot)
+        return Lowering(system, self.symbols, self.setup, known)
+
+    def expression(self, accuracy: Accuracy) -> Node:
+        lowering = self.lowering if accuracy == FULL else self._lowering(accuracy)
+        return self._stacked([lowering.of(curve.output.value)[curve.part == "imag"] for curve in self.curves])
+
+    def new_evaluator(self, fixed: Names, as_written: bool) -> Evaluator:
+        expression, graph = self.expression(FULL), self.system.graph
+        linear = linear_parameters(expression, [name for name in self.parameters if name not in fixed])
+        # These hints only say which parameters are scales. The search for states reads the equations themselves.
+        hints = math.prod(map(graph.name, self._scales()), start=graph.name(self.symbols[0])).apply("log")
+        return StateEvaluator(self, StateParameters(self, fixed, linear, expression, hints), FULL)
+
+    def _scales(self) -> list[str]:
+        """Rates and the like, as against initial values, lags, levels and phases."""
+        system = self.system
+        nodes = walk(*[state.rate for state in system.states], *system.unsolved_outputs)
+        others = {name for node in nodes if node.op in JUMPS | KINKS | PERIODIC for name in names_in(node)}
+        others |= {arg.value for node in nodes if node.op == "sub" for arg in node.args}
+        return [node.value for node in nodes if node.value in self.parameters and node.value not in others]
+
+    # For the results
+
+    @cached_property
+    def defined(self) -> dict[str, tuple[Node, ...]]:
+        names = self.system.shown_names(self.dynamics.columns)
+        return {name: self.meaning_of(self.system.graph.name(name)) for name in names}
+
+    @property
+    def printed(self) -> list[Formula]:
+        """A state that is fitted as it stands needs no statement to say so."""
+        return [s for s in self.system.statements if not (s.sign == "~" and s.left is s.right and s.name)]
+
+    def equation(self, left: str, values: Mapping[str, str], columns: Mapping[str, str]) -> str:
+        """With the initial values that the model left open."""
+        system, lines = self.system, [super().equation(left, values, columns)]
+        for name, parameter in system.equations.unstated.items():
+            if parameter in values:
+                lines.append(f"{self._state_text(name, left)}({self._since(values)}) = {values[parameter]}")
+        return "\n".join(lines)
+
+    def _state_text(self, name: str, left: str) -> str:
+        base = name.rstrip("'")
+        is_renamed = not self.is_stacked and self.system.outputs[0].name == base
+        return (left if is_renamed else quote(base)) + name[len(base) :]
+
+    def _since(self, values: Mapping[str, str]) -> str:
+        if (first := Signal("first row")) in self.dynamics.signals:
+            return number_text(self.experiments.events[0, 1 + self.dynamics.signals.index(first)])
+        return self.system.equations.since_text(values)
+
+    def check_saved(self) -> None:
+        experiments, dynamics = self.setup.experiments, self.dynamics
+        if not experiments or experiments.events.shape[1] != 1 + len(dynamics.signals):
+            raise ValueError("wrong experiments")
+        if experiments.columns != dynamics.columns or self.symbols != (self.system.equations.time,):
+            raise ValueError("wrong formula")
+
+
+@lru_cache(maxsize=256)
+def _has_rate(text: str) -> bool:
+    try:
+        return any(sides_of(split(text), lambda _: False))
+    except InputError:  # another kind will read it, or say what is wrong
+        return False
+
+
+@lru_cache(maxsize=128)
+def _dynamics(text: str, columns: Names) -> Dynamics:
+    system = System(text)
+    if system.convolutions:
+        raise InputError(
+            "convolve does not mix with states. Give the response as an input: interpolated(irf)."
+        )
+    return Dynamics(system.states, system.doses, system.equations.time, columns, system.shown_values(columns))
+
+
+class StateParameters(Parameters):
+    """After the fixed values comes the experiment's number, if there are several."""
+
+    def __init__(
+        self, model: StateModel, fixed: Names, linear: Any, expression: Node, hints: Node | None
+    ) -> None:
+        super().__init__(model.parameters, fixed, linear, expression, model.columns, hints)
+        if len(model.experiments) > 1:
+            self.places[EXPERIMENT], self.inputs = len(self.inputs), (*self.inputs, EXPERIMENT)
+
+    def settings(self, fixed: Mapping[str, float], source: Source) -> list[float]:
+        return super().settings(fixed, source) + [0.0] * (EXPERIMENT in self.places)
+
+
+class StateEvaluator(TapeEvaluator):
+    """The tape of a model with states, whose derivatives are as precise as the integration."""
+
+    def __init__(self, model: StateModel, parameters: Parameters, accuracy: Accuracy) -> None:
+        super().__init__(model, parameters)
+        self.precision = accuracy.tolerance
+        self.cost += (
+            _SWEEP_COST * len(model.dynamics.states) * (4 + parameters.size) // len(model.curves) // 4
+        )
