@@ -24,10 +24,14 @@ import sys, pandas, lmfit
 table = pandas.read_csv(sys.argv[1])
 print(lmfit.Model(lambda x, w, b: w*x + b).fit(table.price, x=table.area, w=1, b=1).fit_report())
 """
-UNTRACEABLE = {
-    "a Bessel function": (lambda x, a, k, c: a * special.j0(k * x) + c, [2, 1.1, 0.5], [1.7, 1.15, 0.3]),
+UNTRACEABLE = {  # because of np.asarray
+    "a Bessel function": (
+        lambda x, a, k, c: a * special.j0(np.asarray(k * x)) + c,
+        [2, 1.1, 0.5],
+        [1.7, 1.15, 0.3],
+    ),
     "a Voigt profile": (
-        lambda x, a, m, s, g: a * special.voigt_profile(x - m, s, g),
+        lambda x, a, m, s, g: a * special.voigt_profile(np.asarray(x - m), s, g),
         [5, 5, 0.6, 0.4],
         [4, 5.2, 0.7, 0.3],
     ),
