@@ -15,6 +15,7 @@ from gradfit.formula.graph import Node, graft
 from gradfit.formula.system import own_names
 from gradfit.inference.series import Series
 from gradfit.inference.solution import Counts, Solution
+from gradfit.models.convolution import Response
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.model import Model
 from gradfit.models.program import Program
@@ -42,6 +43,25 @@ def parts_of(solution: Solution) -> dict[str, tuple[Solution, ...]]:
         found |= {curve.name: (own,) for curve, own in zip(model.curves, curves) if curve.name not in found}
     defined = {name: nodes for name, nodes in model.defined.items() if name not in found}
     return found | {name: _defined(solution, outputs, name, nodes) for name, nodes in defined.items()}
+
+
+def whole_of(solution: Solution) -> Solution:
+    return solution.whole if isinstance(solution, PartSolution) else solution
+
+
+def expression_of(solution: Solution) -> Node:
+    """Of a compiled curve, in its model's columns."""
+    evaluator = solution.evaluator
+    return evaluator.root if isinstance(evaluator, PartEvaluator) else solution.parameters.expression
+
+
+def responses_of(solution: Solution) -> dict[str, Response]:
+    """The measured responses with which an output is convolved."""
+    model = whole_of(solution).model
+    if not isinstance(model, SystemModel) or type(solution) is PartSolution:
+        return {}
+    curve = model.curves[solution.number if isinstance(solution, CurveSolution) else 0]
+    return {name: own for name, own in model.setup.responses if name in own_names(curve.output.value)}
 
 
 def _defined(
@@ -157,6 +177,14 @@ class CurveSolution(PartSolution):
         own[rows.inputs] *= not self.is_shape
         source = Rows(own[[*self.slots, *range(rows.inputs, len(own))]], len(self.slots))
         return self.whole.problem.but(source=source, evaluator=self.evaluator, model=self.model)
+
+    @cached_property
+    def gap(self) -> Evaluator:
+        """Of a shape: the difference of its equation's two sides."""
+        model = self.whole.model
+        assert isinstance(model, SystemModel)
+        root = model.lowering.of(model.curves[self.number].output.value.args[0]).re
+        return PartEvaluator(self.whole.evaluator, root, self.model.columns)
 
     @property
     def leftover(self) -> tuple[float, float]:

@@ -6,17 +6,21 @@ from string import Template
 
 from PIL import Image
 
+from gradfit.errors import InputError
 from gradfit.inference.solution import Solution
 from gradfit.pictures.animation import animate_fits
-from gradfit.pictures.curves import fit_figure
 from gradfit.pictures.film import data_address, frame_time
+from gradfit.pictures.outputs import fit_figure
 from gradfit.pictures.scene import has_descent, step_name
 
 
 def plot_section(solution: Solution) -> str:
-    if solution.problem is None and len(solution.columns) > 1:
-        return ""
-    address = data_address("png", fit_figure(solution).png())
+    try:
+        address = data_address("png", fit_figure(solution).png())
+    except InputError:
+        if solution.problem is not None:
+            raise
+        return ""  # a saved fit of several columns has no curve, and no rows to show instead
     return f'<h2>Curve</h2>\n<img id="plot" src="{address}" alt="The fitted curve">'
 
 

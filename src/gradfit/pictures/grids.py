@@ -12,14 +12,17 @@ from matplotlib.ticker import MaxNLocator
 
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike
+from gradfit.inference.parts import outputs_of
 from gradfit.inference.solution import Solution
 from gradfit.pictures import style
-from gradfit.pictures.bands import band_of
+from gradfit.pictures.bands import band_kind
 from gradfit.pictures.figures import deliver, new_figure
+from gradfit.pictures.kinds import main_panels
 from gradfit.pictures.landscape import without_spikes
 from gradfit.pictures.panel import Panel
 from gradfit.pictures.scales import padded
 
+_MOST_PANELS = 384
 _MOST_LABELS = 24
 _FAILED = "#c8ccd0"
 
@@ -33,6 +36,11 @@ def _grid(
     return figure, [style.tidy(figure.add_subplot(cells[k])) for k in range(count)]
 
 
+def check_room(count: int) -> None:
+    if count > _MOST_PANELS:
+        raise InputError(f"More than {_MOST_PANELS} curves do not fit on a page. Use kind='maps'.")
+
+
 def plot_multiples(
     solutions: Mapping[str, Solution | None],
     path: PathLike | None = None,
@@ -42,36 +50,58 @@ def plot_multiples(
     band: str | None = None,
     level: float = 0.95,
 ) -> Figure:
-    """None stands for a curve that could not be fitted."""
+    """None stands for a curve that could not be fitted. A curve's outputs stand side by side."""
     if not solutions:
         raise InputError("There are no curves to draw. Check the data and where.")
-    count = len(solutions)
+    fitted, kind = [solution for solution in solutions.values() if solution], band_kind(band)
+    outputs = len(outputs_of(fitted[0])) if fitted else 1
+    check_room(count := len(solutions) * outputs)
     across = count if count <= 3 else math.ceil(math.sqrt(1.5 * count) - 0.5)
+    across = outputs * max(1, round(across / outputs))
     figure, cells = _grid(count, across, (2.5, 2.0) if count <= 24 else (1.8, 1.4), path)
-    first = None
-    for ax, (name, solution) in zip(cells, solutions.items()):
+    drawn: list[tuple[Axes, Panel]] = []
+    for k, (name, solution) in enumerate(solutions.items()):
+        own = cells[k * outputs : (k + 1) * outputs]
         has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
-        style.set_title(ax, str(name) + ("" if has_ended_well else " (not converged)"), 26)
-        if solution is None:
-            ax.text(
-                0.5, 0.5, "not fitted", ha="center", va="center", color=style.GUIDE, transform=ax.transAxes
-            )
-            ax.set(xticks=[], yticks=[])
-            continue
-        panel = Panel(solution, log_x, log_y, 5_000)
-        first = first or panel
-        ax.locator_params(nbins=4)
-        panel.set_scales(ax, ticks=4)
-        ax.minorticks_off()
-        rows = panel.draw_rows(ax)
-        rows.set_markersize(0.75 * rows.get_markersize())
-        if shading := band_of(panel, band, level):
-            shading.draw(ax, style.colour(0))
-        panel.hold_view(ax, np.asarray(panel.draw_curve(ax, width=1.4).get_ydata()))
-    if first:
-        style.literal(figure.supxlabel(first.x_name, fontsize="medium"))
-        style.literal(figure.supylabel(first.y_name, fontsize="medium"))
-    return deliver(figure, path, first.solution.origin.paths if first else ())
+        for ax in own:
+            style.set_title(ax, str(name) + ("" if has_ended_well else " (not converged)"), 26)
+            if solution is None:
+                ax.text(
+                    0.5,
+                    0.5,
+                    "not fitted",
+                    ha="center",
+                    va="center",
+                    color=style.GUIDE,
+                    transform=ax.transAxes,
+                )
+                ax.set(xticks=[], yticks=[])
+        drawn += zip(own, main_panels(solution, log_x, log_y, 5_000)) if solution else ()
+    for ax, panel in drawn:
+        _draw_small(ax, panel, kind, level)
+    _name_axes(figure, drawn)
+    return deliver(figure, path, fitted[0].origin.paths if fitted else ())
+
+
+def _draw_small(ax: Axes, panel: Panel, band: str | None, level: float) -> None:
+    ax.locator_params(nbins=4)
+    panel.set_scales(ax, ticks=4)
+    ax.minorticks_off()
+    rows = panel.draw_rows(ax)
+    rows.set_markersize(0.75 * rows.get_markersize())
+    if band and (shading := panel.band(band, level)):
+        shading.draw(ax, style.colour(0))
+    panel.hold_view(ax, np.asarray(panel.draw_curve(ax, width=1.4).get_ydata()))
+
+
+def _name_axes(figure: Figure, drawn: Sequence[tuple[Axes, Panel]]) -> None:
+    """A name that all panels have is written once."""
+    x_names, y_names = {panel.x_name for _, panel in drawn}, {panel.y_name for _, panel in drawn}
+    for names, write in ((x_names, figure.supxlabel), (y_names, figure.supylabel)):
+        if len(names) == 1:
+            style.literal(write(*names, fontsize="medium"))
+    for ax, panel in drawn:
+        style.name_axes(ax, panel.x_name * (len(x_names) > 1), panel.y_name * (len(y_names) > 1))
 
 
 def plot_maps(

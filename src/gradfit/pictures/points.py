@@ -14,11 +14,13 @@ _ACROSS, _UP = 240, 160  # a spot is a little smaller than a marker
 _PURPOSE = "a picture of the data"
 
 
-def rows_to_draw(solution: Solution, most: int = MOST_DRAWN) -> np.ndarray:
+def rows_to_draw(solution: Solution, most: int = MOST_DRAWN, fills_gaps: bool = True) -> np.ndarray:
     """A matrix whose rows are the table's columns as `Rows` holds them, and last the fitted values."""
     source = solution.with_rows(_PURPOSE).source
     if source.count <= most:
         return _with_fitted(solution, solution.rows(_PURPOSE))
+    if not fills_gaps:
+        return _with_fitted(solution, source.sample(most))
     if not solution.model.rows_independent:  # it must see all rows at once
         everything = _with_fitted(solution, solution.rows(_PURPOSE))
         sample = everything[:, np.random.default_rng(0).choice(source.count, most, replace=False)]

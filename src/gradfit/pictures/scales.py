@@ -1,5 +1,7 @@
 """Logarithmic axes: when the values call for one, and how it keeps zero in sight."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
@@ -46,3 +48,10 @@ def padded(ax: Axes, axis: str, values: np.ndarray, margin: float = 0.05) -> tup
     room = margin * (high - low) if high - low > 1e-12 * abs(high) else margin * abs(high) or 1.0
     low, high = scale.inverted().transform(np.array([low - room, high + room]))
     return float(low), float(high)
+
+
+def view_of(ax: Axes, heights: np.ndarray, others: Iterable[np.ndarray]) -> tuple[float, float]:
+    """Limits of y for the heights, and as much of `others` as lies near them: a pole must not flatten the picture."""
+    low, high = padded(ax, "y", heights, 1.0 if ax.get_yscale() == "linear" else 0.25)
+    near = [values[(values > low) & (values < high)] for values in others]
+    return padded(ax, "y", np.concatenate([heights, *near]))

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
+from matplotlib.lines import Line2D
 
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution
 from gradfit.pictures import style
+from gradfit.pictures.kinds import main_panels
 from gradfit.pictures.landscape import Landscape
-from gradfit.pictures.panel import Panel
-from gradfit.pictures.scales import padded
 from gradfit.pictures.surface import Surface
 from gradfit.pictures.trails import LossPanel, Trail
 
 SIZE = 11.2, 3.8
 _MOST_ROWS = 10_000
+_MOST_OUTPUTS = 6
 _ONE_STEP = (
     "The default solver uses the curvature, and arrives here in one step. "
     'To see a gradual descent, use --method sgd (in Python, method="sgd").'
@@ -82,22 +84,12 @@ class Scene:
             points = surface.coordinates(solution, history[:, 2:])
             self.trails.append(Trail(run_label(solution), history[:, 0], history[:, 1], points))
         self.unit = step_name(solutions)
-        left, middle, right = map(style.tidy, figure.subplots(1, 3, width_ratios=(1.2, 1, 1)))
-
-        best = min(solutions, key=lambda solution: solution.estimate.loss)
-        self.panel = panel = Panel(best, log_x, log_y, _MOST_ROWS)
-        panel.set_scales(left)
-        if panel.has_curve:
-            panel.draw_rows(left)
-            self.curves = [panel.draw_curve(left, style.colour(k)) for k in range(len(solutions))]
-        else:
-            panel.draw_curve(left, style.GUIDE, 1)
-            left.set_xlim(padded(left, "x", panel.y, 0.15))
-            looks = [style.dots(len(panel.y), style.colour(k)) for k in range(len(solutions))]
-            self.curves = [left.plot([], [], **look)[0] for look in looks]
-        panel.hold_view(left, np.array(padded(left, "y", panel.y, 0.1)))
-        style.name_axes(left, panel.x_name, panel.y_name)
-        style.set_title(left, solutions[0].model.text if len(solutions) > 1 else self.trails[0].label, 42)
+        self.panels = [
+            main_panels(solution, log_x, log_y, _MOST_ROWS, _MOST_OUTPUTS) for solution in solutions
+        ]
+        cells = figure.add_gridspec(1, 3, width_ratios=(1.2 if len(self.panels[0]) <= 3 else 2, 1, 1))
+        self.curves = self._stage(figure, cells[0])
+        middle, right = (style.tidy(figure.add_subplot(cells[k])) for k in (1, 2))
 
         self.losses = LossPanel(middle, self.trails, surface.least if surface.is_minimum else None)
         noise = solutions[0].noise
@@ -125,15 +117,37 @@ class Scene:
             style.add_legend(figure, self.landscape.lines, labels, **place)
         if remark := _remark(solutions):
             figure.supxlabel(remark, fontsize="medium", color=style.DATA)
-        self.moving = [*self.curves, *self.losses.moving, *self.landscape.moving, self.counter]
+        curves = [line for lines in self.curves for line in lines]
+        self.moving = [*curves, *self.losses.moving, *self.landscape.moving, self.counter]
         self.show(np.inf)
+
+    def _stage(self, figure: Figure, cell: SubplotSpec) -> list[tuple[Line2D, ...]]:
+        """An axes for each output, with the view of the best run. Each run gets its line in each."""
+        solutions, hues = self.solutions, [style.colour(k) for k in range(len(self.solutions))]
+        panels = self.panels[np.argmin([solution.estimate.loss for solution in solutions])]
+        across = 1 if len(panels) <= 3 else 2
+        cells, lines = cell.subgridspec(-(-len(panels) // across), across), []
+        for k, panel in enumerate(panels):
+            ax = style.tidy(figure.add_subplot(cells[k]))
+            if len(panels) > 1:
+                ax.locator_params(nbins=4)
+            panel.set_scales(ax, 8 if len(panels) == 1 else 4)
+            lines.append(panel.stage(ax, hues))
+            is_last = k + across >= len(panels)
+            is_told_below = not is_last and panels[k + across].x_name == panel.x_name
+            style.name_axes(ax, "" if is_told_below else panel.x_name, panel.y_name)
+            if k == 0:
+                title = solutions[0].model.shown if len(solutions) > 1 else self.trails[0].label
+                style.set_title(ax, title, 42)
+        return list(zip(*lines))
 
     def show(self, step: float) -> None:
         step = min(step, max(trail.steps[-1] for trail in self.trails))
-        for solution, history, trail, line in zip(self.solutions, self.histories, self.trails, self.curves):
+        for k, (solution, history, trail) in enumerate(zip(self.solutions, self.histories, self.trails)):
             entry = history[trail.reached(step) - 1]
             point = np.r_[entry[2:], solution.estimate.point[solution.parameters.size :]]
-            line.set_data(*self.panel.trace(solution, point))
+            for panel, line in zip(self.panels[k], self.curves[k]):
+                line.set_data(*panel.trace(point))
         self.losses.show(step)
         self.landscape.show(step)
         loss = f", loss {entry[1]:.4g}" if len(self.solutions) == 1 else ""

@@ -176,15 +176,14 @@ class Fits:
 
         `options` are log_x, log_y, band and level, for the panels of curves.
         """
-        from gradfit.pictures.grids import plot_maps, plot_multiples
+        from gradfit.pictures.grids import check_room, plot_maps, plot_multiples
 
         if path is not None:
             check_output(path, self._curves.origin.paths)
         kind = kind or ("curves" if len(self) <= _MULTIPLES else "maps")
         labels = [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in self.keys]
         if kind == "curves":
-            if len(self) > 4 * _MULTIPLES:
-                raise InputError(f"More than {4 * _MULTIPLES} curves do not fit on a page. Use kind='maps'.")
+            check_room(len(self))  # before a solution is made for each
             return plot_multiples(dict(zip(labels, self._solutions())), path, **options)
         if kind != "maps":
             raise InputError(f"kind must be 'curves' or 'maps', not {kind!r}.")
@@ -212,7 +211,7 @@ class Fits:
         tally = ", ".join(f"{count:,} {status}" for status, count in Counter(self.status.flat).most_common())
         rest = [f"… and {len(self) - _SHOWN:,} more"] if len(self) > _SHOWN else []
         blocks = [
-            [self._curves.model.text, f"{len(self):,} curves: {tally}", *self._curves.clock_lines()],
+            [self._curves.model.shown, f"{len(self):,} curves: {tally}", *self._curves.clock_lines()],
             [f"  {name}  {' ± '.join(text.with_error(*pair))} (shared)" for name, pair in shared.items()],
             [f"quality    {text.quality_line(outcomes.joint)}"] if outcomes.joint else [],
             [aligned(table, left=len(table[0])), *rest],

@@ -1,0 +1,38 @@
+"""The panel of a definition or a component, which has no rows of its own."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gradfit.inference.parts import PartSolution, outputs_of
+from gradfit.pictures.components import is_component
+from gradfit.pictures.curve_panel import CurvePanel
+from gradfit.pictures.panel import Keys
+from gradfit.pictures.scales import padded
+
+
+class PartPanel(CurvePanel):
+    """It takes its x axis from an output of the same column. Behind a component lie that output's rows."""
+
+    def __init__(self, part: PartSolution, log_x: bool | None, log_y: bool | None, most: int) -> None:
+        outputs = [own[0] for own in outputs_of(part.whole).values() if len(own) == 1]
+        alike = [own for own in outputs if own.columns == part.columns and own.problem is not None]
+        host = next((own for own in alike if is_component(part, own)), None)
+        self.host = host and CurvePanel(host, log_x, log_y, most)
+        if log_x is None and alike:
+            log_x = (self.host or CurvePanel(alike[0], most=most)).log_x
+        super().__init__(part, log_x, log_y, most)
+        self.curve_name = part.target
+        self.y_name = self.host.y_name if self.host else self.y_name
+
+    def draw_extras(self, ax: Axes, components: bool | None) -> tuple[Keys, list[np.ndarray]]:
+        keys, heights = super().draw_extras(ax, components)
+        if self.host:
+            keys["data"] = self.host.draw_dots(ax, self.host.y)
+            keys["data"].set_alpha(0.25)
+        return keys, heights
+
+    def hold_view(self, ax: Axes, *others: np.ndarray) -> None:
+        super().hold_view(ax, *others)
+        if self.host:
+            ends = [*ax.get_ylim(), *padded(ax, "y", self.host.y)]
+            ax.set_ylim(min(ends), max(ends))
