@@ -51,11 +51,12 @@ class Questions:
         if command.intervals:
             answers["intervals"] = {name: fit.interval(name, self.level) for name in names}
         if command.predict:
-            typed = points.typed_points(fit, command.predict, command.day_first)
-            columns = points.predicted(fit, typed, self.level, self.sigma)
-            answers["predictions"] = points.prediction_records(fit, typed, columns)
+            parts = points.real_parts(fit, command.part)
+            typed = points.typed_points(parts, command.predict, command.day_first)
+            answers["predictions"] = points.predictions(parts, typed, self.level, self.sigma)
         if self.targets:
-            answers["inversions"] = points.inversions(fit, self.targets, self.level, self.sigma)
+            parts = points.real_parts(fit, command.part)
+            answers["inversions"] = points.inversions(parts, self.targets, self.level, self.sigma)
         if answers.keys() - {"derived"}:
             answers["level"] = self.level
         if command.explain:
@@ -70,10 +71,8 @@ class Questions:
         if refits := answers.get("bootstrap"):
             table = _interval_table(fit, self.level, "bootstrap", refits["intervals"])
             blocks.append(f"{table}\nFrom {refits['n']:,} refits, of which {refits['failed']:,} failed.")
-        blocks += [
-            points.prediction_text(fit, record, self.level) for record in answers.get("predictions", ())
-        ]
-        blocks += [points.inversion_text(fit, record, self.level) for record in answers.get("inversions", ())]
+        blocks += [points.prediction_text(record, self.level) for record in answers.get("predictions", ())]
+        blocks += [points.inversion_text(record, self.level) for record in answers.get("inversions", ())]
         return "\n\n".join(filter(None, [*blocks, answers.get("explanation")]))
 
 
@@ -91,12 +90,12 @@ def answer_cells(fit: Fit, answers: dict[str, Any]) -> list[tuple[str, Any]]:
         cells += [(f"{name}_low", low), (f"{name}_high", high)]
     for name, ends in answers.get("bootstrap", {}).get("intervals", {}).items():
         cells += zip((f"{name}_bootstrap_low", f"{name}_bootstrap_high"), ends)
-    asked = [(f"{fit.target} at {points.place(r)}", r["value"], r) for r in answers.get("predictions", ())]
+    asked = [(f"{r['part']} at {points.place(r)}", r["value"], r) for r in answers.get("predictions", ())]
     asked += [
-        (f"{fit.inputs[0]} at {fit.target} = {r['y']:.12g}", r["x"], r) for r in answers.get("inversions", ())
+        (f"{r['input']} at {r['part']} = {r['y']:.12g}", r["x"], r) for r in answers.get("inversions", ())
     ]
     for name, value, record in asked:
         cells.append((name, value))
         for kind in points.BANDS:
-            cells += zip((f"{name} {kind}_low", f"{name} {kind}_high"), record[kind] or ())
+            cells += zip((f"{name} {kind}_low", f"{name} {kind}_high"), record.get(kind) or ())
     return cells

@@ -10,9 +10,12 @@ Texts = list[str] | None
 Formula = Annotated[str, Argument(metavar="FORMULA", help='In quotes, such as "x^2 + y^2".')]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Level = Annotated[float | None, Option(metavar="P", help="Of bands and intervals; 0.95 if not given.")]
-Start = Annotated[Texts, Option(metavar="a=1,b=2", help="Start values.")]
+Start = Annotated[Texts, Option(metavar="a=1,b=2", help="Start values. A name may end in *.")]
 Bounds = Annotated[Texts, Option(metavar="a=LOW:HIGH", help="Bounds; leave a side out to keep it open.")]
 Plot = Annotated[Text, Option(metavar="FILE", help="Write a picture: PNG, SVG or PDF.")]
+PartNames = Annotated[
+    Texts, Option(metavar="NAME", help="An output, definition or component, in place of the whole model.")
+]
 Animate = Annotated[Text, Option(metavar="FILE", help="Write the descent as a GIF or an MP4.")]
 
 
@@ -75,7 +78,11 @@ class Fitting(Command):
 
     file: Annotated[str, Argument(metavar="FILE", help="A table, a quoted pattern, or - for standard input.")]
     model: Annotated[
-        Texts, Argument(metavar="[MODEL]", help="A formula, a name from 'gradfit models', poly or auto.")
+        Texts,
+        Argument(
+            metavar="[MODEL] [FILE MODEL]...",
+            help="A formula, statements or a .txt file of them, a name from 'gradfit models', poly or auto.",
+        ),
     ] = None
     x: Annotated[Texts, Option("--x", metavar="COLUMN", help="The input; may be several.")] = None
     y: Annotated[Texts, Option("--y", metavar="COLUMN", help="What to explain; several are replicates.")] = (
@@ -84,13 +91,16 @@ class Fitting(Command):
     start: Start = None
     fixed: Annotated[Texts, Option(metavar="a=1,b=2", help="Parameters to hold.")] = None
     bounds: Bounds = None
-    sigma: Annotated[Text, Option(metavar="COLUMN", help="Each y's true noise; or a number or formula.")] = (
-        None
-    )
+    sigma: Annotated[
+        Texts,
+        Option(metavar="COLUMN", help="Each y's true noise; or a number or formula. By output: A=0.1,B=err."),
+    ] = None
     sigma_x: Annotated[
         Texts, Option(metavar="COLUMN", help="Each x's noise, as --sigma; or by input, as in t=0.1.")
     ] = None
-    weights: Annotated[Text, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2.")] = None
+    weights: Annotated[
+        Texts, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2; also by output.")
+    ] = None
     where: Annotated[Text, Option(metavar="CONDITION", help='The rows to fit, such as "x > 2".')] = None
     loss: Annotated[
         str, Option(metavar="NAME", help="squares, huber, cauchy, relative, poisson or binomial.")
@@ -106,6 +116,7 @@ class Fitting(Command):
     priors: Annotated[Texts, Option(metavar="k=MEAN:SD", help="Earlier measurements of parameters.")] = None
     predict: Annotated[Texts, Option(metavar="x=1", help="Print the curve there, with its bands.")] = None
     invert: Annotated[Texts, Option(metavar="Y", help="Print the x at which the curve is Y.")] = None
+    part: PartNames = None
     new_sigma: Annotated[
         float | None, Option(metavar="S", help="A new point's noise, for --predict and --invert.")
     ] = None
@@ -145,6 +156,7 @@ class Fit(Reading, Batching, Fitting):
     \b
     gradfit fit houses.csv "price = w*area + b" --predict area=120 --plot fit.png
     gradfit fit wave.csv poly5 --method sgd --learning-rate 0.1 --animate descent.gif
+    gradfit fit a.csv "a*exp(-k*x)" b.csv "b*(1 - exp(-k*x))"
     """
 
 
@@ -158,6 +170,7 @@ class Predicting(Command):
         None
     )
     invert: Annotated[bool, Option("--invert", help="The inputs are readings of y: find their x.")] = False
+    part: PartNames = None
     level: Level = None
     new_sigma: Annotated[
         Text, Option("--new-sigma", "--sigma", metavar="S", help="A new point's noise: a number or a column.")

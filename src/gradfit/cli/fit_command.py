@@ -1,6 +1,5 @@
 """`gradfit fit`: one fit, several methods side by side, or a curve for each group of rows."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +10,8 @@ import gradfit
 from gradfit.cli import commands, values
 from gradfit.cli.answers import Questions, answer_cells
 from gradfit.cli.files import check_outputs, on_cluster, read_matrix, read_table
+from gradfit.cli.model_words import pairs_in
+from gradfit.cli.points import named_parts
 from gradfit.cli.summaries import comparison, fit_json, results_columns
 from gradfit.cli.terminal import notes_json, say, say_json
 from gradfit.cli.values import given, refuse
@@ -33,19 +34,19 @@ _ABOUT_ONE_FIT: tuple[str, ...] = (
     "report",
     "save",
 )
-_ABOUT_ONE_FIT += ("bootstrap", "contour")
+_ABOUT_ONE_FIT += ("bootstrap", "contour", "part")
 
 
 def run_fit(command: commands.Fit) -> bool:
-    model, methods = _model(command.model or ["line"]), values.methods(command)
+    pairs, methods = pairs_in([command.file, *(command.model or ())]), values.methods(command)
+    models = [pair.model for pair in pairs]
+    if len(pairs) > 1:
+        refuse(command, ["by", "scheduler"], "is for one table. Give one FILE and one MODEL.")
     _refuse_idle_options(command, len(methods))
     options: dict[str, Any] = {
         "start": values.named(command.start, "--start", values.number),
         "fixed": values.named(command.fixed, "--fixed", values.number),
         "bounds": values.named(command.bounds, "--bounds", values.span),
-        "sigma": values.number_or_text(command.sigma),
-        "sigma_x": values.by_input(command.sigma_x, "--sigma-x"),
-        "weights": values.number_or_text(command.weights),
         "where": command.where,
         "loss": command.loss,
         "noise": command.noise,
@@ -57,41 +58,37 @@ def run_fit(command: commands.Fit) -> bool:
         refuse(command, ["sigma"], "says what --covariance does. Give one of them.")
         options["sigma"] = read_matrix(command.covariance)
 
-    def run_on(data: Any, columns: Sequence[str], paths: Sequence[PathLike]) -> bool:
-        check_outputs(command, [*paths, *filter(None, [command.covariance])])
+    def run_on(tables: Sequence[Any], columns: Sequence[str], paths: Sequence[PathLike]) -> bool:
+        check_outputs(
+            command, [*paths, *filter(None, [command.covariance, *[own.model_file for own in pairs]])]
+        )
         x, y, by = (values.names(texts, columns) or None for texts in (command.x, command.y, command.by))
+        stated = {
+            name: values.by_name(getattr(command, name), values.flag(name), columns, what)
+            for name, what in (("sigma", "output"), ("weights", "output"), ("sigma_x", "input"))
+        }
+        model, data = (models, tables) if len(pairs) > 1 else (models[0], tables[0])
+        arguments: dict[str, Any] = stated | options | {"data": data}
         if by:
             shared = values.names(command.shared)
             fits = gradfit.fit_many(
-                model, x, y, data=data, by=by, shared=shared, method=methods[0] or "auto", **options
+                models[0], x, y, by=by, shared=shared, method=methods[0] or "auto", **arguments
             )
             return _show_groups(command, fits)
-        fit = partial(gradfit.fit, model, x, y, data=data, **options)
+        fit = partial(gradfit.fit, model, x, y, **arguments)
         return _compare(command, fit, methods) if len(methods) > 1 else _fit_once(command, fit, methods[0])
 
     if command.scheduler:
         with on_cluster(command, command.file, command.scheduler) as (frame, paths):
-            return run_on(frame, list(frame.columns), paths)
+            return run_on([frame], list(frame.columns), paths)
+    noises = [*(command.sigma or ()), *(command.weights or ()), *(command.sigma_x or ())]
     typed = [*values.names(command.x), *values.names(command.y), *values.names(command.by)]
-    typed += [*(command.sigma_x or ()), *[value for _, value in values.pairs(command.sigma_x)]]
-    typed += [command.trials or "", command.censored or "", command.noise]
-    table = read_table(
-        command,
-        command.file,
-        words_in([*filter(None, typed), model, command.where, command.sigma, command.weights]),
+    typed += [*noises, *[value for _, value in values.pairs(noises)]]
+    typed += [command.trials or "", command.censored or "", command.noise, command.where or ""]
+    tables = [read_table(command, own.table, words_in([*filter(None, typed), own.model])) for own in pairs]
+    return run_on(
+        tables, [name for own in tables for name in own.names], [path for own in tables for path in own.paths]
     )
-    return run_on(table, table.names, table.paths)
-
-
-def _model(words: list[str]) -> str:
-    """The shell splits a formula, and expands a pattern, unless it is in quotes."""
-    if os.path.isfile(words[0]) and "." in words[0]:
-        raise InputError(
-            f'{words[0]} is a file, not a model. For several files, quote a pattern: "runs/*.csv".'
-        )
-    if len(words) > 1:
-        raise InputError(f"Got {len(words)} words as the model: {' '.join(words)}. Put a formula in quotes.")
-    return words[0].strip()
 
 
 def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
@@ -104,10 +101,13 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
         refuse(command, ["shared"], "needs groups to share between. Add --by.")
     if methods > 1:
         refuse(command, [*_ABOUT_ONE_FIT, "band", "level"], "is for one fit. Give one method and one rate.")
+    if command.plot and len(values.names(command.part)) > 1:
+        raise InputError("--plot draws one --part, or the whole model. Give one, or leave --part out.")
     for options, users in (
         (_AXES, ["plot", "animate", "watch"]),
         (["band"], ["plot"]),
         (["new_sigma"], ["predict", "invert"]),
+        (["part"], ["predict", "invert", "plot"]),
         (["level"], ["intervals", "predict", "invert", "plot", "bootstrap", "contour"]),
     ):
         if not given(command, *users):
@@ -132,7 +132,8 @@ def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent
     if command.save:
         fit.save(command.save)
     if command.plot:
-        fit.plot(command.plot, **axes, **_typed(command, "band", "level"))
+        drawn = named_parts(fit, command.part)[0] if command.part else fit
+        drawn.plot(command.plot, **axes, **_typed(command, "band", "level"))
     if command.animate:
         fit.animate(command.animate, **axes)
     if command.report:

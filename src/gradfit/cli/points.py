@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from gradfit.data.matching import Columns
 from gradfit.data.zones import as_utc, on_wall_clock
 from gradfit.errors import InputError
 from gradfit.results.fit import Fit
+from gradfit.results.part import Part
 from gradfit.tables.dates import have_zone, parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
 from gradfit.tables.table import as_numbers, listing
@@ -23,22 +25,55 @@ LEVEL = 0.95
 BANDS = ("confidence", "prediction")
 
 
-def typed_points(fit: Fit, texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
+def named_parts(fit: Fit, texts: list[str] | None) -> list[Part]:
+    """Those of --part, or else the outputs."""
+    parts, found = fit.parts, []
+    for name in values.names(texts, parts) or fit.outputs:
+        if not (known := name if name in parts else Columns(list(parts)).find(name)):
+            raise InputError(f"The model has no part {name!r}. Use one of: {listing(list(parts), 30)}.")
+        found.append(parts[known])
+    return found
+
+
+def real_parts(fit: Fit, texts: list[str] | None) -> list[Part]:
+    """The curves that get lines or columns of their own."""
+    return list({own.name: own for part in named_parts(fit, texts) for own in part.real_parts}.values())
+
+
+def known_from(parts: Sequence[Part], columns: Collection[str]) -> list[Part]:
+    """Those whose inputs are among the columns. If there are none, all stay, to say what they lack."""
+    find = Columns(list(columns)).find
+    found = [part for part in parts if all(find(a) or find(b) for a, b in zip(part.inputs, part.variables))]
+    return found or list(parts)
+
+
+def typed_points(parts: Sequence[Part], texts: list[str], day_first: bool | None) -> dict[str, np.ndarray]:
     """A value with no name belongs to the name before it, and a column given once holds for every point."""
-    known = dict(zip(fit.variables, fit.inputs)) | {name: name for name in fit.inputs}
-    cells: dict[str, list[str]] = {name: [] for name in fit.inputs}
-    column = fit.inputs[0] if len(cells) == 1 else None
-    for name, value in values.pairs([_with_quoted_name(text, fit.inputs) for text in texts]):
-        column = known.get(Columns(list(known)).find(name) or "") if name else column
-        if column is None:
+    # In the model, one name may stand for a column of each table.
+    pairs = dict.fromkeys(pair for part in parts for pair in zip(part.variables, part.inputs))
+    cells: dict[str, list[str]] = {column: [] for _, column in pairs}
+    known = {name: [column for own, column in pairs if own == name] for name, _ in pairs}
+    columns = list(cells) if 1 in (len(cells), len(known)) else None
+    known |= {column: [column] for column in cells if column not in known}
+    for name, value in values.pairs([_with_quoted_name(text, list(cells)) for text in texts]):
+        columns = known.get(Columns(list(known)).find(name) or "") if name else columns
+        if columns is None:
             fault = f"{name} is not an input of the model" if name else f"{value} has no name"
-            raise InputError(f"{fault}. Write name=value for: {listing(fit.inputs)}.")
-        cells[column].append(value)
+            raise InputError(f"{fault}. Write name=value for: {listing(list(cells))}.")
+        for column in columns:
+            cells[column].append(value)
     count = max(1, *map(len, cells.values()))
+    wanted = [part for part in parts if all(cells[name] for name in part.inputs)] or parts
+    needed = list(dict.fromkeys(name for part in wanted for name in part.inputs))
     for name, given in cells.items():
-        if len(given) not in (1, count):
-            raise InputError(f"{name} lacks a value at some point. Give each of: {listing(fit.inputs)}.")
-    return {name: np.resize(_parsed(fit, name, given, day_first), count) for name, given in cells.items()}
+        if (given or name in needed) and len(given) not in (1, count):
+            raise InputError(f"{name} lacks a value at some point. Give each of: {listing(needed)}.")
+    clocks = parts[0].clocks
+    return {
+        name: np.resize(_parsed(clocks.get(name), name, given, day_first), count)
+        for name, given in cells.items()
+        if given
+    }
 
 
 def _with_quoted_name(text: str, names: list[str]) -> str:
@@ -46,8 +81,7 @@ def _with_quoted_name(text: str, names: list[str]) -> str:
     return next((f"`{name}`{text[len(name) :]}" for name in names if text.startswith(name + "=")), text)
 
 
-def _parsed(fit: Fit, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
-    clock = fit.clocks.get(name)
+def _parsed(clock: Clock | None, name: str, cells: list[str], day_first: bool | None) -> np.ndarray:
     if clock is None or all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
         numbers = np.array([values.number(cell, name) for cell in cells])
         if not np.isfinite(numbers).all():
@@ -63,64 +97,81 @@ def _parsed(fit: Fit, name: str, cells: list[str], day_first: bool | None) -> np
     return times
 
 
-def known_bands(fit: Fit, sigma: Any) -> tuple[str, ...]:
+def known_bands(part: Part, sigma: Any) -> tuple[str, ...]:
     """The prediction band is left out where a new point's noise is unknown."""
-    return BANDS if sigma is not None or fit.knows_new_noise else BANDS[:1]
+    return BANDS if part.knows_new_noise or (sigma is not None and part.is_measured) else BANDS[:1]
 
 
-def predicted(fit: Fit, points: Any, level: float, sigma: Any) -> dict[str, np.ndarray]:
-    columns = {"prediction": fit.predict(points)}
-    for kind in known_bands(fit, sigma):
-        columns[f"{kind}_low"], columns[f"{kind}_high"] = fit.band(points, kind, level, sigma)
-    return columns | {"extrapolation": fit.extrapolates(points)}
+def _blank_bands(part: Part) -> dict[str, Any]:
+    """None stands for a band that is unknown. What was not measured has no prediction band at all."""
+    return dict.fromkeys(BANDS if part.is_measured else BANDS[:1])
 
 
-def prediction_records(
-    fit: Fit, points: dict[str, np.ndarray], columns: dict[str, np.ndarray]
+def predicted(part: Part, points: Any, level: float, sigma: Any) -> dict[str, np.ndarray]:
+    columns = {"distance" if part.is_shape else "prediction": part.predict(points)}
+    for kind in known_bands(part, sigma):
+        columns[f"{kind}_low"], columns[f"{kind}_high"] = part.band(points, kind, level, sigma)
+    return columns | {"extrapolation": part.extrapolates(points)}
+
+
+def predictions(
+    parts: Sequence[Part], points: dict[str, np.ndarray], level: float, sigma: Any
 ) -> list[dict[str, Any]]:
-    """What `predicted` gave, point by point."""
+    """Point by point, a record for each part whose inputs were typed."""
+    each = [
+        _records(part, points, predicted(part, points, level, sigma)) for part in known_from(parts, points)
+    ]
+    return [record for records in zip(*each) for record in records]
+
+
+def _records(
+    part: Part, points: dict[str, np.ndarray], columns: dict[str, np.ndarray]
+) -> list[dict[str, Any]]:
+    inputs = [name for name in part.inputs if name in points] or points
+    kinds, clocks = [kind for kind in BANDS if f"{kind}_low" in columns], part.clocks
     return [
         {
-            "at": {name: plain(column[k], fit.clocks.get(name)) for name, column in points.items()},
-            "value": float(columns["prediction"][k]),
-            **{
-                kind: [columns[f"{kind}_{side}"][k] for side in ("low", "high")]
-                if f"{kind}_low" in columns
-                else None
-                for kind in BANDS
-            },
+            "part": part.name,
+            "at": {name: plain(points[name][k], clocks.get(name)) for name in inputs},
+            "value": float(value),
+            **_blank_bands(part),
+            **{kind: [columns[f"{kind}_{side}"][k] for side in ("low", "high")] for kind in kinds},
             "extrapolation": bool(columns["extrapolation"][k]),
         }
-        for k in range(len(columns["prediction"]))
+        for k, value in enumerate(next(iter(columns.values())))
     ]
 
 
-def inversion(fit: Fit, y: float, level: float, sigma: Any) -> dict[str, Any]:
+def inversion(part: Part, y: float, level: float, sigma: Any) -> dict[str, Any]:
     """One reading with no x does not cost the others theirs, so its `problem` is only recorded."""
-    record: dict[str, Any] = {"y": y, "x": None, "confidence": None, "prediction": None, "problem": None}
-    clock = fit.clocks.get(fit.inputs[0])
+    record: dict[str, Any] = {"part": part.name, "input": part.inputs[0], "y": y, "x": None}
+    record |= _blank_bands(part) | {"problem": None}
+    clock = part.clocks.get(part.inputs[0])
     unit = "ms" if clock is None or clock.unit == "seconds" else "s"
     try:
-        for kind in known_bands(fit, sigma):
-            record["x"], *record[kind] = (plain(x, clock, unit) for x in fit.invert(y, kind, level, sigma))
+        for kind in known_bands(part, sigma):
+            record["x"], *record[kind] = (plain(x, clock, unit) for x in part.invert(y, kind, level, sigma))
     except InputError as error:
         record["problem"] = str(error)
     return record
 
 
-def inversions(fit: Fit, readings: list[float], level: float, sigma: Any) -> list[dict[str, Any]]:
-    records = [inversion(fit, y, level, sigma) for y in readings]
+def inversions(
+    parts: Sequence[Part], readings: list[float], level: float, sigma: Any
+) -> list[dict[str, Any]]:
+    records = [inversion(part, y, level, sigma) for y in readings for part in parts]
     if all(record["problem"] for record in records):
-        raise InputError(records[0]["problem"])
+        raise InputError(inversion_text(records[0], level) if len(parts) > 1 else records[0]["problem"])
     return records
 
 
-def inversion_text(fit: Fit, record: dict[str, Any], level: float) -> str:
-    heading = f"{fit.target} = {record['y']:.12g}"
+def inversion_text(record: dict[str, Any], level: float) -> str:
+    heading = f"{record['part']} = {record['y']:.12g}"
     if record["problem"]:
         return f"{heading}: {record['problem']}"
-    ranges = {"from the curve alone": record["confidence"], "for one measurement": record["prediction"]}
-    return with_ranges(f"{heading} at {fit.inputs[0]}", record["x"], ranges, level)
+    labels = zip(("from the curve alone", "for one measurement"), BANDS)
+    ranges = {label: record[kind] for label, kind in labels if kind in record}
+    return with_ranges(f"{heading} at {record['input']}", record["x"], ranges, level)
 
 
 def plain(value: Any, clock: Clock | None, unit: str = "ms") -> float | str:
@@ -169,10 +220,10 @@ def place(record: dict[str, Any]) -> str:
     )
 
 
-def prediction_text(fit: Fit, record: dict[str, Any], level: float) -> str:
-    heading = f"at {place(record)}: {fit.target}"
+def prediction_text(record: dict[str, Any], level: float) -> str:
+    heading = f"at {place(record)}: {record['part']}"
     if not math.isfinite(record["value"]):
         return f"{heading} has no finite value"
-    ranges = {f"{kind} band": record[kind] for kind in BANDS}
+    ranges = {f"{kind} band": record[kind] for kind in BANDS if kind in record}
     mark = " (an extrapolation: outside the fitted range)" if record["extrapolation"] else ""
     return with_ranges(heading, record["value"], ranges, level, mark)

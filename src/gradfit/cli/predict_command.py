@@ -18,26 +18,27 @@ from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.inputs import words_in
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
-from gradfit.results.fit import Fit, load
+from gradfit.results.fit import load
+from gradfit.results.part import Part
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.table import Table, distinct
 from gradfit.tables.writing import write_table
-from gradfit.text import for_terminal
+from gradfit.text import for_terminal, listing
 
 _TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
 
 
 def run_predict(command: commands.Predict) -> bool:
-    fit, level = load(command.saved), checked_level(command.level)
+    parts, level = points.real_parts(load(command.saved), command.part), checked_level(command.level)
     sigma = checked_sigma(values.number_or_text(command.new_sigma))
     if _TYPED.fullmatch(command.inputs[0]) and not os.path.exists(command.inputs[0]):
-        _predict_typed(command, fit, level, sigma)
+        _predict_typed(command, parts, level, sigma)
     else:
-        _predict_table(command, fit, level, sigma)
+        _predict_table(command, parts, level, sigma)
     return True
 
 
-def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any) -> None:
+def _predict_typed(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
     idle = [name for name in READING_OPTIONS if name != "day_first"]
     values.refuse(command, idle, "is for reading a file. Leave it out, or give a file.")
     if isinstance(sigma, str):
@@ -46,31 +47,37 @@ def _predict_typed(command: commands.Predict, fit: Fit, level: float, sigma: Any
     if command.invert:
         values.refuse(command, ["output"], "is for a table of readings. Leave it out, or give a file.")
         readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
-        records = points.inversions(fit, readings, level, sigma)
+        records = points.inversions(parts, readings, level, sigma)
         if command.json:
             return say_json({"inversions": records, "level": level})
-        return say(*[points.inversion_text(fit, record, level) for record in records])
-    typed = points.typed_points(fit, command.inputs, command.day_first)
-    columns = points.predicted(fit, typed, level, sigma)
-    records = points.prediction_records(fit, typed, columns)
+        return say(*[points.inversion_text(record, level) for record in records])
+    typed = points.typed_points(parts, command.inputs, command.day_first)
+    records = points.predictions(parts, typed, level, sigma)
     if command.output:
-        write_table(command.output, _beside(typed, columns))
+        answers = {
+            own.name: points.predicted(own, typed, level, sigma) for own in points.known_from(parts, typed)
+        }
+        write_table(command.output, _beside(typed, answers, len(parts) > 1))
     if command.json:
         say_json({"predictions": records, "level": level})
     else:
-        say(*[points.prediction_text(fit, record, level) for record in records])
+        say(*[points.prediction_text(record, level) for record in records])
     return None
 
 
-def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any) -> None:
+def _predict_table(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
     if len(command.inputs) > 1:
         raise InputError(
             'Give one table, or name=value pairs. For several files, quote a pattern: "new/*.csv".'
         )
     values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
-    table = read_table(command, command.inputs[0], words_in([*fit.inputs, fit.target, sigma]))
+    names = [name for part in parts for name in (*part.inputs, part.target)]
+    table = read_table(command, command.inputs[0], words_in([*names, sigma]))
     check_outputs(command, [command.saved, *table.paths])
-    pieces = _pieces(fit, table, level, sigma, _inverted if command.invert else points.predicted)
+    known = _with_readings(parts, table) if command.invert else points.known_from(parts, table.names)
+    pieces = _pieces(
+        known, len(parts) > 1, table, level, sigma, _inverted if command.invert else points.predicted
+    )
     if command.output:
         with progress.Task("Predicting"):
             write_table(command.output, pieces)
@@ -82,17 +89,20 @@ def _predict_table(command: commands.Predict, fit: Fit, level: float, sigma: Any
         write_table(None, pieces)
     for remark in table.remarks:
         complain(f"note: {remark}")
-    if sigma is None and not fit.knows_new_noise:
+    if lacking := [part.name for part in parts if part not in known]:
+        complain(f"note: The table lacks a column for {listing(lacking)}, which is left out.")
+    if sigma is None and any(part.is_measured and not part.knows_new_noise for part in known):
         complain("note: The rows were weighted, so a prediction band needs a new point's noise: --new-sigma.")
 
 
 def _pieces(
-    fit: Fit, table: Table, level: float, sigma: Any, answer: Callable[..., Any]
+    parts: list[Part], named: bool, table: Table, level: float, sigma: Any, answer: Callable[..., Any]
 ) -> Iterator[dict[str, Any]]:
     for piece in table.pieces(table.names):
         noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
         inputs = {name: _passed_on(piece, name) for name in table.names}
-        yield _beside(inputs, answer(fit, piece, level, noise))
+        answers = {part.name: answer(part, piece, level, noise) for part in parts}
+        yield _beside(inputs, answers, named)
         progress.tick()
 
 
@@ -105,16 +115,31 @@ def _passed_on(piece: Table, name: str) -> np.ndarray:
     return labels
 
 
-def _inverted(fit: Fit, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
-    """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
-    readings = table.numbers(Columns(table.names).require(fit.target))
-    if len(fit.inputs) != 1:
+def _with_readings(parts: list[Part], table: Table) -> list[Part]:
+    """Those that have a column in the table. If there are none, all stay, to say what they lack."""
+    if any(len(part.inputs) != 1 for part in parts):
         raise InputError("Only a model of one column can be inverted. Leave --invert out.")
+    find = Columns(table.names).find
+    return (
+        [part for part in parts if find(part.name)] or [part for part in parts if find(part.target)] or parts
+    )
+
+
+def _inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
+    """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
+    columns = Columns(table.names)
+    readings = table.numbers(columns.find(part.name) or columns.require(part.target))
     rows = []
     for y, noise in zip(readings, np.broadcast_to(np.array(sigma), len(readings))):
-        record = points.inversion(fit, y, level, noise)
-        rows.append([record["x"], *(record["prediction"] or [None, None]), record["problem"]])
-    names = [fit.inputs[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
+        record = points.inversion(part, y, level, noise)
+        rows.append(
+            [
+                record["x"],
+                *(record.get("prediction", record["confidence"]) or [None, None]),
+                record["problem"],
+            ]
+        )
+    names = [part.inputs[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
     return {name: as_labels([row[k] for row in rows], name) for k, name in enumerate(names)}
 
 
@@ -127,6 +152,8 @@ def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _beside(inputs: dict[str, np.ndarray], results: dict[str, np.ndarray]) -> dict[str, Any]:
-    """An input may itself be called `prediction`, and must not be lost."""
+def _beside(inputs: dict[str, Any], answers: dict[str, dict[str, Any]], named: bool) -> dict[str, Any]:
+    """The inputs, then each part's columns, under its name if `named`."""
+    results = {f"{part}_" * named + name: own for part, each in answers.items() for name, own in each.items()}
+    # An input may itself be called `prediction`, and must not be lost.
     return dict(zip(distinct([*inputs, *results]), [*inputs.values(), *results.values()]))

@@ -15,6 +15,7 @@ _MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "aicc", "
 def fit_json(fit: Fit) -> dict[str, Any]:
     return {
         "equation": fit.equation,
+        "outputs": fit.outputs,
         "params": fit.params,
         "errors": fit.errors,
         "derived": {name: {"value": value, "error": error} for name, (value, error) in fit.derived.items()},

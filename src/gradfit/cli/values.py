@@ -12,8 +12,9 @@ from gradfit.formula.parser import parse_expression
 
 Value = TypeVar("Value")
 
-_ITEM = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^,])+")  # a comma in backticks or brackets does not part items
-_NAMED = re.compile(r"(`[^`]*`|[^=<>!]+)=(?!=)(.*)")
+_BRACKETS = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"  # up to three deep
+_ITEM = re.compile(rf"(?:`[^`]*`|{_BRACKETS}|[^,])+")  # a comma in backticks or brackets does not part items
+_NAMED = re.compile(r"(\s*`[^`]*`\s*|[^=<>!`]+)=(?!=)(.*)")
 
 
 def items(texts: Texts, whole: Collection[str] = ()) -> list[str]:
@@ -68,14 +69,18 @@ def named(texts: Texts, option: str, convert: Callable[[str, str], Value]) -> di
     return found or None
 
 
-def by_input(texts: Texts, option: str) -> Any:
-    """One number, column or formula, or one for each input named."""
-    if texts and len(texts) == 1 and not _NAMED.match(texts[0]):
+def by_name(texts: Texts, option: str, columns: Collection[str], what: str) -> Any:
+    """One number, column or formula; or one for each input or output named, whichever `what` says."""
+    if texts and len(texts) == 1 and (texts[0] in columns or not _NAMED.match(texts[0])):
         return number_or_text(texts[0])
     matches = [_NAMED.match(item) for item in items(texts)]
-    found = {match[1].strip().strip("`"): number_or_text(match[2].strip()) for match in matches if match}
+    found = {
+        match[1].strip().strip("`"): number_or_text(match[2].strip())
+        for match in matches
+        if match and match[2].strip()
+    }
     if len(found) < len(matches):
-        raise InputError(f"{option} has several values, so name each input once, as in t=0.1,u=0.2.")
+        raise InputError(f"{option} has several values, so name each {what} once, as in t=0.1,u=0.2.")
     return found or None
 
 

@@ -49,6 +49,15 @@ def whole_of(solution: Solution) -> Solution:
     return solution.whole if isinstance(solution, PartSolution) else solution
 
 
+def is_measured(solution: Solution) -> bool:
+    """Whether it was fitted to rows of its own, as an output was."""
+    return not isinstance(solution, PartSolution) or solution.is_measured
+
+
+def is_shape(solution: Solution) -> bool:
+    return isinstance(solution, PartSolution) and solution.is_shape
+
+
 def expression_of(solution: Solution) -> Node:
     """Of a compiled curve, in its model's columns."""
     evaluator = solution.evaluator
@@ -58,7 +67,7 @@ def expression_of(solution: Solution) -> Node:
 def responses_of(solution: Solution) -> dict[str, Response]:
     """The measured responses with which an output is convolved."""
     model = whole_of(solution).model
-    if not isinstance(model, SystemModel) or type(solution) is PartSolution:
+    if not isinstance(model, SystemModel) or not is_measured(solution):
         return {}
     curve = model.curves[solution.number if isinstance(solution, CurveSolution) else 0]
     return {name: own for name, own in model.setup.responses if name in own_names(curve.output.value)}
@@ -108,6 +117,7 @@ class PartSolution(Solution):
     """The estimate and its errors are those of the `whole`. It has no rows, and so no noise of its own."""
 
     can_profile, couples_rows, target_is_formula = False, False, True
+    is_measured, is_shape = False, False
 
     def __init__(
         self,
@@ -119,6 +129,7 @@ class PartSolution(Solution):
         extent: np.ndarray,
     ) -> None:
         self.whole, self.target, self.columns, self.extent = whole, target, tuple(columns), extent
+        self.name = target  # in the model, where the target is in the table's words
         self.evaluator = PartEvaluator(whole.evaluator, root, symbols)
         self.model, self.parameters, self.estimate = self.evaluator.model, whole.parameters, whole.estimate
         self.origin, self.method, self.noise, self.dof = whole.origin, whole.method, whole.noise, whole.dof
@@ -150,6 +161,8 @@ class PartSolution(Solution):
 class CurveSolution(PartSolution):
     """One curve of a stack, with its own rows. For a shape, the curve is the distance and y is zero."""
 
+    is_measured = True
+
     def __init__(self, whole: Solution, model: SystemModel, number: int) -> None:
         curve, graph, self.number = model.curves[number], model.system.graph, number
         self.series: Series = whole.all_series[number]
@@ -160,7 +173,7 @@ class CurveSolution(PartSolution):
         super().__init__(
             whole, root, symbols, series.target, series.columns or whole.columns[:1], series.extent
         )
-        self.slots, self.common_weight = self.slots or [0], series.common_weight
+        self.name, self.slots, self.common_weight = curve.name, self.slots or [0], series.common_weight
         self.counts = Counts(series.rows, series.rows, 0, 0)
         if whole.noise.levels:
             self.dof = next(

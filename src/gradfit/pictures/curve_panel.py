@@ -203,8 +203,8 @@ class CurvePanel(Panel):
 
     def draw_residuals(self, ax: Axes) -> None:
         residuals, name = self.residuals()
-        self.draw_dots(ax, residuals)
         frame_residuals(ax, residuals, self.x_name, name)
+        self.draw_dots(ax, residuals)
 
     def set_scales(self, ax: Axes, ticks: int = 8) -> None:
         if self.log_x:

@@ -39,7 +39,7 @@ def columns_of(
 
 
 def _real_panel(curve: Solution, log_x: bool | None, log_y: bool | None, most: int) -> Panel:
-    if type(curve) is PartSolution:
+    if isinstance(curve, PartSolution) and not curve.is_measured:
         return PartPanel(curve, log_x, log_y, most)
     has_response = len(curve.columns) == 1 and responses_of(curve)
     return (ResponsePanel if has_response else CurvePanel)(curve, log_x, log_y, most)

@@ -100,9 +100,7 @@ def _draw_all(new: Callable[[float, float], Figure], views: list[list[Column]], 
     ]
 
 
-def _draw_column(
-    figure: Figure, cell: SubplotSpec, panels: Column, look: _Look, has_room: bool
-) -> Axes:
+def _draw_column(figure: Figure, cell: SubplotSpec, panels: Column, look: _Look, has_room: bool) -> Axes:
     last, heights = panels[-1], [_HEIGHT / len(panels)] * len(panels)
     has_residuals = last.has_residuals and has_room
     heights += [1.0] * has_residuals

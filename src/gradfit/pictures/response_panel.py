@@ -1,5 +1,7 @@
 """The panel of a curve that is convolved with a measured response."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -33,6 +35,8 @@ class ResponsePanel(CurvePanel):
                 values * (np.nanmax(self._fitted_curve()) / values.max()),
                 (low <= x) & (x <= high),
             )
-            look = {"color": style.GUIDE, "linewidth": 0.9, "zorder": 1.5}
-            [keys[f"{name}, scaled"]] = ax.plot(self.placed(x[shown]), scaled[shown], **look)  # type: ignore[arg-type]
+            if self.log_y:  # a line down to each empty channel would paint a wall
+                shown &= values > 0
+            look: dict[str, Any] = {"color": style.colour(1), "alpha": 0.5, "linewidth": 0.8, "zorder": 1.5}
+            [keys[f"{name}, scaled"]] = ax.plot(self.placed(x[shown]), scaled[shown], **look)
         return keys, heights

@@ -45,10 +45,9 @@ def run_label(solution: Solution) -> str:
     return method.name + rate + ending
 
 
-def _remark(solutions: Sequence[Solution]) -> str:
+def _remark(solutions: Sequence[Solution], losses: np.ndarray) -> str:
     """Why a single run shows little, and how to see more."""
     estimate = solutions[0].estimate
-    losses = estimate.history[:, 1]
     if len(solutions) > 1:
         return ""
     if estimate.status_name == "diverged":
@@ -82,7 +81,9 @@ class Scene:
         self.trails = []
         for solution, history in zip(solutions, self.histories):
             points = surface.coordinates(solution, history[:, 2:])
-            self.trails.append(Trail(run_label(solution), history[:, 0], history[:, 1], points))
+            # The outputs' weights change during a run, so its losses are taken again with the last ones.
+            losses = surface.height(points.T) if solution.noise.levels else history[:, 1]
+            self.trails.append(Trail(run_label(solution), history[:, 0], losses, points))
         self.unit = step_name(solutions)
         self.panels = [
             main_panels(solution, log_x, log_y, _MOST_ROWS, _MOST_OUTPUTS) for solution in solutions
@@ -115,7 +116,7 @@ class Scene:
             labels = [trail.label for trail in self.trails]
             place = {"loc": "outside upper center", "ncols": min(len(labels), 6)}
             style.add_legend(figure, self.landscape.lines, labels, **place)
-        if remark := _remark(solutions):
+        if remark := _remark(solutions, self.trails[0].heights):
             figure.supxlabel(remark, fontsize="medium", color=style.DATA)
         curves = [line for lines in self.curves for line in lines]
         self.moving = [*curves, *self.losses.moving, *self.landscape.moving, self.counter]
@@ -150,7 +151,7 @@ class Scene:
                 line.set_data(*panel.trace(point))
         self.losses.show(step)
         self.landscape.show(step)
-        loss = f", loss {entry[1]:.4g}" if len(self.solutions) == 1 else ""
+        loss = f", loss {trail.heights[trail.reached(step) - 1]:.4g}" if len(self.solutions) == 1 else ""
         self.counter.set_text(f"{self.unit} {step:,.0f}{loss}")
 
 

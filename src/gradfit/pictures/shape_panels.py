@@ -27,9 +27,8 @@ class Outline(Panel):
 
     def __init__(self, solution: CurveSolution, most: int) -> None:
         self.solution, self.has_rows = solution, solution.problem is not None
-        self.x, self.y, *_, self.distances = (
-            rows_to_draw(solution, most, fills_gaps=False) if self.has_rows else np.empty((3, 0))
-        )
+        table = rows_to_draw(solution, most, fills_gaps=False) if self.has_rows else np.empty((3, 0))
+        self.x, self.y, self.distances = table[0], table[1], table[-1]
         self.x_name, self.y_name = map(solution.label, solution.columns)
         corners = solution.extent.T
         loops = [
@@ -46,7 +45,7 @@ class Outline(Panel):
         def gap_at(x: np.ndarray, y: np.ndarray) -> np.ndarray:
             return self.solution.gap.evaluate([x.flatten(), y.flatten()], point)[0].reshape(x.shape)
 
-        x, y = np.meshgrid(*np.linspace(*window, _CELLS).T)
+        x, y = np.meshgrid(*np.linspace(window[0], window[1], _CELLS).T)
         gaps = np.ma.masked_invalid(gap_at(x, y))
         if not gaps.count():
             return []
@@ -79,8 +78,8 @@ class Outline(Panel):
             along = np.degrees(np.arctan2(self.y - self.centre[1], self.x - self.centre[0]))
             name = "angle about the centre (°)"
             ax.set(xticks=range(-180, 181, 90), xlim=(-190, 190))
-        ax.plot(along, self.distances, **style.dots(len(along)))
         frame_residuals(ax, self.distances, name, "distance")
+        ax.plot(along, self.distances, **style.dots(len(along)))
 
 
 class Distances(Panel):

@@ -11,6 +11,7 @@ from gradfit.descent.runner import new_run, position, ridge_weights, run_textboo
 from gradfit.engine.epochs import run_epoch
 from gradfit.formula.tokens import quote
 from gradfit.inference.solution import Solution
+from gradfit.models.system import SystemModel
 from gradfit.results.equation import left_side
 from gradfit.solvers.problem import Problem
 from gradfit.text import aligned, listing
@@ -61,13 +62,33 @@ def _columns(solution: Solution) -> dict[str, str]:
     return dict(zip(solution.model.columns, map(quote, solution.columns)))
 
 
+def _model_lines(solution: Solution) -> list[str]:
+    """What f and y stand for."""
+    model, left = solution.model, left_side(solution)
+    if not isinstance(model, SystemModel):
+        return [
+            f"where f = {model.written(_columns(solution))}" + ("" if left == "y" else f" and y = {left}")
+        ]
+    outputs, lines = model.system.outputs, []
+    if measured := [output.name for output in outputs if output.left]:
+        lines.append(f"f is the model's value of {listing(measured)}, and y the measured one")
+    if model.has_shape:
+        lines.append("f - y is a row's distance from the nearest point of the shape")
+    if any(output.is_complex for output in outputs):
+        lines.append("a complex row gives two values, its real and its imaginary part")
+    if solved := [output.name for output in outputs if output.value.op == "root"]:
+        lines.append(f"{listing(solved)} is solved for in each row, and so are its derivatives")
+    statements = model.equation(left, {}, _columns(solution)).splitlines()
+    return [f"where {lines[0]}", *lines[1:], "in the model", *[f"  {line}" for line in statements]]
+
+
 def _loss_lines(solution: Solution) -> list[str]:
-    noise, left = solution.noise, left_side(solution)
+    noise = solution.noise
     penalty = " + ridge*Σ θ², a bare constant aside" if solution.method and solution.method.ridge else ""
-    target = "" if left == "y" else f" and y = {left}"
+    counted = "values" if solution.model.curve_count > 1 else "rows"
     lines = [
-        f"J = (1/n) Σ {noise.weight_text()}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} rows",
-        f"where f = {solution.model.written(_columns(solution))}{target}",
+        f"J = (1/n) Σ {noise.weight_text()}{noise.row_loss}{penalty}, over n = {solution.counts.used:,} {counted}",
+        *_model_lines(solution),
     ]
     if solution.noisy_inputs:
         loss = "ρ(d)" if noise.is_robust else "d²"

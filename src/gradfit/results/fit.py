@@ -219,8 +219,7 @@ class Fit:
     @property
     def knows_new_noise(self) -> bool:
         """Whether a prediction band can do without `sigma`."""
-        curves = [curve for output in outputs_of(self._solution).values() for curve in output]
-        return all(curve.noise.knows_new_noise(curve.common_weight) for curve in curves)
+        return all(part.knows_new_noise for part in self._outputs.values())
 
     def extrapolates(self, x: Any) -> Any:
         """Whether any input lies outside its range, at each point."""

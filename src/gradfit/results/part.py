@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradfit.data.clock import Clock
 from gradfit.data.pairing import paired
 from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.inference import prediction
+from gradfit.inference.parts import PartSolution, is_measured, is_shape
 from gradfit.inference.solution import Solution
 from gradfit.tables.arrays import as_array, as_numbers
 from gradfit.tables.quantities import in_unit
@@ -33,6 +35,42 @@ class Part:
     def inputs(self) -> list[str]:
         """The columns that it reads, as the table names them."""
         return list(self._first.columns)
+
+    @property
+    def variables(self) -> list[str]:
+        """The model's names for the `inputs`."""
+        return list(self._first.model.columns)
+
+    @property
+    def clocks(self) -> dict[str, Clock]:
+        """The origin and unit of each column of dates or durations."""
+        return dict(self._first.origin.clocks)
+
+    @property
+    def target(self) -> str:
+        """Its name in the table's words."""
+        return self._first.target if len(self._curves) == 1 else self.name
+
+    @property
+    def real_parts(self) -> list["Part"]:
+        """Itself, or if it is complex, its real and its imaginary part."""
+        curves = [curve for curve in self._curves if isinstance(curve, PartSolution)]
+        return [Part(curve.name, [curve]) for curve in curves] if len(curves) > 1 else [self]
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it was fitted to data, and so has residuals and a prediction band."""
+        return is_measured(self._first)
+
+    @property
+    def is_shape(self) -> bool:
+        """Whether its value is the distance from a shape."""
+        return is_shape(self._first)
+
+    @property
+    def knows_new_noise(self) -> bool:
+        """Whether a prediction band can do without `sigma`."""
+        return self.is_measured and all(own.noise.knows_new_noise(own.common_weight) for own in self._curves)
 
     def predict(self, x: Any) -> Any:
         """At values, or at a dict or frame of columns."""
