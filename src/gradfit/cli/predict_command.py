@@ -120,9 +120,11 @@ def _with_readings(parts: list[Part], table: Table) -> list[Part]:
     if any(len(part.inputs) != 1 for part in parts):
         raise InputError("Only a model of one column can be inverted. Leave --invert out.")
     find = Columns(table.names).find
-    return (
-        [part for part in parts if find(part.name)] or [part for part in parts if find(part.target)] or parts
-    )
+    found = [part for part in parts if find(part.name)] or [part for part in parts if find(part.target)]
+    if len({find(part.name) or find(part.target) for part in found}) < len(found):
+        names = listing([part.name for part in found])
+        raise InputError(f"The readings could be of several outputs: {names}. Choose one with --part.")
+    return found or parts
 
 
 def _inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from gradfit.engine.tape import build_tape
 from gradfit.formula.graph import Node, graft
 from gradfit.formula.structure import linear_parameters, terms
 from gradfit.formula.system import own_names
-from gradfit.inference.parts import expression_of, whole_of
+from gradfit.inference.parts import expression_of, responses_of, whole_of
 from gradfit.inference.solution import Solution
 from gradfit.models.program import Program
 
@@ -53,7 +53,7 @@ def is_component(part: Solution, output: Solution) -> bool:
     if part.columns != output.columns:
         return False
     root, node = expression_of(output), expression_of(part)
-    if part.target in whole_of(part).model.entry.parts:
+    if part.target in whole_of(part).model.entry.parts and not responses_of(output):  # which would delay it
         return set(own_names(node)) <= set(own_names(root))
     shares = {piece.node for piece in _Splitter(output, root).pieces(root)} | {
         term for _, term in terms(root)
