@@ -99,8 +99,17 @@ def test_tables_with_one_column_name_are_told_apart():
     tables = [{"t": T, "$v$": table[name]} for name in "AB"]
     figure = gradfit.fit(["a*exp(-k*x)", "b*(1 - exp(-k*x))"], data=tables).plot()
     labels = [ax.yaxis.label for ax in figure.axes[::2]]
-    assert [label.get_text() for label in labels] == ["y1: $v$", "y2: $v$"]
+    assert [(ax.get_title("left"), ax.get_ylabel()) for ax in figure.axes[::2]] == [
+        ("y1", "$v$"),
+        ("y2", "$v$"),
+    ]
     assert not any(label.get_parse_math() for label in labels)
+
+
+def test_a_constant_output_is_drawn_row_by_row():
+    *_, ax, below = gradfit.fit("A = a*exp(-k*t); B = c", data=kinetics_table()).plot().axes
+    np.testing.assert_array_equal(ax.lines[0].get_xdata(), np.arange(len(T)) + 1)
+    assert below.get_xlabel() == "row" and fitted_line(ax)[1] == pytest.approx(kinetics_table()["B"].mean())
 
 
 def test_an_impedance_is_drawn_with_minus_im_upwards(circuit):

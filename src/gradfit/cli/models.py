@@ -7,6 +7,8 @@ from gradfit.formula.naming import named_model
 
 _FAMILIES = {
     "polyN": "a polynomial of degree N: poly2 is a0 + a1*x + a2*x^2",
+    "splineN": "a smooth curve through N even knots, such as a background: spline5",
+    "NAME[N]": "the sum of N of one model, each with its own parameters: gaussian[3]",
     "poly": "a polynomial whose degree is chosen by cross-validation",
     "auto": "the best of the polynomials and the models of general use",
 }
@@ -34,5 +36,5 @@ def run_models(command: commands.Models) -> bool:
         about = entry.about + "".join(form.format(", ".join(words)) for form, words in extras if words)
         lines += [name.ljust(width) + about, " " * (width + 2) + formulas[name]]
     lines += [name.ljust(width) + about for name, about in _FAMILIES.items()]
-    say("\n".join(lines), 'Names add up: gradfit fit spectrum.csv "gaussian + gaussian + line"')
+    say("\n".join(lines), 'Names add up: gradfit fit spectrum.csv "gaussian[2] + line"')
     return True

@@ -110,8 +110,10 @@ class Bode(ComplexPanel):
         looks = style.dots(len(real)), style.dots(len(imag), style.colour(1)) | {"marker": "s"}
         frame_residuals(ax, np.concatenate([real, imag]), self.x_name, name)
         keys: list[Line2D] = [ax.plot(self.x, own, **look)[0] for own, look in zip((real, imag), looks)]
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 0.95), "ncols": 2, "borderpad": 0}
-        style.add_legend(ax, keys, ["real", "imaginary"], handletextpad=0, borderaxespad=0.2, **place)
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2, "edgecolor": style.GUIDE}
+        style.add_legend(
+            ax, keys, ["real", "imaginary"], handletextpad=0, borderaxespad=0.1, borderpad=0.2, **place
+        )
 
 
 class Magnitude(Bode):

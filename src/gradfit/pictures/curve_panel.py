@@ -220,3 +220,12 @@ class CurvePanel(Panel):
         if self.sigma is not None:
             others = (*others, self.y - self.sigma, self.y + self.sigma)
         ax.set_ylim(view_of(ax, self.y if self.has_rows else curve(self.solution, [self.grid]), others))
+
+
+class LevelPanel(CurvePanel):
+    """An output that reads no column, and so is a constant. Its rows are drawn in their order."""
+
+    def __init__(self, solution: Solution, log_x: bool | None, log_y: bool | None, most: int) -> None:
+        super().__init__(solution, log_x, log_y, most)
+        self.x, self.x_name, self.calendar = np.arange(1.0, len(self.y) + 1), "row", None
+        self.grid = np.array([1.0, len(self.y) or solution.counts.used])

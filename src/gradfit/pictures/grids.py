@@ -87,6 +87,8 @@ def _draw_small(ax: Axes, panel: Panel, band: str | None, level: float) -> None:
     ax.locator_params(nbins=4)
     panel.set_scales(ax, ticks=4)
     ax.minorticks_off()
+    if panel.title:
+        style.set_title(ax, f"{ax.get_title('left')}: {panel.title}", 26)
     rows = panel.draw_rows(ax)
     rows.set_markersize(0.75 * rows.get_markersize())
     if band and (shading := panel.band(band, level)):

@@ -7,7 +7,7 @@ from gradfit.errors import InputError
 from gradfit.inference.parts import CurveSolution, PartSolution, outputs_of, responses_of
 from gradfit.inference.solution import Solution
 from gradfit.pictures.complex_panels import Magnitude, Nyquist, Phase
-from gradfit.pictures.curve_panel import CurvePanel
+from gradfit.pictures.curve_panel import CurvePanel, LevelPanel
 from gradfit.pictures.panel import Panel
 from gradfit.pictures.part_panel import PartPanel
 from gradfit.pictures.points import MOST_DRAWN
@@ -41,6 +41,8 @@ def columns_of(
 def _real_panel(curve: Solution, log_x: bool | None, log_y: bool | None, most: int) -> Panel:
     if isinstance(curve, PartSolution) and not curve.is_measured:
         return PartPanel(curve, log_x, log_y, most)
+    if isinstance(curve, CurveSolution) and not curve.series.columns:
+        return LevelPanel(curve, False, log_y, most)
     has_response = len(curve.columns) == 1 and responses_of(curve)
     return (ResponsePanel if has_response else CurvePanel)(curve, log_x, log_y, most)
 
@@ -56,8 +58,7 @@ def main_panels(
 
 
 def tell_apart(panels: Sequence[Panel], outputs: Sequence[str]) -> None:
-    """Several tables may each have a column of one name. Their panels then take the outputs' names."""
-    labels = [panel.y_name for panel in panels]
-    for panel, label, output in zip(panels, labels, outputs):
-        if labels.count(label) > 1:
-            panel.y_name = output if label == output.rstrip("0123456789") else f"{output}: {label}"
+    """Several tables may each have a column of one name. Their panels then get the outputs' names as titles."""
+    if len({panel.y_name for panel in panels}) < len(panels):
+        for panel, output in zip(panels, outputs):
+            panel.title = output

@@ -142,6 +142,8 @@ def _draw_fit(ax: Axes, panel: Panel, look: _Look) -> None:
     if len(view) and ax.get_aspect() == "auto":
         ax.set_ylim(min(*view, *ax.get_ylim()), max(*view, *ax.get_ylim()))
     style.name_axes(ax, panel.x_name, panel.y_name)
+    if panel.title:
+        style.set_title(ax, panel.title)
     keys = {label: key for label, key in (keys | extras).items() if label not in look.explained}
     look.explained.update(keys)
     if keys and not earlier:

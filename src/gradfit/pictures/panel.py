@@ -24,7 +24,7 @@ class Panel:
     x_name: str
     y_name: str
     has_rows: bool
-    curve_name = "fit"
+    curve_name, title = "fit", ""
     residuals_share_x = True
 
     @property

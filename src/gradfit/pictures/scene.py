@@ -137,9 +137,8 @@ class Scene:
             is_last = k + across >= len(panels)
             is_told_below = not is_last and panels[k + across].x_name == panel.x_name
             style.name_axes(ax, "" if is_told_below else panel.x_name, panel.y_name)
-            if k == 0:
-                title = solutions[0].model.shown if len(solutions) > 1 else self.trails[0].label
-                style.set_title(ax, title, 42)
+            heading = solutions[0].model.shown if len(solutions) > 1 else self.trails[0].label
+            style.set_title(ax, ": ".join(filter(None, [panel.title, "" if k else heading])), 42)
         return list(zip(*lines))
 
     def show(self, step: float) -> None:
