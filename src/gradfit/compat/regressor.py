@@ -31,6 +31,9 @@ from gradfit.fitting.choosing import chooser_of
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import run, warn_of_failure
 from gradfit.formula.catalogue import Entry
+from gradfit.formula.naming import is_plain
+from gradfit.formula.parser import parse_statements
+from gradfit.formula.system import own_names
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.calling import Caller
 from gradfit.models.constraints import Constraints
@@ -47,6 +50,8 @@ from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, distinct
 
 pickles.provide_old_names()
+
+_ONE_REAL_Y = "A regressor predicts one real y, so write y = …, or fit this model with gradfit.fit."
 
 
 class GradientRegressor(RegressorMixin, BaseEstimator):
@@ -178,11 +183,16 @@ class GradientRegressor(RegressorMixin, BaseEstimator):
         x, y = table.names[:-1], table.names[-1:]
         if chooses and len(x) > 1:
             raise InputError(f"{self.model} needs one feature, not {len(x)}. Select one, or write a formula.")
+        statements = (
+            parse_statements(self.model) if isinstance(self.model, str) and not is_plain(self.model) else ()
+        )
+        if statements and not any(s.left is None or own_names(s.left) == ("y",) for s in statements):
+            raise InputError(_ONE_REAL_Y)
         extended, model, selection = request.bind("poly1" if chooses else self.model, table, x, y)
         if extended is not table:
             raise InputError("The function captures an array as long as the data. Make it a column of X.")
         if model.is_stacked:
-            raise InputError("A regressor predicts one real y, so fit this model with gradfit.fit.")
+            raise InputError(_ONE_REAL_Y)
         if selection.binding.left_formula:
             raise InputError("A regressor predicts y itself. Transform y with TransformedTargetRegressor.")
         return model, selection

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gradfit.data.beside import WithArrays
 from gradfit.data.binding import Binding, Names, NeedsNumericNames, bind
 from gradfit.data.cluster import DaskTable, Partitions, is_dask
 from gradfit.data.pairing import paired
@@ -17,7 +18,6 @@ from gradfit.data.selection import Selection
 from gradfit.data.stack import Stack, Tables
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_array
-from gradfit.tables.limits import Limits
 from gradfit.tables.memory import MemoryTable
 from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table
@@ -101,46 +101,6 @@ def _input_columns(x: Any, y: Any) -> dict[str, Any]:
     lies_flat = x.shape[0] != np.size(y) and x.shape[1] == np.size(y)
     count = x.shape[0 if lies_flat else 1]
     return {f"x{k + 1}": x[k] if lies_flat else x[:, k] for k in range(count)}
-
-
-class WithArrays(Table):
-    """A table, with x or y given beside it."""
-
-    def __init__(self, table: Table, arrays: dict[str, Any]) -> None:
-        self.table, self.arrays = table, MemoryTable(arrays, list(arrays))
-        self.names = tuple(dict.fromkeys((*table.names, *arrays)))
-        self.paths, self.remarks = table.paths, table.remarks
-        self.units = self.arrays.units = table.units
-
-    def _holder(self, name: str) -> Table:
-        return self.arrays if name in self.arrays else self.table
-
-    def is_numeric(self, name: str) -> bool:
-        return self._holder(name).is_numeric(name)
-
-    def numbers(self, name: str) -> np.ndarray:
-        return self._holder(name).numbers(name)
-
-    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
-        return self._holder(name).numbers_among(name, keep)
-
-    def limits(self, name: str, keep: Any = True) -> Limits | None:
-        return self._holder(name).limits(name, keep)
-
-    def given(self, name: str) -> Any:
-        return self._holder(name).given(name)
-
-    def zone(self, name: str) -> str:
-        return self._holder(name).zone(name)
-
-    def labels(self, name: str) -> np.ndarray:
-        return self._holder(name).labels(name)
-
-    def spellings(self, name: str) -> Any:
-        return self._holder(name).spellings(name)
-
-    def place(self, index: int) -> str:
-        return self.table.place(index)
 
 
 def bind_text(

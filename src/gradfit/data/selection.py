@@ -113,14 +113,14 @@ class Selection:
             columns += extra[1:]
 
         rows = _hold(columns, len(binding.columns)) if keep is None and size else None
-        if rows is None or not self._is_clean(rows):
+        if rows is None or not self.is_clean(rows):
             rows = self._cleaned(columns, extra, keep, table)
         if not self.rows_independent and (rows.count != size or len(binding.targets) > 1):
             rows.around = _surroundings([column[:size] for column in columns[: rows.inputs]], rows)
         rows.locate = table.place if len(binding.targets) == 1 else lambda index: table.place(index % size)
         return rows
 
-    def _is_clean(self, rows: Rows) -> bool:
+    def is_clean(self, rows: Rows) -> bool:
         if not rows.all_finite() or (rows.weighted and not rows.extent[rows.inputs + 1, 0] > 0):
             return False
         if self.sigma_x and rows.extent[-len(self.sigma_x) :, 0].min() < 0:
@@ -151,6 +151,8 @@ class Selection:
             y = evaluate(left, values)
             # Infinity marks a left side that has no value although its columns do: it is refused, not dropped.
             y = np.where(np.isnan(y) & ~np.isnan(sum(values.values())), np.inf, y)
+        elif len(values) > 1:  # one part of a complex y, which counts only beside the other
+            y = np.where(np.isnan(sum(values.values())), np.nan, y)
         if CENSORED not in self.asides:
             return y, None
         stated = self._per_row(self.asides[CENSORED], CENSORED, table, first, len(y))

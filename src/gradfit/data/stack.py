@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gradfit.data.binding import Binding, Names
+from gradfit.data.complex_columns import in_parts_text, parts_of, with_parts
 from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.noise.base import Noise
-from gradfit.tables.arrays import as_complex
 from gradfit.tables.table import Table
 from gradfit.text import listing
 
@@ -22,7 +23,8 @@ CURVE = " curve"  # the name of that input
 class Member(NamedTuple):
     """One real curve of an `output`, bound like a formula of its own to one of the tables.
 
-    `slots` are the places of its inputs among the stack's. `part` is "real" or "imag" for a complex column.
+    `slots` are the places of its inputs among the stack's. `complex` maps the left side's name to its
+    column, if that holds complex numbers.
     """
 
     name: str
@@ -30,7 +32,7 @@ class Member(NamedTuple):
     table: int
     binding: Binding
     slots: tuple[int, ...]
-    part: str = ""
+    complex: tuple[tuple[str, str], ...] = ()
 
     @property
     def is_shape(self) -> bool:
@@ -46,6 +48,10 @@ class StackBinding(Binding):
     @property
     def outputs(self) -> Names:
         return tuple(dict.fromkeys(member.output for member in self.members))
+
+    @property
+    def has_complex(self) -> bool:
+        return len(self.members) > len(self.outputs)
 
     @property
     def has_shape(self) -> bool:
@@ -92,13 +98,16 @@ class Stack(Selection):
     ) -> None:
         tables, members = tables_in(table), binding.members
         super().__init__(binding, (), noise, None, None, rows_independent, {})
-        stated = _by_member(uncertainty, members, len(tables), "sigma" if self.has_sigma else noise.weighting)
-        conditions = _by_member(where, members, len(tables), "where", is_optional=True)
-        self.members = [
-            Selection(member.binding, tables[member.table].names, noise, own, kept, True, sigma_x, asides)
-            for member, own, kept in zip(members, stated, conditions)
-        ]
-        for member, selection in zip(members, self.members):
+        stated = by_member(uncertainty, members, len(tables), "sigma" if self.has_sigma else noise.weighting)
+        conditions = by_member(where, members, len(tables), "where", is_optional=True)
+        self.members: list[Selection] = []
+        for member, *options in zip(members, stated, conditions):
+            names, columns = tables[member.table].names, dict(member.complex)
+            own, kept = (in_parts_text(option, columns, names) for option in options)
+            names += tuple(part for _, column in member.complex for part in parts_of(column))
+            self.members.append(
+                selection := Selection(member.binding, names, noise, own, kept, True, sigma_x, asides)
+            )
             if sigma_x and not member.is_shape:
                 raise InputError("sigma_x needs a model of one real output, or a shape, so leave it out.")
             if len(member.binding.columns) - 1 in selection.sigma_x:
@@ -115,14 +124,14 @@ class Stack(Selection):
 
     @property
     def needed(self) -> list[str]:
-        return list(dict.fromkeys(name for member in self.members for name in member.needed))
+        return list(dict.fromkeys(chain(*map(_needed, self.binding.members, self.members))))
 
     @property
     def target_label(self) -> str:
         return ", ".join(self.binding.outputs)
 
     def tolerant(self, table: Table, first: int | None = None) -> Table:
-        return self.members[0].tolerant(table, first)
+        return self.members[0].tolerant(with_parts(table, self.binding.members[0].complex), first)
 
     def rows(self, table: Table, first: int | None = None) -> Rows:
         parts = []
@@ -162,24 +171,31 @@ class Stack(Selection):
 def curves_in(table: Table, selection: Selection) -> Iterator[tuple[str, Table, Selection]]:
     """Each curve's output if there are several, its table in memory, and how its rows are read from that."""
     if not isinstance(selection, Stack):
-        yield "", _in_memory(table, selection), selection
+        yield "", _in_memory(table, selection.needed, selection), selection
         return
     for member, own in zip(selection.binding.members, selection.members):
-        held = _in_memory(tables_in(table)[member.table], own)
-        yield member.output, ComplexPart(held, member) if member.part else held, own
+        held = _in_memory(tables_in(table)[member.table], _needed(member, own), own)
+        yield member.output, with_parts(held, member.complex), own
 
 
 def first_of_each_table(table: Table, selection: Selection) -> list[tuple[Table, Selection]]:
     """Each table in memory, and how the rows of its first curve are read."""
     if not isinstance(selection, Stack):
-        return [(_in_memory(table, selection), selection)]
+        return [(_in_memory(table, selection.needed, selection), selection)]
     firsts = {
         member.table: own for member, own in zip(selection.binding.members[::-1], selection.members[::-1])
     }
-    return [(_in_memory(own, firsts[k]), firsts[k]) for k, own in enumerate(tables_in(table))]
+    return [
+        (_in_memory(own, firsts[k].needed, firsts[k]), firsts[k]) for k, own in enumerate(tables_in(table))
+    ]
 
 
-def _by_member(
+def _needed(member: Member, selection: Selection) -> list[str]:
+    wholes = {part: column for _, column in member.complex for part in parts_of(column)}
+    return [wholes.get(name, name) for name in selection.needed]
+
+
+def by_member(
     given: Any, members: Sequence[Member], tables: int, what: str, is_optional: bool = False
 ) -> list[Any]:
     """An option that is one for all, a dict by output, or a list by table."""
@@ -189,7 +205,7 @@ def _by_member(
         return [given[member.table] for member in members]
     if not isinstance(given, Mapping):
         return [given] * len(members)
-    keys = [(m.name, m.output, *m.binding.targets[0].values()) for m in members]
+    keys = [(m.name, m.output, *m.binding.targets[0].values(), *dict(m.complex).values()) for m in members]
     known, outputs = Columns(list({key for own in keys for key in own})), listing([own[0] for own in keys])
     by_key = {}
     for name, value in given.items():
@@ -202,45 +218,9 @@ def _by_member(
     return found
 
 
-def _in_memory(table: Table, selection: Selection) -> Table:
+def _in_memory(table: Table, needed: list[str], selection: Selection) -> Table:
     if not table.large:
         return table
     from gradfit.tables.combined import gathered  # it imports Polars
 
-    return gathered(table, set(selection.needed), set(selection.compared))
-
-
-class ComplexPart(Table):
-    """A table in which a member's complex columns have only their real or their imaginary part."""
-
-    def __init__(self, table: Table, member: Member) -> None:
-        self.table, self.part, self.names, self.units = table, member.part, table.names, table.units
-        self.complex = {column for target in member.binding.targets for column in target.values()}
-
-    def numbers(self, name: str) -> np.ndarray:
-        if name not in self.complex:
-            return self.table.numbers(name)
-        given = self.table.given(name)
-        values = as_complex(self.table.labels(name) if given is None else given, name)
-        return np.where(np.isnan(values), np.nan, getattr(values, self.part))
-
-    def numbers_among(self, name: str, keep: np.ndarray) -> np.ndarray:
-        return self.numbers(name) if name in self.complex else self.table.numbers_among(name, keep)
-
-    def is_numeric(self, name: str) -> bool:
-        return self.table.is_numeric(name)
-
-    def given(self, name: str) -> Any:
-        return self.table.given(name)
-
-    def zone(self, name: str) -> str:
-        return self.table.zone(name)
-
-    def labels(self, name: str) -> np.ndarray:
-        return self.table.labels(name)
-
-    def spellings(self, name: str) -> Any:
-        return self.table.spellings(name)
-
-    def place(self, index: int) -> str:
-        return self.table.place(index)
+    return gathered(table, set(needed), set(selection.compared))

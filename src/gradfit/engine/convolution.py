@@ -9,7 +9,19 @@ import numpy as np
 from gradfit.engine.fourier import convolve
 from gradfit.engine.interpreter import Callee, Job, evaluate
 from gradfit.jit.kernels import Doubles, Integers, at, clear, doubles, inline, kernel, struct
-from gradfit.jit.lanes import WIDTH, broadcast, fabs, load, select, store, total
+from gradfit.jit.lanes import (
+    WIDTH,
+    any_of,
+    broadcast,
+    count_from,
+    fabs,
+    lane,
+    load,
+    select,
+    store,
+    total,
+    with_lane,
+)
 
 BLUR = 1 / 6 + 1 / 4  # the variances of the hat and the spline, in squared steps
 CELLS, NODES = 8, 4  # the curve jumps at zero and may fall fast, so its first cells get Gauss's rule
@@ -59,7 +71,7 @@ def _lead(c: Convolver) -> int:
 @kernel
 def _open_page(c: Convolver, page: int) -> None:
     c.page, early = page, CELLS * NODES
-    count, first = c.page_length + _lead(c) + 2 * WIDTH, page * c.page_length - _lead(c) - 1
+    count, first = c.page_length + _lead(c) + 3 * WIDTH, page * c.page_length - _lead(c) - 1
     for i in range(early):
         c.lags[i] = (i // NODES + c.rule[i % NODES]) * c.step
     for i in range(count):
@@ -72,8 +84,8 @@ def _open_page(c: Convolver, page: int) -> None:
 @kernel
 def _fill_table(c: Convolver, signal: int) -> None:
     early, table = at(c.curves, signal * (CELLS * NODES + c.length)), at(c.tables, signal * c.length)
-    curve, count = at(early, CELLS * NODES), c.page_length + _lead(c) + WIDTH
-    clear(table, c.length)
+    curve, count = at(early, CELLS * NODES), c.page_length + _lead(c) + 2 * WIDTH
+    clear(at(table, count), c.length - count)
     for i in range(0, count, WIDTH):
         store(table, i, (load(curve, i) + 10.0 * load(curve, i + 1) + load(curve, i + 2)) * (1 / 12))
     if c.page == 0:
@@ -93,28 +105,40 @@ def _fill_table(c: Convolver, signal: int) -> None:
 
 
 @kernel
+def _entries(c: Convolver, signal: int, k: int) -> Doubles:
+    """The table from the grid's point k on."""
+    if not c.page * c.page_length <= k < (c.page + 1) * c.page_length:
+        _open_page(c, k // c.page_length)
+    if not c.is_ready[signal]:
+        _fill_table(c, signal)
+    return at(c.tables, signal * c.length + _lead(c) + k - c.page * c.page_length)
+
+
+@kernel
 def read_off(c: Convolver, result: int, is_first: int, count: int, out: Doubles) -> None:
     for k in range(c.job.inputs):
         value = doubles(c.operands[2 * k + 2])[0]
         if c.point[k] != value:
             c.point[k], c.page = value, -1
     x, stride, signal, density = doubles(c.operands[0]), c.operands[1], result // 2, 1.0 / c.step
-    origin, table, begin, end = c.origin, c.tables, 0, 0
-    for i in range(count):
-        place = (x[i * stride] - origin) * density - 0.5
-        if not 0.0 <= place < _FARTHEST:
-            out[i] = 0.0 if place < 0.0 else np.nan
-            continue
-        k = int(place)
-        if not begin <= k < end:
-            if k // c.page_length != c.page:
-                _open_page(c, k // c.page_length)
-            if not c.is_ready[signal]:
-                _fill_table(c, signal)
-            begin, end = c.page * c.page_length, (c.page + 1) * c.page_length
-            table = at(c.tables, signal * c.length + _lead(c) - begin)
-        t, before, after = place - k, table[k + 1] - table[k], table[k + 2] - table[k + 1]
-        if result % 2:
-            out[i] = (before + t * (after - before)) * density
+    for i in range(0, count, WIDTH):
+        place = (load(x, i * stride) - c.origin) * density - 0.5
+        start = int(lane(place, 0)) if 0.0 <= lane(place, 0) < _FARTHEST else 0
+        t = place - count_from(start)
+        if not any_of(select(fabs(t - 0.5) <= 0.5 + 1e-9, 0.0, 1.0) > 0.0):  # the rows follow the grid
+            table = _entries(c, signal, start)
+            first, middle, last = load(table, 0), load(table, 1), load(table, 2)
         else:
-            out[i] = table[k + 1] + 0.5 * (t * t * after - (1.0 - t) * (1.0 - t) * before)
+            first = middle = last = broadcast(0.0)
+            for j in range(WIDTH):
+                k = int(lane(place, j)) if 0.0 <= lane(place, j) < _FARTHEST else -1
+                t = with_lane(t, lane(place, j) - k if k >= 0 else 0.0 if lane(place, j) < 0.0 else np.nan, j)
+                if k >= 0:
+                    table = _entries(c, signal, k)
+                    first, middle = with_lane(first, table[0], j), with_lane(middle, table[1], j)
+                    last = with_lane(last, table[2], j)
+        before, after = middle - first, last - middle
+        if result % 2:
+            store(out, i, (before + t * (after - before)) * density)
+        else:
+            store(out, i, middle + 0.5 * (t * t * after - (1.0 - t) * (1.0 - t) * before))

@@ -68,6 +68,10 @@ class Summary:
         return self.numbers[..., SUMS:].reshape(*self.numbers.shape[:-1], side, side)
 
     @property
+    def clipped(self) -> np.ndarray:
+        return self.numbers.T[CLIPPED]
+
+    @property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.numbers).all())
 

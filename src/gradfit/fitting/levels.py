@@ -5,6 +5,9 @@ Each level is estimated from the freedom that the fit leaves to its rows, as in 
 
 import math
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +18,12 @@ from gradfit.fitting import policy
 from gradfit.noise.base import OutputLevel
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import is_poor
-from gradfit.solvers.series import curve_numbers, tally
+from gradfit.solvers.series import tally
 
-_MOST_TURNS, _SETTLED = 100, 1e-5
+_MOST_TURNS = 100
+_SETTLED = (
+    2e-3  # a change between the levels that is still to come; they are known to several percent at best
+)
 _LEAST_FREEDOM = (
     2.0  # an output with less takes the rest from the others, or it would run away with the weights
 )
@@ -30,76 +36,90 @@ def solve_with_levels(
 ) -> tuple[Problem, Estimate]:
     """`outputs` names the output of each curve. The problem that is returned has its rows weighted."""
     levels = Levels(problem, outputs)
-    first = levels.weighted(levels.signals)
-    weighted, estimate = levels.settle(first, policy.solve(first, watcher, patience), watcher)
-    change = np.log(levels.of(weighted) / levels.signals)
-    has_moved = np.ptp(change) > math.log(_OTHER_WEIGHTS) and estimate.status != STOPPED
-    if has_moved and patience and weighted.parameters.nonlinear and is_poor(weighted, estimate):
-        found = policy.solve(weighted, None, patience)
-        if found.is_better(estimate, 1e-4):
-            weighted, estimate = levels.settle(weighted, found, watcher)
-    return weighted, estimate
+    estimate = levels.settle(policy.solve(levels.problem, watcher, patience))
+    has_moved = levels.change_from(levels.signals) > math.log(_OTHER_WEIGHTS) and estimate.status != STOPPED
+    was_sought = patience and not problem.start.keys() >= problem.parameters.nonlinear_set
+    if has_moved and was_sought and is_poor(levels.problem, estimate):
+        found = policy.solve(levels.problem, None, patience)
+        estimate = levels.settle(found) if found.is_better(estimate, 1e-4) else estimate
+    return levels.as_found(), estimate
 
 
 class Levels:
-    """`signals` are the sizes of the outputs' changes, by which the first fit weighs them."""
+    """`problem` has its rows weighted by `sds`. At first those are the `signals`: how much each output changes."""
 
     def __init__(self, problem: Problem, outputs: tuple[str, ...]) -> None:
-        self.problem, self.rows = problem, problem.some_rows(problem.source.count)
-        self.names = list(dict.fromkeys(outputs))
-        self.of_curve = np.array(list(map(self.names.index, outputs)))
-        numbers, y = curve_numbers(self.rows), self.rows.y
-        self.of_row, counts = self.of_curve[numbers], np.bincount(numbers, minlength=len(outputs))
-        self.counts = np.maximum(self._by_output(counts), 1)
-        means = np.bincount(numbers, y, len(outputs)) / np.maximum(counts, 1)
-        spreads, sizes = (
-            np.sqrt(np.bincount(self.of_row, values**2, len(self.names)) / self.counts)
-            for values in (y - means[numbers], y)
-        )
-        self.signals = np.where(spreads > 1e-9 * sizes, spreads, np.where(sizes > 0, sizes, 1.0))
-        if problem.noise.power:  # its residuals are shares already
-            self.signals = np.ones(len(self.names))
+        given, self.outputs = problem.some_rows(problem.source.count), outputs
+        self.rows = Rows(np.concatenate([given.columns, given.weights[None]]), given.inputs).counted_as(given)
+        self.spans = list(pairwise(given.x[-1].searchsorted(range(len(outputs) + 1)).tolist()))
+        curves = [given.y[begin:end] for begin, end in self.spans]
+        self.freedom = self._by_output([len(y) for y in curves])
+        self.signals = dict.fromkeys(outputs, 0.0)
+        for name, y in zip(outputs, curves):
+            if len(y) and not problem.noise.power:  # whose residuals are shares already
+                self.signals[name] = max(self.signals[name], float(y.max() - y.min()) or abs(y[0]))
+        self.signals = {name: signal or 1.0 for name, signal in self.signals.items()}
+        self.problem = problem.but(source=self.rows, noise=replace(problem.noise, weighting="levels"))
+        self._weigh(self.signals)
 
-    def _by_output(self, by_curve: np.ndarray) -> np.ndarray:
-        return np.bincount(self.of_curve, by_curve)
+    def _by_output(self, by_curve: list[Any]) -> dict[str, float]:
+        sums = dict.fromkeys(self.outputs, 0.0)
+        for name, value in zip(self.outputs, by_curve):
+            sums[name] += value
+        return sums
 
-    def of(self, problem: Problem) -> np.ndarray:
-        return np.array([level.sd for level in problem.noise.levels])
+    def _weigh(self, sds: dict[str, float]) -> None:
+        self.sds, weights, problem = sds, self.rows.weights, self.problem
+        for name, (begin, end) in zip(self.outputs, self.spans):
+            weights[begin:end] = 1 / sds[name]
+        vars(self.rows).pop("extent", None)
+        if problem.noise.is_robust:  # the floor under its scale depends on the weights
+            self.problem = Problem(problem.evaluator, self.rows, problem.noise, problem.constraints)
 
-    def weighted(self, sds: np.ndarray, freedom: np.ndarray | None = None) -> Problem:
-        rows, freedom = self.rows, self.counts if freedom is None else freedom
-        weighted = Rows(np.array([*rows.x, rows.y, 1 / sds[self.of_row]]), rows.inputs).counted_as(rows)
-        levels = tuple(map(OutputLevel, self.names, sds.tolist(), freedom.tolist()))
-        noise = replace(self.problem.noise, weighting="levels", levels=levels)
-        if noise.is_quadratic:
-            return self.problem.but(source=weighted, noise=noise)
-        return Problem(self.problem.evaluator, weighted, noise, self.problem.constraints)
+    def change_from(self, sds: dict[str, float]) -> float:
+        """A common factor does not count."""
+        ratios = [self.sds[name] / sd for name, sd in sds.items()]
+        return math.log(max(ratios) / min(ratios))
 
-    def settle(
-        self, problem: Problem, estimate: Estimate, watcher: Watcher | None
-    ) -> tuple[Problem, Estimate]:
-        first = estimate
+    def settle(self, first: Estimate) -> Estimate:
+        if first.merit == math.inf or first.status == STOPPED or first.is_exact:
+            return first
+        estimate = first
         for _ in range(_MOST_TURNS):
-            if estimate.merit == math.inf or estimate.status == STOPPED or estimate.is_exact:
+            before = self.sds
+            self._weigh(self._estimated(estimate))
+            estimate = self.problem.descend(estimate.point)
+            # A change comes back smaller by the share of an output's rows that the parameters can follow.
+            echo = min(1.0, estimate.size / min(self.freedom.values()))
+            if self.change_from(before) * echo < _SETTLED or estimate.merit == math.inf:
                 break
-            sds = self.of(problem)
-            better, freedom = self._estimated(problem, estimate, sds)
-            problem = self.weighted(better, freedom)
-            estimate = problem.descend(estimate.point)
-            if np.ptp(np.log(better / sds)) < _SETTLED:
-                break
-        estimate.start_replaced, estimate.equivalents = first.start_replaced, first.equivalents
-        estimate.is_ambiguous = first.is_ambiguous
-        return problem, estimate.continuing(first)
+        estimate.start_replaced, estimate.is_ambiguous = first.start_replaced, first.is_ambiguous
+        estimate.equivalents = first.equivalents
+        estimate.history = partial(_continued, first, estimate.history)
+        return estimate
 
-    def _estimated(
-        self, problem: Problem, estimate: Estimate, sds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        found = tally(problem, estimate, len(self.of_curve))
-        squares = self._by_output(found.squares) * (sds / self.signals) ** 2
-        freedom = self._by_output(found.freedom)
-        usual, lacking = squares.sum() / max(freedom.sum(), 1.0), (_LEAST_FREEDOM - freedom).clip(0)
-        shares = np.sqrt((squares + lacking * usual) / (freedom + lacking))
-        if not 0 < shares.max() < math.inf:
-            return sds, freedom
-        return self.signals * shares.clip(shares.max() / _WIDEST), freedom + lacking
+    def _estimated(self, estimate: Estimate) -> dict[str, float]:
+        found, signals = tally(self.problem, estimate, len(self.outputs)), self.signals
+        freedom, squares = self._by_output(found.freedom.tolist()), self._by_output(found.squares.tolist())
+        squares = {name: own * (self.sds[name] / signals[name]) ** 2 for name, own in squares.items()}
+        usual = sum(squares.values()) / max(sum(freedom.values()), 1.0)
+        self.freedom = {name: max(own, _LEAST_FREEDOM) for name, own in freedom.items()}
+        shares = {
+            name: (squares[name] + (dof - freedom[name]) * usual) / dof for name, dof in self.freedom.items()
+        }
+        if not 0 < sum(shares.values()) < math.inf:
+            return self.sds
+        least = max(shares.values()) / _WIDEST**2
+        return {name: signals[name] * math.sqrt(max(share, least)) for name, share in shares.items()}
+
+    def as_found(self) -> Problem:
+        levels = tuple(OutputLevel(name, sd, max(self.freedom[name], 1.0)) for name, sd in self.sds.items())
+        return self.problem.but(noise=replace(self.problem.noise, levels=levels))
+
+
+def _continued(first: Estimate, last: np.ndarray) -> np.ndarray:
+    """The first descent, then where the last one ended. Their losses differ in weight, so the ends are matched."""
+    history = np.vstack([first.history, last[-1:]])
+    history[-1, 0] = history[-2, 0] + 1
+    history[:-1, 1] *= history[-1, 1] / (history[-2, 1] or 1.0)
+    return history

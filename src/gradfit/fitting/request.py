@@ -127,6 +127,17 @@ class Request:
 
         With `by`, the model has yet to be suited to the groups.
         """
+        table, model, selection = self.place(given, table, x, y, by)
+        return (
+            table,
+            model.suited_to(table, selection) if model.depends_on_data and not by else model,
+            selection,
+        )
+
+    def place(
+        self, given: Any, table: Table, x: Names, y: Names, by: Names = ()
+    ) -> tuple[Table, Model, Selection]:
+        """The part of `bind` that looks only at the columns' names."""
         constraints, own = self.constraints, self.noise.names
         if own or self.priors:
             constraints = constraints.only(lambda name: name not in own)
@@ -153,7 +164,7 @@ class Request:
             )  # asides follow the weights
         selection = self._selection(model, binding, table)
         self.noisy_inputs = tuple(selection.sigma_x)
-        return table, model if by else model.suited_to(table, selection), selection
+        return table, model, selection
 
     def _suit_stack(self, binding: StackBinding) -> None:
         noise, is_bare = self.noise, self.uncertainty is None
@@ -167,6 +178,8 @@ class Request:
             raise InputError(
                 "Limits in a model of several outputs need the noise of each, so give sigma by output."
             )
+        if binding.has_complex and noise.power:
+            raise InputError(f"Complex values have no {noise.name} loss, so give weights such as 1/abs(y)^2.")
         if binding.has_shape and noise.power:
             raise InputError(
                 f"A distance has no {noise.name} noise, so fit a shape by squares or a robust loss."

@@ -33,7 +33,7 @@ def _prepare(text: str, started: tuple[str, ...], sigmas: int, noise: str) -> tu
     constraints.names = started
     request = Request(constraints, 1.0 if sigmas else None, noise=noise, sigma_x=1.0 if sigmas > 1 else None)
     try:
-        _, model, selection = request.bind(text, *gather(rows.x[0], rows.y, None))
+        _, model, selection = request.place(text, *gather(rows.x[0], rows.y, None))
         if model.is_stacked or model.depends_on_data:
             return None
         problem = request.problem(model, rows)

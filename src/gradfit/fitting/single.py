@@ -20,6 +20,7 @@ from gradfit.fitting.noise_options import noise_text
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import check_enough_rows, run, warn_of_failure
 from gradfit.fitting.shortcut import quick_fit
+from gradfit.fitting.table_shortcut import quick_table_fit
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.constraints import Constraints
 from gradfit.results.fit import Fit
@@ -68,48 +69,63 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    is_plain = data is bounds is fixed is weights is where is callback is trials is censored is priors is None
-    if (
-        is_plain
-        and (sigma is not None or sigma_x is None)
-        and type(x) is np.ndarray is type(y)
-        and type(model) is str
-        and loss == "squares"
-        and method == "auto"
-        and type(noise) is str
-        and noise in ("auto", "white")
-    ):
-        is_dict = start is None or type(start) is dict
-        if is_dict and (solution := quick_fit(model, x, y, start or {}, sigma, sigma_x, noise)):
+    is_plain = weights is where is callback is trials is censored is priors is None and method == "auto"
+    is_plain = is_plain and type(model) is type(loss) is type(noise) is str and noise in ("auto", "white")
+    are_arrays = data is None and type(x) is np.ndarray is type(y)
+    if is_plain and are_arrays and bounds is fixed is None and loss == "squares":
+        is_dict = (start is None or type(start) is dict) and (sigma is not None or sigma_x is None)
+        if is_dict and (solution := quick_fit(model, x, y, start or {}, sigma, sigma_x, noise)):  # type: ignore[arg-type]
             return Fit(solution)
     constraints = Constraints(start, bounds, fixed)
     with progress.Task("Fitting"):
-        typed = where, sigma, weights, trials, censored, noise_text(noise), sigma_x
-        table: Table
-        x_names: Names
-        y_names: Names
-        if isinstance(model, list | tuple):
-            table, x_names, y_names = gather_each(model, x, y, data, *typed), (), ()
-        else:
-            data, x, y, sigma, weights, where, trials, censored, sigma_x = paired(
-                data, x, y, sigma, weights, where, trials, censored, sigma_x
+        solution = None
+        if is_plain and sigma_x is None:
+            held = ({"x": x, "y": y}, "x", "y") if are_arrays else (data, x, y)
+            solution = quick_table_fit(model, *held, constraints, sigma, loss, noise)
+        if solution is None:
+            by_row = {
+                "sigma": sigma,
+                "weights": weights,
+                "where": where,
+                "trials": trials,
+                "censored": censored,
+            }
+            options = {"loss": loss, "method": method, "callback": callback, "noise": noise, "priors": priors}
+            request = partial(Request, constraints, **options, takes_matrix=True)
+            solution = _read_and_solve(
+                request, model, x, y, data, by_row | {"sigma_x": sigma_x}, noise_text(noise)
             )
-            table, x_names, y_names = gather(x, y, data, model, *typed)
-        sigma_x = by_name(sigma_x)
-        if type(table) is DaskTable:
-            table, (sigma, weights, where, trials, censored) = table.taking_in(
-                sigma=sigma, weights=weights, where=where, trials=trials, censored=censored
-            )
-            table, taken = table.taking_in(**{f"sigma_x {name}": given for name, given in sigma_x.items()})
-            sigma_x = dict(zip(sigma_x, taken))
-        options = constraints, sigma, weights, where, loss, method, callback, noise, sigma_x
-        request = partial(Request, *options, trials=trials, priors=priors, takes_matrix=True)
-        try:
-            solution = _solve(request(censored=censored), model, table, x_names, y_names)
-        except HoldsLimits:
-            solution = _solve(request(censored=0.0), model, table, x_names, y_names)
     warn_of_failure(solution, stacklevel=2)
     return Fit(solution)
+
+
+def _read_and_solve(
+    request: Callable[..., Request],
+    model: Any,
+    x: Any,
+    y: Any,
+    data: Any,
+    by_row: dict[str, Any],
+    noise: str | None,
+) -> Solution:
+    """`by_row` are the options that may have a value for each row, with sigma first."""
+    table: Table
+    if isinstance(model, list | tuple):
+        table, x, y = gather_each(model, x, y, data, noise, *by_row.values()), (), ()
+    else:
+        data, x, y, *values = paired(data, x, y, *by_row.values())
+        by_row = dict(zip(by_row, values))
+        table, x, y = gather(x, y, data, model, noise, *values)
+    sigma_x = by_name(by_row.pop("sigma_x"))
+    if type(table) is DaskTable:
+        table, taken = table.taking_in(
+            **by_row, **{f"sigma_x {name}": given for name, given in sigma_x.items()}
+        )
+        by_row, sigma_x = dict(zip(by_row, taken)), dict(zip(sigma_x, taken[len(by_row) :]))
+    try:
+        return _solve(request(**by_row, sigma_x=sigma_x), model, table, x, y)
+    except HoldsLimits:
+        return _solve(request(**by_row | {"censored": 0.0}, sigma_x=sigma_x), model, table, x, y)
 
 
 def _solve(request: Request, given: Any, table: Table, x: Names, y: Names) -> Solution:

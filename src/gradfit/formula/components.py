@@ -63,7 +63,9 @@ class Components:
         for statement in self.statements if uses else ():
             named = set(statement.names) & uses.keys()
             pointless = set(self._pointless(statement, named))
-            if named <= set(_EVERYDAY) and not any(token.kind == "counted" for token in statement.mentions):
+            if pointless <= set(_EVERYDAY) and not any(
+                token.kind == "counted" for token in statement.mentions
+            ):
                 pointless.clear()
             models, parameters = models | pointless, parameters | (named - pointless)
         return (models - parameters) | {
@@ -151,6 +153,7 @@ class Components:
             if entry.upright and tied.isdisjoint(parse(" + ".join(entry.upright)).names)
             else None,
             ranges={name: span for name, span in entry.ranges.items() if name not in tied},
+            two_sided=tuple(name for name in entry.two_sided if name not in tied),
             peaks=tuple(peak for peak in entry.peaks if peak[0] not in tied),
             rises=tuple(rise for rise in entry.rises if tied.isdisjoint(rise)),
         )

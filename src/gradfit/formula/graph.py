@@ -17,6 +17,9 @@ class Routine:
     Each result is a node whose `op` is "call" and whose `value` is the routine and the result's number.
     """
 
+    cost = 0  # rough nanoseconds a row
+    precision = 1e-9  # of its derivatives, beyond which a descent gains nothing
+
     def partials(self, node: Node) -> Sequence[Node | float]:
         """Of that result, by each of its arguments."""
         return [0] * len(node.args)

@@ -278,6 +278,8 @@ class _Parser:
     def call(self, token: Token) -> Node:
         module, _, name = token.text.rpartition(".")
         op = _CALLED.get(name.lower()) if module in ("", *_MODULES) else None
+        if name in ("I0", "I1", "J0", "J1"):  # likelier a current with a forgotten sign
+            raise self.fail(token, f"To multiply, write {name}*(…); the Bessel function is {name.lower()}.")
         if op is None:
             raise self.fail(
                 self.tokens[self.place - 1], _not_a_function(token.text, self.has_several_arguments())

@@ -189,3 +189,14 @@ class Roles:
                 if own[0] and kinds[0] == kinds[1] and own[::-1] not in pairs:
                     pairs[own] = None
         return list(pairs)
+
+    @cached_property
+    def ordering(self) -> dict[tuple[tuple[str, ...], tuple[str, ...]], tuple[str, str]]:
+        """What puts each pair of twins in order: their positions if they have any, else their first scales."""
+        found = {}
+        for pair in self.twins:
+            matched = [names for names in zip(*pair) if names[0] not in self.phases] or list(zip(*pair))
+            found[pair] = min(
+                matched, key=lambda names: (names[0] not in self.positions, names[0] not in self.scales)
+            )
+        return found

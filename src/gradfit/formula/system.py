@@ -1,6 +1,7 @@
 """A model's statements with their definitions written into one another."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -123,7 +124,7 @@ class System:
         names = [*[token.text for token in tokens], *self.equations.unstated.values(), self.equations.time]
         return tuple(name for name in dict.fromkeys(names) if name not in known | {*self.equations.names, ""})
 
-    @property
+    @cached_property
     def convolutions(self) -> list[Node]:
         roots = [*self.meanings.values(), *[output.value for output in self.outputs]]
         return [node for node in walk(*roots) if node.op == "convolve"]

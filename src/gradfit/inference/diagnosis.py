@@ -67,7 +67,7 @@ def _misfit(solution: Solution) -> Iterator[Note]:
     if solution.misfit or (allowance and allowance.cause == "shape"):
         remedy = (
             "write a formula with a further term"
-            if solution.ranking.by == "bic"
+            if solution.ranking.by == "bic" or solution.model.is_stacked
             else "add a term or try the model 'auto'"
         )
         started = ", or leave out the start" if solution.started else ""
@@ -106,11 +106,18 @@ def _noise(solution: Solution) -> Iterator[Note]:
             if is_series
             else ("drift, or if rows come in groups", "If there are groups, fit them with fit_many or --by.")
         )
-        text = f"Neighbouring residuals are correlated, as under {cause}.{doubt} {allowed} {remedy}"
+        if solution.model.is_stacked:
+            cause, remedy = "drift or smoothing", ""
+        text = f"Neighbouring residuals are correlated, as under {cause}.{doubt} {allowed} {remedy}".strip()
         yield Note("correlated_noise", text)
     if allowance.is_clearly_uneven:
         course, remedy = "differs from curve to curve", "sigma"
-        if level := allowance.level:
+        if solution.model.is_stacked:
+            course, remedy = (
+                "is uneven",
+                "sigma, or weights" + " such as 1/abs(y)^2" * solution.model.is_complex,
+            )
+        elif level := allowance.level:
             least = solution.evaluator.on_rows(rows, solution.estimate.point)[0].min()
             course, formula = level.advice(
                 solution.model.columns[level.column], solution.extent[level.column], least

@@ -41,6 +41,8 @@ def parts_of(solution: Solution) -> dict[str, tuple[Solution, ...]]:
     if isinstance(model := solution.model, SystemModel):
         curves = [curve for output in found.values() for curve in output]
         found |= {curve.name: (own,) for curve, own in zip(model.curves, curves) if curve.name not in found}
+    if not solution.parameters.as_written and len(model.entry.parts) == 1:  # raw powers would lose its digits
+        found |= dict.fromkeys(model.entry.parts, (solution,))
     defined = {name: nodes for name, nodes in model.defined.items() if name not in found}
     return found | {name: _defined(solution, outputs, name, nodes) for name, nodes in defined.items()}
 

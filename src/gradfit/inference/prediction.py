@@ -189,7 +189,7 @@ def grid_over(low: float, high: float, count: int) -> np.ndarray:
 def invert(solution: Solution, y: float, kind: str, level: float, sigma: Any) -> tuple[float, float, float]:
     """The x at which the curve is y, and the nearest x on each side at which the band no longer holds y."""
     if len(solution.columns) != 1:
-        raise InputError("Only a model of one column can be inverted. Use predict on a grid instead.")
+        raise InputError("Only a model of one column can be inverted, so use predict on a grid instead.")
     low, high = solution.extent[0]
     grid = grid_over(low, high, 4097)
     values = curve(solution, [grid])

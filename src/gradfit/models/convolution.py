@@ -20,6 +20,7 @@ from gradfit.jit.lanes import WIDTH
 MOST_POINTS = 4_000_000  # of a response's grid
 _MARGIN = 4  # points of the grid on each side, into which sharpening may reach
 _FINEST = 8  # times as many points as uneven rows
+_FAINT = 1e-17  # of the peak; tails below it are lost in rounding
 _ROUNDED = 0.05  # of a step, by which an x that was written with few digits may lie off the grid
 
 
@@ -36,6 +37,7 @@ class Response:
     reach: int
 
     @classmethod
+    @np.errstate(over="ignore")
     def of(cls, name: str, x: np.ndarray, measured: np.ndarray) -> "Response":
         """From a table's columns. A row that lacks its response is bridged, and replicates must agree."""
         last = x.max(where=np.isfinite(x), initial=-np.inf)
@@ -58,7 +60,7 @@ class Response:
 
             count = int(np.ceil(min(span / gaps.min(), _FINEST * len(x))))
             values = PchipInterpolator(x, values)(np.linspace(x[0], x[-1], count + 1))
-        step, (begin, end) = span / count, np.flatnonzero(values)[[0, -1]]
+        step, (begin, end) = span / count, np.flatnonzero(np.abs(values) > _FAINT * values.max())[[0, -1]]
         origin = float(x[0] + begin * step)
         if not (reach := (last - origin) / step) < MOST_POINTS:
             raise InputError(f"The rows span over {MOST_POINTS:,} of {name}'s steps. Give it a coarser grid.")
@@ -87,9 +89,9 @@ class Response:
         from gradfit.engine.fourier import transform
 
         values = _sharpened(np.pad(np.frombuffer(self.values), _MARGIN), BLUR)
-        page = (self.reach * 9 // 8 + 8 * WIDTH) & -WIDTH  # with room for a shift
+        page = (self.reach * 33 // 32 + 4 * WIDTH) & -WIDTH  # with room for a shift
         size = (len(values) + WIDTH) & -WIDTH
-        length = 1 << (page + size + 2 * WIDTH).bit_length()
+        length = 1 << (page + size + 3 * WIDTH).bit_length()
         roots, spectrum = transform(values / values.sum(), length)
         grid = {"origin": self.origin - _MARGIN * self.step, "step": self.step, "rule": gauss_rule()}
         sizes = {"response_length": size, "page_length": page, "length": length}
@@ -136,6 +138,9 @@ class Convolution(Routine):
     def __init__(self, curve: Node, column: str, response: Response) -> None:
         self.curve, self.column, self.response = curve, column, response
         self.names = [name for name in names_in(curve) if name != column]
+        self.cost = (
+            5 * (1 + len(self.names)) * (1 + response.reach // 400)
+        )  # a search sees a few hundred rows
 
     def partials(self, node: Node) -> Sequence[Node | float]:
         if node.value[1]:

@@ -65,7 +65,9 @@ class TapeEvaluator(Program, Evaluator):  # type: ignore[misc]
         tape = build_tape([parameters.expression, *self.jacobian], parameters.inputs, model.columns)
         Program.__init__(self, tape)
         Evaluator.__init__(self, model, parameters)
+        self.precision = max([self.precision, *[routine.precision for routine, _ in tape.calls]])
         self.cost = 2 + len(self.tape.code) // INSTRUCTION // 5 + parameters.size**2 // 25
+        self.cost += sum(routine.cost for routine, _ in tape.calls)
 
     @cached_property
     def offset(self) -> Node:

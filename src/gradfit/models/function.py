@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from gradfit import limits
+from gradfit.data.beside import WithArrays
 from gradfit.data.binding import Binding, Names
-from gradfit.data.inputs import WithArrays, bind_text
+from gradfit.data.inputs import bind_text
 from gradfit.data.matching import Columns
 from gradfit.data.pairing import row_labels
 from gradfit.errors import InputError

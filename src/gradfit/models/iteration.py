@@ -37,6 +37,7 @@ class Iteration(Routine):
 
     def __init__(self, following: list[Node], most_turns: int) -> None:
         self.following, self.most_turns = following, most_turns
+        self.cost = len(walk(*following))
         self._tapes: dict[tuple[int, ...], Tape] = {}
 
     def start(self, operands: Sequence[tuple[int, int]], block: int) -> Callee:

@@ -1,6 +1,6 @@
 """From a system's graph to real nodes that a tape can run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from gradfit.errors import InputError
 from gradfit.formula.complex import Complex, in_parts
@@ -25,7 +25,7 @@ class Lowering:
     """
 
     def __init__(
-        self, system: System, symbols: Sequence[str], setup: Setup, known: Mapping[Node, Node] = {}
+        self, system: System, symbols: tuple[str, ...], setup: Setup, known: Mapping[Node, Node] = {}
     ) -> None:
         self.graph, self.symbols = system.graph, symbols
         self.responses, self.sizes = dict(setup.responses), dict(setup.sizes)

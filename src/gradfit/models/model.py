@@ -8,6 +8,7 @@ import numpy as np
 
 from gradfit.data.binding import Binding, Names
 from gradfit.data.inputs import bind_text
+from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.formula.catalogue import Entry
 from gradfit.formula.graph import Node
@@ -25,8 +26,8 @@ class Model:
     """A curve with named parameters. `columns` are its own names for its inputs; `entry` is a named model's."""
 
     rows_independent = True  # whether a row's value follows from that row alone
-    depends_on_data = False  # whether `suited_to` has made it for one table
-    curve_count, has_shape, has_states = 1, False, False
+    depends_on_data = False  # whether it needs `suited_to`
+    curve_count, has_shape, has_states, is_complex = 1, False, False, False
     is_stacked = False  # whether its rows are those of several curves, told apart by the last input
 
     def __init__(self, text: str, columns: Names, parameters: Names, entry: Entry | None = None) -> None:
@@ -62,8 +63,13 @@ class Model:
         text = given.replace(cls.formula_in(given), binding.formula, 1)
         return cls(text, binding.symbols, binding.parameters, binding.entry)
 
-    def suited_to(self, table: Table, selection: Selection, groups: np.ndarray | None = None) -> "Model":
-        """With what it must take from the data before it can be evaluated. `groups` holds each row's curve."""
+    def suited_to(
+        self, table: Table, selection: Selection, groups: np.ndarray | None = None, rows: Rows | None = None
+    ) -> "Model":
+        """With what it must take from the data before it can be evaluated.
+
+        `groups` holds each row's curve, and `rows` save reading them again.
+        """
         return self
 
     def for_curve(self, number: int) -> "Model":
@@ -82,6 +88,15 @@ class Model:
 
     def new_evaluator(self, fixed: Names, as_written: bool) -> Evaluator:
         raise NotImplementedError
+
+    @property
+    def likely_positive(self) -> Names:
+        """Parameters for whose positive values a second search is worth its time."""
+        return ()
+
+    def curves_with(self, parameter: str) -> list[int]:
+        """The numbers of the curves that it changes."""
+        return [0]
 
     def meaning_of(self, root: Node) -> tuple[Node, ...]:
         """A formula in the model's names, in columns and parameters alone: its value, or its two complex parts."""

@@ -1,6 +1,7 @@
 """A tape at work on any source of rows."""
 
 from functools import partial
+from itertools import pairwise
 from struct import pack
 from typing import Any
 
@@ -14,7 +15,7 @@ from gradfit.engine.survey import BINS, bin_residuals
 from gradfit.engine.sweep import SUMS, merge, summary_size, sweep_more, sweep_products
 from gradfit.engine.tape import Tape
 from gradfit.jit.kernels import address
-from gradfit.threads import check_in
+from gradfit.threads import check_in, in_parallel
 
 Scoring = tuple[int, float, int, float]  # a job's loss, scale, plain and level
 PLAIN_SQUARES = (0, 1.0, 0, 0.0)
@@ -69,6 +70,24 @@ class Program:
             check_in()
             self._run(kernel, rows, scoring, point, first, min(first + step, end), width, address(summary))
         return summary
+
+    def sweep_between(
+        self, edges: np.ndarray, rows: Rows, point: np.ndarray, width: int, scoring: Scoring
+    ) -> np.ndarray:
+        """A summary of the rows from each edge to the next."""
+        spans = list(pairwise(edges.tolist()))
+        if rows.count > rows.chunk(width) // 2:
+            return np.array(in_parallel(lambda span: self.sweep(point, width, scoring, rows, *span), spans))
+        out, job, values = (
+            np.zeros((len(spans), summary_size(width))),
+            point_at(self._job(), rows, scoring),
+            point.tobytes(),
+        )
+        first = address(out)
+        for k, span in enumerate(spans):
+            sweep_more(job, values, *span, width, first + k * out.strides[0])
+        self._idle.append(job)
+        return out
 
     def residual_bins(self, source: Source, point: np.ndarray, scoring: Scoring) -> np.ndarray:
         """The count, sum and sum of squares of the residuals in equal bins along the first column."""

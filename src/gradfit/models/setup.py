@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from gradfit.formula.system import System
 from gradfit.models.convolution import Response
 from gradfit.tables.table import Table
 
+_SOUGHT = ("root", "distance")
 _LIKELY_SHIFT = 2.0  # steps of a response's grid
 
 
@@ -27,25 +29,31 @@ class Setup(NamedTuple):
     sizes: tuple[tuple[str, float], ...] = ()
     experiments: Experiments | None = None  # of differential equations
 
+    @staticmethod
+    def is_needed_by(system: System) -> bool:
+        return bool(system.convolutions) or any(output.value.op in _SOUGHT for output in system.outputs)
+
     @classmethod
-    def of(cls, system: System, table: Table, selection: Selection) -> "Setup":
-        sought = {output.name: output for output in system.outputs if output.value.op in ("root", "distance")}
+    def of(cls, system: System, table: Table, selection: Selection, rows: Rows | None = None) -> "Setup":
+        sought = {output.name: output for output in system.outputs if output.value.op in _SOUGHT}
         lags = {node.args[1].value: node for node in system.convolutions}
         responses, sizes = dict[str, Response](), dict[str, float]()
-        for name, own, curve in _readers(system, table, selection) if sought or lags else ():
-            binding = curve.binding
+        for name, own, curve in curves_in(table, selection):
+            binding, name = curve.binding, name or system.outputs[0].name
             for symbol in sorted((binding.responses.keys() & lags.keys()) - responses.keys()):
-                if not set(names_in(lags[symbol].args[0])).isdisjoint(binding.symbols):
+                if lags[symbol].args[0].uses & system.graph.bits(binding.symbols):
                     responses[symbol] = _response(own, curve, lag_of(lags[symbol], binding.symbols), symbol)
             if name in sought:
-                sizes[name] = _rough_size(curve.rows(own), is_shape=not sought[name].left)
+                sizes[name] = _rough_size(
+                    rows or _usable_rows(own, curve), 0 if sought[name].left else len(binding.columns)
+                )
         if lags.keys() - responses.keys():
             raise InputError(
                 "convolve takes a curve in an output's column, as in convolve(a*exp(-x/tau), irf)."
             )
         return cls(tuple(responses.items()), tuple(sizes.items()))
 
-    def stand_ins(self, system: System, symbols: Sequence[str]) -> dict[str, Callable[..., Node]]:
+    def stand_ins(self, system: System, symbols: tuple[str, ...]) -> dict[str, Callable[..., Node]]:
         """For each of a system's own operations, a plain formula in which its parameters have the same scales."""
 
         def for_root(_: Node, gap: Node, unknown: Node) -> Node:
@@ -77,7 +85,8 @@ class Setup(NamedTuple):
         )
 
 
-def lag_of(convolution: Node, symbols: Sequence[str]) -> str:
+@lru_cache(maxsize=256)
+def lag_of(convolution: Node, symbols: tuple[str, ...]) -> str:
     """The column along which a curve is convolved."""
     found = [node.value for node in walk(convolution.args[0]) if node.op == "name" and node.value in symbols]
     if len(found) != 1:
@@ -88,8 +97,8 @@ def lag_of(convolution: Node, symbols: Sequence[str]) -> str:
 def x_range(system: System, table: Table, selection: Selection) -> tuple[float, float]:
     """Over the rows that are fitted, where x may be a column or a definition."""
     x, ends = system.written_out(system.graph.name("x")), []
-    for _, own, member in _readers(system, table, selection):
-        if set(names_in(x)) <= set(member.binding.symbols) and (rows := member.rows(own)).count:
+    for _, own, member in curves_in(table, selection):
+        if set(names_in(x)) <= set(member.binding.symbols) and (rows := _usable_rows(own, member)).count:
             values = evaluate(x, dict(zip(member.binding.symbols, rows.x)))
             ends += [float(np.min(values)), float(np.max(values))]
     if not (ends and -math.inf < min(ends) < max(ends) < math.inf):
@@ -97,20 +106,20 @@ def x_range(system: System, table: Table, selection: Selection) -> tuple[float, 
     return min(ends), max(ends)
 
 
-def _readers(system: System, table: Table, selection: Selection) -> Iterator[tuple[str, Table, Selection]]:
-    """Each curve's output, table and selection. A row at fault is left for the fit to refuse."""
-    for name, own, member in curves_in(table, selection):
-        lenient = copy.copy(member)
-        lenient.lenient = True
-        yield name or system.outputs[0].name, own, lenient
+def _usable_rows(table: Table, selection: Selection) -> Rows:
+    """A row at fault is left for the fit to refuse."""
+    lenient = copy.copy(selection)
+    lenient.lenient = True
+    return lenient.rows(table)
 
 
-def _rough_size(rows: Rows, is_shape: bool) -> float:
-    """The largest value with its sign, rounded down to a half power of two so that like data share a model."""
-    ends = (
-        rows.extent[0 if is_shape else rows.inputs : rows.inputs + 1].ravel().tolist() if rows.count else [0]
-    )
-    largest = max(ends, key=abs)
+def _rough_size(rows: Rows, inputs: int) -> float:
+    """The largest value of y and of so many inputs, with its sign.
+
+    It is rounded down to a half power of two, so that like data share a model.
+    """
+    ends = rows.extent.tolist() if rows.count else [[0.0]] * len(rows.columns)
+    largest = max((end for pair in (*ends[:inputs], ends[rows.inputs]) for end in pair), key=abs)
     return math.copysign(2 ** (math.floor(2 * math.log2(abs(largest))) / 2), largest) if largest else 1.0
 
 
@@ -122,9 +131,15 @@ def _response(table: Table, selection: Selection, lag: str, symbol: str) -> Resp
     if len(values) != len(x) or values.dtype.kind != "f":
         raise InputError(f"The response {column} must hold a number for each row.")
     try:
-        return Response.of(column, x, values)
+        return _remembered(column, x.tobytes(), values.tobytes())
     except InputError:
         if selection.where is None:
             raise
     kept = selection.kept(table, None, len(x))
     return Response.of(column, x[kept], values[kept])
+
+
+@lru_cache(maxsize=4)
+def _remembered(name: str, x: bytes, values: bytes) -> Response:
+    """One response often serves many fits."""
+    return Response.of(name, np.frombuffer(x), np.frombuffer(values))

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradfit.data.binding import Names
 from gradfit.data.experiments import Experiments
-from gradfit.data.rows import Source
+from gradfit.data.rows import Rows, Source
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
 from gradfit.formula.dynamics import Dynamics, Signal, context_in, in_signals
@@ -59,7 +59,9 @@ class StateModel(SystemModel):
     def symbols_in(self, root: Node) -> Names:
         return self.symbols
 
-    def suited_to(self, table: Table, selection: Selection, groups: np.ndarray | None = None) -> Model:
+    def suited_to(
+        self, table: Table, selection: Selection, groups: np.ndarray | None = None, rows: Rows | None = None
+    ) -> Model:
         setup = Setup.of(self.system, table, selection) if self._has_roots else self.setup
         return self._with(setup, read_experiments(self.dynamics, table, selection, groups))
 

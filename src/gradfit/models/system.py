@@ -3,28 +3,29 @@
 Each output gives a real curve, or two if it is complex. Their rows are stacked, and a last input picks the curve.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gradfit.data.binding import Binding, Names, check_parameters
+from gradfit.data.complex_columns import parts_of
 from gradfit.data.inputs import with_numeric_names
 from gradfit.data.placing import Placed, apart, joined, place
+from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.data.stack import CURVE, Member, StackBinding, Tables
 from gradfit.errors import InputError
 from gradfit.formula.catalogue import Entry
-from gradfit.formula.complex import in_parts
+from gradfit.formula.complex import IMAGINARY, in_parts
 from gradfit.formula.graph import Node, graft, names_in
 from gradfit.formula.hints import hints_of
 from gradfit.formula.naming import X_RANGE, is_plain, renamed
-from gradfit.formula.parser import Formula
+from gradfit.formula.parser import Formula, parse
 from gradfit.formula.printing import node_text, number_text, statement_text
 from gradfit.formula.structure import linear_parameters
 from gradfit.formula.system import Output, System, own_names
-from gradfit.formula.tokens import quote
 from gradfit.models.constraints import Constraints
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.formula import FormulaModel, TapeEvaluator, in_best_basis
@@ -52,13 +53,14 @@ class SystemModel(Model):
         self.system, self.symbols, self.setup = System(text), symbols, setup
         self.curves = [curve for output in self.system.outputs for curve in self._curves_of(output)]
         self.shapes = [curve for curve in self.curves if not curve.output.left]
-        self.has_shape = bool(self.shapes)
+        self.has_shape, self.is_complex = bool(self.shapes), any(curve.part for curve in self.curves)
         self.is_stacked = len(self.curves) > 1 or self.has_shape
         self.slots = _shared_slots(map(self.inputs_of, self.curves))
         firsts = {slot: name for name, slot in reversed(self.slots.items())}
         columns = [firsts[slot] for slot in sorted(firsts)] + [CURVE] * self.is_stacked
         super().__init__(text, tuple(columns), parameters, entry)
         self.symbols, self.curve_count = symbols, len(self.curves)
+        self.depends_on_data |= Setup.is_needed_by(self.system) or X_RANGE[0] in parameters
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _made, (type(self), self.text, self.symbols, self.parameters, self.entry, self.setup)
@@ -71,14 +73,11 @@ class SystemModel(Model):
                 raise InputError(
                     f"{name} is complex, but its model is real. Write 1j in it, or fit abs({name})."
                 )
-            # A row counts only if it has both parts.
-            gaps = sum((c - c for c in map(left.re.graph.name, output.targets)), left.re.graph.zero)
             labels = [
                 part.value if part.op == "name" else f"{f}({name})" for f, part in zip(("re", "im"), left)
             ]
             return [
-                Curve(label, output, side + gaps, part, symbols)
-                for label, side, part in zip(labels, left, _PARTS)
+                Curve(label, output, side, part, symbols) for label, side, part in zip(labels, left, _PARTS)
             ]
         if not output.is_complex:
             return [Curve(name, output, left and left.re, "", symbols)]
@@ -107,9 +106,7 @@ class SystemModel(Model):
         cls, given: Any, table: Table, x: Names, y: Names, constraints: Constraints, aside: Iterable[Any] = ()
     ) -> tuple[Table, Model, Binding]:
         if isinstance(given, str) != (not isinstance(table, Tables)):
-            raise InputError(
-                "Several models go with as many tables, in gradfit.fit. Give one model, as text."
-            )
+            raise InputError("Only gradfit.fit takes a list of models, so give one model here.")
         texts, parts = (given, table.parts) if isinstance(table, Tables) else ([given], [(table, x, y)])
         placer = partial(place, is_alone=isinstance(given, str))
         placed = tuple(
@@ -120,15 +117,15 @@ class SystemModel(Model):
             return FormulaModel.bind(given, table, x, y, constraints, aside)
         return table, *_bound(cls, placed, constraints.names)
 
-    def suited_to(self, table: Table, selection: Selection, groups: np.ndarray | None = None) -> Model:
+    def suited_to(
+        self, table: Table, selection: Selection, groups: np.ndarray | None = None, rows: Rows | None = None
+    ) -> Model:
         text, entry, parameters = self.text, self.entry, self.parameters
-        setup = Setup.of(self.system, table, selection)
+        setup = Setup.of(self.system, table, selection, None if self.curve_count > 1 else rows)
         if X_RANGE[0] in parameters:
             text, entry = _with_range(self, x_range(self.system, table, selection))
             parameters = tuple(name for name in parameters if name not in X_RANGE)
-        model = system_model(type(self), text, self.symbols, parameters, entry, setup)
-        model.depends_on_data |= setup != Setup() or parameters != self.parameters
-        return model
+        return system_model(type(self), text, self.symbols, parameters, entry, setup)
 
     # For the solver
 
@@ -138,6 +135,19 @@ class SystemModel(Model):
 
     def value_of(self, curve: Curve) -> Node:
         return self.lowering.of(curve.output.value)[curve.part == "imag"]
+
+    @cached_property
+    def likely_positive(self) -> Names:
+        """In a circuit, all; beside named models, what only the ties use, such as the splitting of a doublet."""
+        if any(IMAGINARY in names_in(output.value) for output in self.system.outputs):
+            return self.parameters
+        own = {name for formula in self.entry.parts.values() for name in parse(formula).names}
+        tied = {name for s in self.system.statements if s.name in own for name in s.names}
+        return tuple(name for name in self.parameters if name in tied - own)
+
+    def curves_with(self, parameter: str) -> list[int]:
+        leaf = self.system.graph.name(parameter)
+        return [number for number, curve in enumerate(self.curves) if self.value_of(curve).uses & leaf.uses]
 
     def _stacked(self, nodes: Sequence[Node]) -> Node:
         """From a node for each curve, in the curve's own symbols."""
@@ -213,11 +223,10 @@ class SystemModel(Model):
 _PARTS = ("real", "imag")
 
 
-def _made(kind: type[SystemModel], *fields: Any) -> SystemModel:
+@lru_cache(maxsize=128)
+def system_model(kind: type[SystemModel], *fields: Any) -> SystemModel:
+    """One for each, so that its evaluators are made once."""
     return kind(*fields)
-
-
-system_model: Callable[..., SystemModel] = lru_cache(maxsize=128)(_made)
 
 
 @lru_cache(maxsize=64)
@@ -268,29 +277,26 @@ def _bound(kind: type[SystemModel], placed: tuple[Placed, ...], given: Names) ->
 
 
 def _member(model: SystemModel, curve: Curve, number: int, placed: Placed) -> Member:
-    output, columns = curve.output, tuple(placed.inputs[name] for name in curve.symbols)
+    output, left, columns = curve.output, curve.left, tuple(placed.inputs[name] for name in curve.symbols)
     targets = tuple({name: target[name] for name in output.targets} for target in placed.targets)
-    is_column = not curve.left or curve.left.op == "name"
+    wholes: tuple[tuple[str, str], ...] = ()
+    formula, label = "0", ""
+    if not output.left:
+        targets, label = ({curve.symbols[-1]: columns[-1]},), curve.name
+    elif not left:
+        wholes = tuple(pair for target in targets for pair in target.items())
+        targets = tuple({curve.name: parts_of(column)[curve.part == "imag"]} for _, column in wholes)
+    elif left.op == "name":  # of a pair of columns, its own comes last
+        targets = tuple({n: target[n] for n in sorted(target, key=left.value.__eq__)} for target in targets)
+        label = targets[0][left.value] if curve.part else ""
+    else:
+        formula, label = f"{node_text(left)} = 0", targets[0].get(curve.name, curve.name)
+    parameters, responses = model.parameters, placed.responses
     binding = Binding(
-        "0" if is_column else f"{node_text(curve.left)} = 0",  # type: ignore[arg-type]
-        model.entry,
-        curve.symbols,
-        columns,
-        model.parameters,
-        targets if output.left else ({curve.symbols[-1]: columns[-1]},),
-        placed.notes,
-        label="" if is_column and output.left and not curve.part else _label(curve, targets),
-        responses=placed.responses,
+        formula, model.entry, curve.symbols, columns, parameters, targets, placed.notes, label, responses
     )
     slots = tuple(model.slots[name] for name in model.inputs_of(curve))
-    return Member(curve.name, output.name, number, binding, slots, "" if curve.left else curve.part)
-
-
-def _label(curve: Curve, targets: Sequence[Mapping[str, str]]) -> str:
-    """In the table's own words."""
-    if curve.part and not curve.left and len(targets) == 1:
-        return f"{curve.part[:2]}({quote(targets[0][curve.output.name])})"
-    return targets[0].get(curve.name, curve.name)
+    return Member(curve.name, output.name, number, binding, slots, wholes)
 
 
 def _check_names(system: System, parameters: Names, given: Names) -> None:

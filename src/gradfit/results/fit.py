@@ -40,6 +40,10 @@ class Fit:
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A Fit cannot be changed. Fit again for another result.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The parts hold graphs, which are quicker made again than sent."""
+        return {name: value for name, value in vars(self).items() if name not in ("_outputs", "_parts")}
+
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
 

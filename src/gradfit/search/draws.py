@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from gradfit.formula.graph import Node, evaluate_all, walk
 from gradfit.search.frequencies import most_cycles, strongest_cycles
 from gradfit.search.sites import Site, drawing_order
 from gradfit.solvers.problem import Problem
+from gradfit.solvers.series import curve_numbers
 
 # Each candidate looks at the data through five rows. A term is measured between the first two.
 FOCUS, OTHER, NEXT, FIRST, LAST = range(5)
 
 
 class Sampler:
-    """A source of candidates. `rows` are sorted by their first column, and stand for `rows_in_all`."""
+    """A source of candidates. `rows` are sorted by their curve and first column, and stand for `rows_in_all`."""
 
     def __init__(self, problem: Problem, rows: Rows, rows_in_all: int, cycle_limit: float) -> None:
         self.parameters, self.rows, self.limits = problem.parameters, rows, problem.limits
@@ -25,14 +27,19 @@ class Sampler:
         self.rows_in_all, self.cycle_limit = rows_in_all, cycle_limit
         self.random = np.random.default_rng(0)
         self.columns = {name: k for k, name in enumerate(problem.model.columns)}
-        self.attend(rows.y - np.median(rows.y))
+        self.model = problem.model
+        self.curves = curve_numbers(rows) if self.model.is_stacked else np.zeros(rows.count, int)
+        self.firsts, self.ends = (self.curves.searchsorted(self.curves, side) for side in ("left", "right"))
+        parts = np.split(rows.y, np.unique(self.firsts)[1:])
+        self.features = np.concatenate([y - np.median(y) for y in parts])
+        self.attend(self.features)
 
     def attend(self, residuals: np.ndarray) -> None:
         """Aim the next draws at what the best curve so far leaves unexplained."""
         self.signal = np.nan_to_num(residuals * self.rows.weights, posinf=0.0, neginf=0.0)
         self.signal /= np.abs(self.signal).max() or 1.0
         window = np.ones(1 + 2 * (self.rows.count // 100))
-        self.interest = np.cumsum(np.convolve(self.signal, window, "same") ** 2 + 1e-30)
+        self.interest = np.convolve(self.signal, window, "same") ** 2 + 1e-30
         self.cycles: dict[Any, tuple[np.ndarray, float]] = {}
 
     def draw(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
@@ -74,7 +81,7 @@ class Sampler:
 
     def _choose_rows(self, name: str, sites: Sequence[Site]) -> None:
         """A width is measured from the row at which its position was drawn."""
-        rows, count, last = self.rows.count, self.count, self.rows.count - 1
+        count, own = self.count, self._rows_with(name)
         near = 0
         for site in sites:
             for node in (site.partner, *[link[2] for link in site.links]):
@@ -82,19 +89,32 @@ class Sampler:
         focus = next((focus for bit, focus in self.foci.items() if bit & near), None)
         self.is_tied = focus is not None
         if focus is None:
-            anywhere = self.random.integers(rows, size=count)
-            if sites[0].kind == "position":
-                telling = self.interest.searchsorted(self.random.random(count) * self.interest[-1])
-                focus = self.foci[self.parameters.expression.graph.name(name).uses] = self._either(
+            anywhere = own[self.random.integers(len(own), size=count)]
+            if sites[0].kind in ("position", "crossing"):
+                interest = self.interest[own].cumsum()
+                telling = own[interest.searchsorted(self.random.random(count) * interest[-1])]
+                focus = self.foci[self.parameters.hints.graph.name(name).uses] = self._either(
                     telling, anywhere
                 )
             else:
-                focus = self._either(0, last, anywhere)
-        distance = self._either(self._log_uniform(1, rows), 1 + last * self.random.random(count) ** 1.5)
-        distance = distance.astype(int) * np.where(self.random.random(count) * last < focus, -1, 1)
-        other = (focus + distance).clip(0, last)
-        anchors = np.array([focus, other, np.minimum(focus + 1, last), 0 * focus, 0 * focus + last])
+                focus = self._either(self.firsts[anywhere], self.ends[anywhere] - 1, anywhere)
+        first, last = self.firsts[focus], self.ends[focus] - 1
+        near_by = self._log_uniform(1, (last - first).max() + 1)
+        distance = self._either(near_by, 1 + (last - first) * self.random.random(count) ** 1.5).astype(int)
+        distance *= np.where(self.random.random(count) * (last - first) < focus - first, -1, 1)
+        anchors = np.array(
+            [focus, (focus + distance).clip(first, last), np.minimum(focus + 1, last), first, last]
+        )
         self.anchored = np.asarray(self.rows.columns)[:, anchors]
+
+    def _rows_with(self, name: str) -> np.ndarray:
+        """Those of the curves that the parameter changes."""
+        own = (
+            np.flatnonzero(np.isin(self.curves, self.model.curves_with(name)))
+            if self.model.is_stacked
+            else ()
+        )
+        return np.asarray(own) if len(own) else np.arange(self.rows.count)
 
     def _from_site(self, name: str, site: Site) -> np.ndarray:
         nodes = [node for node in (site.partner, *[link[2] for link in site.links]) if node]
@@ -104,6 +124,11 @@ class Sampler:
             return _invert(site, values, self.anchored[self.rows.inputs, OTHER], OTHER, True)
         if site.kind == "position":
             return self._position(site, values, partner)
+        if site.kind == "crossing":
+            assert partner is not None
+            at_row, at_next = (_invert(site, values, partner[k], k, True) for k in (FOCUS, NEXT))
+            among = at_row + self._uniform(0, 1) * (at_next - at_row)
+            return self._either(among, self._from_site(name, replace(site, kind="balance")))
         if site.kind == "balance":
             assert partner is not None
             size = (
@@ -122,7 +147,8 @@ class Sampler:
         if site.kind == "angle":
             turn = self._turns(name, site) / np.abs(unit[LAST] - unit[FIRST])
             return self._signed(
-                _invert(site, values, turn * unit[OTHER], OTHER), 0.85 if self.rows.inputs == 1 else 0.6
+                _invert(site, values, turn * unit[OTHER], OTHER),
+                0.85 if self.rows.inputs == 1 + self.model.is_stacked else 0.6,
             )
         spread = size * unit[OTHER] / np.abs(unit[OTHER] - unit[FOCUS])
         return self._signed(_invert(site, values, self._either(spread, size * np.sign(spread)), OTHER), 0.7)
@@ -156,16 +182,17 @@ class Sampler:
     def _turns(self, name: str, site: Site) -> np.ndarray:
         """The angle to turn between the first row and the last: a peak of the periodogram, or any."""
         if (name, site) not in self.cycles:
-            first = {
-                **self.parameters.by_name(self.points[0]),
-                **dict(zip(self.columns, self.rows.columns)),
+            own = self._rows_with(name)[0]
+            part, count = slice(self.firsts[own], self.ends[own]), self.ends[own] - self.firsts[own]
+            first = self.parameters.by_name(self.points[0]) | {
+                symbol: column[part] for symbol, column in zip(self.columns, self.rows.columns)
             }
             nodes = walk(*[link[2] for link in site.links if link[2]])
-            clock = _forward(site, evaluate_all(nodes, first.__getitem__), (self.rows.count,))
+            clock = _forward(site, evaluate_all(nodes, first.__getitem__), (count,))
             if np.isfinite(clock).all() and np.ptp(clock) > 0:
-                most = min(most_cycles(clock, self.rows_in_all), self.cycle_limit)
+                most = min(most_cycles(clock, self.rows_in_all * count // self.rows.count), self.cycle_limit)
                 ends = abs(clock[-1] - clock[0]) / np.ptp(clock)
-                self.cycles[name, site] = ends * strongest_cycles(clock, self.signal, most), ends * most
+                self.cycles[name, site] = ends * strongest_cycles(clock, self.signal[part], most), ends * most
             else:
                 self.cycles[name, site] = np.ones(1), self.rows.count / 2
         peaks, most = self.cycles[name, site]

@@ -14,6 +14,7 @@ from gradfit.search.remedies import (
     despite_outliers,
     on_both_sides,
     without_cancelling,
+    without_negatives,
     without_reversal,
 )
 from gradfit.search.rounds import FEW_ROWS, Finalist, Search, plain_start
@@ -67,9 +68,10 @@ class Finder:
             best = despite_outliers(problem, rows, best, starts, 2)
         best = despite_heavy_rows(problem, rows, best, self._find_again) if is_patient else best
         best = self._with_closer_looks(best)
-        best = without_cancelling(problem, best, self._find_again) if is_patient else best
-        best = without_reversal(problem, best, self._find_again) if is_patient else best
-        best = on_both_sides(problem, best, self._find_again) if is_patient else best
+        for remedy in (
+            (without_cancelling, without_reversal, on_both_sides, without_negatives) if is_patient else ()
+        ):
+            best = remedy(problem, best, self._find_again)
         for entry in best.history if self.watcher and best is not self.watched else ():
             self.watcher(entry)  # type: ignore[misc]
         best.is_confirmed = self.search.arrivals >= _CONFIRMING

@@ -108,8 +108,8 @@ def is_odd(problem: Problem, point: np.ndarray) -> Any:
     odd = _is_upside_down(problem, values)
     for name in (*roles.scales, *roles.linear) if roles.phases else roles.scales:
         odd = odd | _has_wrong_sign(name, values, start)
-    for pair in roles.twins:
-        odd = odd | _is_out_of_order(parameters, pair, values, start)
+    for a, b in roles.ordering.values():
+        odd = odd | _is_out_of_order(a, b, values, start)
     for name in roles.phases:
         odd = odd | (abs(values[name] - start.get(name, 0.0)) > period_of(parameters, values, name) / 2)
     return odd
@@ -119,13 +119,7 @@ def _has_wrong_sign(name: str, values: Values, start: Values) -> Any:
     return (values[name] < 0) != (start.get(name, 1.0) < 0)
 
 
-def _is_out_of_order(
-    parameters: Parameters, pair: tuple[tuple[str, ...], ...], values: Values, start: Values
-) -> Any:
-    """Components are ordered by position if they have one, else by their first scale."""
-    roles = parameters.roles
-    matched = [names for names in zip(*pair) if names[0] not in roles.phases] or list(zip(*pair))
-    a, b = min(matched, key=lambda names: (names[0] not in roles.positions, names[0] not in roles.scales))
+def _is_out_of_order(a: str, b: str, values: Values, start: Values) -> Any:
     descending = start[a] > start[b] if a in start and b in start else False
     return (values[a] != values[b]) & ((values[a] > values[b]) != descending)
 
@@ -160,7 +154,7 @@ class StandardForm:
             self.slack += 4 * blur * np.sqrt(size) * (np.sqrt(self.losses) + blur * np.sqrt(size))
 
     def standardise(self) -> np.ndarray:
-        parameters, roles, values, start = self.parameters, self.parameters.roles, self.values, self.start
+        roles, values, start = self.parameters.roles, self.values, self.start
         for name in roles.scales:
             self._flip(name)
         if upright := self.problem.model.entry.upright:
@@ -168,7 +162,7 @@ class StandardForm:
         for _ in roles.twins:
             swaps = [
                 self.attempt(
-                    _is_out_of_order(parameters, pair, values, start),
+                    _is_out_of_order(*roles.ordering[pair], values, start),
                     self.swapped(*pair),
                     self._is_as_plausible,
                 )
@@ -211,7 +205,7 @@ class StandardForm:
         return {name: self.values[twin] for name, twin in zip(one + other, other + one)}
 
     def _flip(self, name: str) -> None:
-        """Alone, or with a phase, a position or another scale that has the wrong sign."""
+        """Alone, or with a phase, a position or another scale that has the wrong sign, or with half a turn."""
         roles = self.parameters.roles
         partners = [other for other in roles.nonlinear if other != name]
         for group in itertools.chain([()], zip(partners), itertools.combinations(partners[:6], 2)):
@@ -221,6 +215,11 @@ class StandardForm:
             for scale in set(group).intersection(roles.scales):
                 wrong &= _has_wrong_sign(scale, self.values, self.start)
             self.attempt(wrong, self.negated([name, *group]))
+        for phase in roles.phases:
+            turned = self.values[phase] + period_of(self.parameters, self.values, phase) / 2
+            self.attempt(
+                _has_wrong_sign(name, self.values, self.start), {name: -self.values[name], phase: turned}
+            )
 
     def unwind(self, name: str, allows: Callable[..., Any] | None = None) -> None:
         """Whole turns towards zero, or towards the start."""

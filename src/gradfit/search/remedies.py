@@ -83,6 +83,20 @@ def without_cancelling(problem: Problem, best: Estimate, find: Find) -> Estimate
     return best if is_real or not other.rss - best.rss < _REAL_DIP * best.variation else other
 
 
+def without_negatives(problem: Problem, best: Estimate, find: Find) -> Estimate:
+    """An equal fit may have resistances that are negative and make up for each other, or a doublet turned round."""
+    if not (wanted := set(problem.model.likely_positive) - {*problem.start, *problem.ranges}):
+        return best
+    parameters, best = problem.parameters, standardise(problem, best)
+    places = [parameters.places[name] for name in parameters.roles.signed if name in wanted]
+    if not (best.point[places] < 0).any():
+        return best
+    bounds = problem.limits
+    bounds[0, places] = 0.0
+    other = problem.descend(find(problem.but(bounds=bounds)).point)
+    return best if best.is_better(other, 1e-6) else other
+
+
 def without_reversal(problem: Problem, best: Estimate, find: Find) -> Estimate:
     """Growth may fit a curve better that is turned both ways, but then its capacity, rate and lag mean nothing."""
     rises = problem.model.entry.rises

@@ -57,7 +57,11 @@ class Search:
             np.sum(((y - np.average(y, weights=(weights / weights.max()) ** 2)) * weights) ** 2)
         )
         self.floor = 1e-24 * float(np.sum((y * weights) ** 2))
-        self.step = grid_step(self.rows.columns[0]) if roles.angles and self.rows.inputs == 1 else 0.0
+        self.step = (
+            grid_step(self.rows.columns[0])
+            if roles.angles and self.rows.inputs == 1 + problem.model.is_stacked
+            else 0.0
+        )
 
     def run(self, patience: int, known: np.ndarray | None = None) -> list[Finalist]:
         """The best distinct minima. Draws begin at the values that the start holds; `known` is a point worth keeping.
@@ -99,7 +103,7 @@ class Search:
                 ):  # never do worse than SciPy
                     self._try(plain_start(self.problem)[None], 1)
                 return self.finalists
-            self.sampler.attend(self.rows.y - np.median(self.rows.y))
+            self.sampler.attend(self.sampler.features)
             if rest and rest not in parts:  # what belongs to no one component, such as a doublet's spacing
                 parts.append(rest)
 

@@ -25,7 +25,7 @@ class Site:
     That is the part of it that is known by then, and None for a term that is left out.
     """
 
-    kind: str  # position, balance, argument, angle, exponent or top
+    kind: str  # position, crossing, balance, argument, angle, exponent or top
     links: tuple[tuple[str, int, Node | None], ...]
     partner: Node | None  # the term that it meets, or the base of its power
     cancels: float  # the multiple of the partner at which the two cancel
@@ -114,6 +114,8 @@ def _site(roles: Roles, path: Path, hidden: int) -> Site | None:
             return None
         if not by_row and partner.uses & roles.by_row:
             return site("position", 1, partner)
+        if by_row and top.op == "sub" and not partner.uses & ~roles.by_row and _has_steep_zero(roles, top):
+            return site("crossing", 1, partner)
         return site("balance", 2 if by_row else 6, partner)
     if top.op == "pow":
         base = top.args[0]
@@ -121,6 +123,18 @@ def _site(roles: Roles, path: Path, hidden: int) -> Site | None:
     if top.op in PERIODIC:
         return site("angle", 1 if by_row else 2)
     return site("argument", 2 if by_row else 4 if top.uses & roles.by_row else 7)
+
+
+def _has_steep_zero(roles: Roles, difference: Node) -> bool:
+    """Whether a parameter may blow it up, as Q does in Q*(f/f0 - 1), so that only rows near its zero matter."""
+    reached = [difference]
+    for node in reached:
+        for user, place in roles.users[node]:
+            if user.op in ("mul", "div") and roles.among(user.args[1 - place].uses & ~difference.uses):
+                return True
+            if user.op in ("mul", "div", "neg", "pow") and len(reached) < _MOST_PATHS:
+                reached.append(user)
+    return False
 
 
 def _is_singular(user: Node, place: int) -> bool:

@@ -52,6 +52,9 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
             is_structured(residuals, estimate.rank)
             or _lack_of_fit(x, residuals, estimate.rank) > _BINNED_LIMIT
         )
+    if problem.model.is_stacked and source.inputs == 2:
+        order = order_along(source.x[0])
+        return is_structured(residuals[order[source.x[1][order].argsort(kind="stable")]], estimate.rank)
     centred = [column - column.mean() for column in source.x[:4]]
     keys = [*source.x[:8], predicted, *[a * b for a, b in itertools.combinations(centred, 2)]]
     return any(is_structured(residuals[order_along(key)], estimate.rank, 0.6) for key in keys)

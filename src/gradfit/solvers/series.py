@@ -6,6 +6,8 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.engine.sweep import Summary
+from gradfit.models.program import Program
 from gradfit.solvers.problem import Problem
 
 
@@ -24,15 +26,21 @@ def curve_numbers(rows: Rows) -> np.ndarray:
     return rows.x[-1].astype(int)
 
 
-@np.errstate(all="ignore")
 def tally(problem: Problem, estimate: Estimate, curves: int) -> Tally:
-    rows, noise = problem.some_rows(problem.source.count), problem.noise
-    table = problem.evaluator.on_rows(rows, estimate.point, estimate.size)
-    factors, numbers = noise.standardised(rows.weights, table[0]), curve_numbers(rows)
-    residuals = noise.tamed((rows.y - table[0]) * factors, estimate)
-    basis = estimate.covariance_factor[estimate.dependent == 0] @ table[1:]
-    leverages = np.einsum("ij,ij->j", basis, basis) * factors**2
+    """From a sweep of each curve's rows, which lie one after another."""
+    rows, noise, program = problem.some_rows(problem.source.count), problem.noise, problem.evaluator
+    edges = rows.x[-1].searchsorted(np.arange(curves + 1))
+    assert isinstance(program, Program)
+    found = Summary(
+        program.sweep_between(
+            edges, rows, estimate.point, estimate.size, (noise.code, estimate.robust_scale, 1, 0.0)
+        )
+    )
+    factor = estimate.covariance_factor
+    if estimate.rank < estimate.size:
+        factor = factor[estimate.dependent == 0]
+    parts = (found.triangle[..., :-1] @ factor.T).reshape(curves, -1)
+    leverages, residuals, counts = np.vecdot(parts, parts), found.triangle[..., -1], edges[1:] - edges[:-1]
     # A robust loss, priors or other curves change the covariance, but hardly the rows' shares.
-    leverages *= len(basis) / (leverages.sum() or 1.0)
-    counts, squares, used = (np.bincount(numbers, terms, curves) for terms in (None, residuals**2, leverages))
-    return Tally(counts, squares, (counts - used).clip(0))
+    freedom = np.fmax(counts - leverages * (len(factor) / (leverages.sum() or 1.0)), 0.0)
+    return Tally(counts, found.clipped if noise.is_robust else np.vecdot(residuals, residuals), freedom)

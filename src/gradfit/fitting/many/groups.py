@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.beside import WithArrays
 from gradfit.data.binding import Names
 from gradfit.data.clock import SHIFT
 from gradfit.data.curves import number_groups
-from gradfit.data.inputs import WithArrays
 from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
