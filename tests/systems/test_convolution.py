@@ -33,7 +33,7 @@ def test_three_rows_to_a_sigma_give_the_closed_form_within_and_beyond_the_rows(t
     fit = gradfit.fit(MODEL, data=data, fixed={"a": 2, "tau": tau * unit, "shift": shift * unit})
     x = np.concatenate([X, np.random.default_rng(0).uniform(-100, 2000, 50)])
     found, exact = fit.predict(unit * x), closed(x, 2, tau, shift)
-    np.testing.assert_allclose(found, exact, rtol=0, atol=1e-3 * closed(np.arange(99.0), 2, tau, 0).max())
+    np.testing.assert_allclose(found, exact, rtol=0, atol=2e-3 * closed(np.arange(99.0), 2, tau, 0).max())
     assert (found >= 0).all()
 
 

@@ -83,6 +83,7 @@ def test_ties_keep_the_areas_and_their_errors(tie):
         ("gaussian + under; under = m*x + c", "height center sigma m c"),
         ("line + b*x^2", "w1 b1 b"),
         ("(gaussian + line)*exp(-x/9)", "height center sigma w b"),
+        ("(gaussian[1] + q*x^2 + poly1)*exp(-x/9)", "height center sigma q a0 a1"),
         ("gaussian[1]*x + c", "height center sigma c"),
         ("y = peak + c; peak = gaussian", "c height center sigma"),
         ("a*exp(-decay*x) + constant", "a decay constant"),

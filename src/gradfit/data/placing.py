@@ -167,7 +167,7 @@ def _local(model: Placed) -> dict[str, object]:
         s.name: "".join(s.text[s.right_begin : s.end].split()) for s in model.system.statements if s.name
     }
     return {**model.entry.derived, **model.entry.parts, **texts} | dict.fromkeys(
-        [*model.targets[0], *model.responses, *model.system.equations.names], model
+        [*model.targets[0], *model.responses, *model.system.equations.names], object()
     )
 
 

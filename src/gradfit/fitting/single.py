@@ -80,8 +80,8 @@ def fit(
     with progress.Task("Fitting"):
         solution = None
         if is_plain and sigma_x is None:
-            held = ({"x": x, "y": y}, "x", "y") if are_arrays else (data, x, y)
-            solution = quick_table_fit(model, *held, constraints, sigma, loss, noise)
+            table, x_name, y_name = ({"x": x, "y": y}, "x", "y") if are_arrays else (data, x, y)
+            solution = quick_table_fit(model, table, x_name, y_name, constraints, sigma, loss, noise)
         if solution is None:
             by_row = {
                 "sigma": sigma,
@@ -90,8 +90,9 @@ def fit(
                 "trials": trials,
                 "censored": censored,
             }
-            options = {"loss": loss, "method": method, "callback": callback, "noise": noise, "priors": priors}
-            request = partial(Request, constraints, **options, takes_matrix=True)
+            request = partial(
+                Request, constraints, loss=loss, method=method, callback=callback, noise=noise, priors=priors
+            )
             solution = _read_and_solve(
                 request, model, x, y, data, by_row | {"sigma_x": sigma_x}, noise_text(noise)
             )
@@ -122,10 +123,11 @@ def _read_and_solve(
             **by_row, **{f"sigma_x {name}": given for name, given in sigma_x.items()}
         )
         by_row, sigma_x = dict(zip(by_row, taken)), dict(zip(sigma_x, taken[len(by_row) :]))
+    request = partial(request, sigma_x=sigma_x, takes_matrix=True)
     try:
-        return _solve(request(**by_row, sigma_x=sigma_x), model, table, x, y)
+        return _solve(request(**by_row), model, table, x, y)
     except HoldsLimits:
-        return _solve(request(**by_row | {"censored": 0.0}, sigma_x=sigma_x), model, table, x, y)
+        return _solve(request(**by_row | {"censored": 0.0}), model, table, x, y)
 
 
 def _solve(request: Request, given: Any, table: Table, x: Names, y: Names) -> Solution:

@@ -102,7 +102,8 @@ def quick_table_fit(
 ) -> Solution | None:
     if type(data) is not dict or not {type(x), type(y)} <= {str, type(None)}:
         return None
-    shape, columns = getattr(next(iter(data.values()), None), "shape", ()), []
+    shape: tuple[int, ...] = getattr(next(iter(data.values()), None), "shape", ())
+    columns = []
     for name, column in data.items():
         if (
             type(column) is not np.ndarray

@@ -77,6 +77,7 @@ class Components:
         nodes = walk(statement.right)
         sums = [statement.right, *[node.args[0] for node in nodes if node.op == "convolve"]]
         is_definition = statement.name not in (None, "y") and not self.is_column(statement.name or "")
+        inner = {arg for node in nodes if node.op == "add" for arg in node.args}
         in_constants, in_curves = set(), set()
         for term in [term for whole in sums for _, term in terms(whole)]:
             found = {node.value for node in walk(term, ends=sums[1:]) if node.op == "name"} - {
@@ -87,9 +88,10 @@ class Components:
                 in_curves |= found
             else:
                 in_constants |= found
-        for node in nodes:  # as in (gaussian + line)*exp(-x/tau)
-            if node.op == "add" and all(arg.value in named for arg in node.args):
-                yield from names_in(node)
+        for node in filter(lambda node: node not in inner, nodes):  # as in (gaussian + line)*exp(-x/tau)
+            added = [term.value for _, term in terms(node) if term.op == "name"] if node.op == "add" else []
+            if sum(name in named or name.endswith("]") for name in added) > 1:
+                yield from named.intersection(added)
         yield from (in_constants - in_curves) & named
 
     def right_side(self, statement: Formula) -> str:

@@ -5,7 +5,7 @@ Each output gives a real curve, or two if it is complex. Their rows are stacked,
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class SystemModel(Model):
         self.depends_on_data |= Setup.is_needed_by(self.system) or X_RANGE[0] in parameters
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _made, (type(self), self.text, self.symbols, self.parameters, self.entry, self.setup)
+        return system_model, (type(self), self.text, self.symbols, self.parameters, self.entry, self.setup)
 
     def _curves_of(self, output: Output) -> list[Curve]:
         symbols, name = self.symbols_in(output.value), output.name
@@ -115,7 +115,7 @@ class SystemModel(Model):
         )
         if placed[0].is_plain:
             return FormulaModel.bind(given, table, x, y, constraints, aside)
-        return table, *_bound(cls, placed, constraints.names)
+        return table, *_bound(cast(Any, cls), placed, constraints.names)
 
     def suited_to(
         self, table: Table, selection: Selection, groups: np.ndarray | None = None, rows: Rows | None = None
@@ -125,7 +125,7 @@ class SystemModel(Model):
         if X_RANGE[0] in parameters:
             text, entry = _with_range(self, x_range(self.system, table, selection))
             parameters = tuple(name for name in parameters if name not in X_RANGE)
-        return system_model(type(self), text, self.symbols, parameters, entry, setup)
+        return system_model(cast(Any, type(self)), text, self.symbols, parameters, entry, setup)
 
     # For the solver
 
@@ -224,7 +224,7 @@ _PARTS = ("real", "imag")
 
 
 @lru_cache(maxsize=128)
-def system_model(kind: type[SystemModel], *fields: Any) -> SystemModel:
+def system_model(kind: Any, *fields: Any) -> SystemModel:
     """One for each, so that its evaluators are made once."""
     return kind(*fields)
 
@@ -246,7 +246,7 @@ def _shared_slots(curves: Iterable[Names]) -> dict[str, int]:
 
 
 @lru_cache(maxsize=128)
-def _bound(kind: type[SystemModel], placed: tuple[Placed, ...], given: Names) -> tuple[SystemModel, Binding]:
+def _bound(kind: Any, placed: tuple[Placed, ...], given: Names) -> tuple[SystemModel, Binding]:
     placed = apart(placed) if len(placed) > 1 else placed
     text, entry = joined(placed) if len(placed) > 1 else (placed[0].text, placed[0].entry)
     symbols, system = tuple(dict.fromkeys(name for own in placed for name in own.inputs)), System(text)
@@ -304,7 +304,7 @@ def _check_names(system: System, parameters: Names, given: Names) -> None:
         raise InputError(f"A statement defines {name}, so it is not a parameter. Leave out one of the two.")
     check_parameters(parameters, given)
     fitted = set(own_names(*[output.value for output in system.outputs]))
-    for statement in system.statements:
+    for statement in [own for own in system.statements if own.name in system.definitions]:
         for name in [name for name in statement.names if name in parameters and name not in fitted]:
             raise InputError(
                 f"{name}, in the definition of {statement.left_text}, is not a column, and no output depends on it. "

@@ -10,6 +10,7 @@ from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd, standardise
 from gradfit.search.remedies import (
+    by_way_of_algebra,
     despite_heavy_rows,
     despite_outliers,
     on_both_sides,
@@ -69,7 +70,9 @@ class Finder:
         best = despite_heavy_rows(problem, rows, best, self._find_again) if is_patient else best
         best = self._with_closer_looks(best)
         for remedy in (
-            (without_cancelling, without_reversal, on_both_sides, without_negatives) if is_patient else ()
+            (without_cancelling, without_reversal, on_both_sides, without_negatives, by_way_of_algebra)
+            if is_patient
+            else ()
         ):
             best = remedy(problem, best, self._find_again)
         for entry in best.history if self.watcher and best is not self.watched else ():

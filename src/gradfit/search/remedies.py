@@ -97,6 +97,19 @@ def without_negatives(problem: Problem, best: Estimate, find: Find) -> Estimate:
     return best if best.is_better(other, 1e-6) else other
 
 
+def by_way_of_algebra(problem: Problem, best: Estimate, find: Find) -> Estimate:
+    """A shape's equation nearly holds in the rows. How nearly is often linear in its parameters, unlike the distance."""
+    if not (problem.model.has_shape and is_poor(problem, best)):
+        return best
+    own, rows = problem.parameters, problem.some_rows(1_000)
+    linear = linear_parameters(own.hints, own.free)
+    evaluator = TapeEvaluator(problem.model, Parameters(own.names, own.fixed, linear, own.hints, own.columns))
+    algebra = Problem(evaluator, rows.with_targets(0 * rows.y, rows.weights), SQUARES, problem.constraints)
+    values = evaluator.parameters.by_name(find(algebra).point)
+    other = approach(problem, problem.point([values[name] for name in own.free]))
+    return other if other.is_better(best) else best
+
+
 def without_reversal(problem: Problem, best: Estimate, find: Find) -> Estimate:
     """Growth may fit a curve better that is turned both ways, but then its capacity, rate and lag mean nothing."""
     rises = problem.model.entry.rises

@@ -113,7 +113,12 @@ def _site(roles: Roles, path: Path, hidden: int) -> Site | None:
         if partner is None or (partner.op == "number" and partner.value == 0 and top.op in ("add", "sub")):
             return None
         if not by_row and partner.uses & roles.by_row:
-            return site("position", 1, partner)
+            # In x - (centre + spacing), the spacing means nothing until the centre is drawn.
+            sums = [(node, link) for (node, _), link in zip(below, links) if node.op in ("add", "sub")]
+            must_wait = any(
+                link[2] is not node.args[1 - link[1]] for node, link in sums if not node.uses & roles.by_row
+            )
+            return site("position", 4 if must_wait else 1, partner)
         if by_row and top.op == "sub" and not partner.uses & ~roles.by_row and _has_steep_zero(roles, top):
             return site("crossing", 1, partner)
         return site("balance", 2 if by_row else 6, partner)
