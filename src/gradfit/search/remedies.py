@@ -9,6 +9,9 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.formula.structure import linear_parameters
+from gradfit.models.formula import TapeEvaluator
+from gradfit.models.parameters import Parameters
 from gradfit.noise import SQUARES, Cauchy
 from gradfit.search.approach import approach, feasible
 from gradfit.search.forms import standardise
@@ -98,7 +101,7 @@ def without_negatives(problem: Problem, best: Estimate, find: Find) -> Estimate:
 
 
 def by_way_of_algebra(problem: Problem, best: Estimate, find: Find) -> Estimate:
-    """A shape's equation nearly holds in the rows. How nearly is often linear in its parameters, unlike the distance."""
+    """A shape's equation nearly holds in the rows. Unlike the distance, its gap is often linear in the parameters."""
     if not (problem.model.has_shape and is_poor(problem, best)):
         return best
     own, rows = problem.parameters, problem.some_rows(1_000)
