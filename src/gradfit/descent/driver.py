@@ -13,7 +13,7 @@ from gradfit.descent.tuning import run_tuned
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import DIVERGED
 from gradfit.errors import InputError
-from gradfit.search.finder import Finder
+from gradfit.search.state_finder import finder_for
 from gradfit.solvers.problem import Problem, Watcher
 
 _MOST_CELLS = 500_000_000  # 4 GB of float64
@@ -61,7 +61,7 @@ def first_point(problem: Problem, seed: int) -> np.ndarray:
     drawn = dict(zip(parameters.names, np.random.default_rng(seed).random(len(parameters.names))))
     point = problem.point([drawn[name] for name in parameters.free])
     if not parameters.is_linear or (problem.noise.power and problem.loss_at(point) == math.inf):
-        origin = Finder(problem).origin()
+        origin = finder_for(problem).origin()
         point = point if origin is None else origin
     point[[parameters.places[name] for name in start]] = list(start.values())
     return point

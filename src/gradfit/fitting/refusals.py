@@ -28,6 +28,8 @@ def undefined_everywhere(problem: Problem, point: np.ndarray) -> InputError:
         if np.isfinite(table).all():
             return InputError("The squared residuals overflow. Divide y by a power of ten.")
         wrong = ~np.isfinite(table).all(axis=0)
+    if trouble := problem.model.trouble(problem.evaluator, rows, point):
+        return InputError(f"No start tried gave a value in every row. {trouble}, or give another start.")
     if not problem.evaluator.is_compiled or parameters.hints is not parameters.expression:
         place, kind = (
             rows.place(int(wrong.argmax())),

@@ -5,7 +5,8 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.errors import Note
 from gradfit.noise.binomial import Binomial
-from gradfit.search.finder import PATIENCE, Finder
+from gradfit.search.finder import PATIENCE
+from gradfit.search.state_finder import finder_for
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import WHOLE_ROWS
 
@@ -49,7 +50,7 @@ def _eased_point(problem: Problem) -> np.ndarray:
     """Outcomes that are moved a little towards a half have a finite best curve."""
     rows = problem.some_rows(WHOLE_ROWS)
     eased = rows.with_targets(problem.noise.eased(rows.y, rows.y, _EASING), rows.weights)
-    return Finder(problem.but(source=eased), None, PATIENCE).find().point.copy()
+    return finder_for(problem.but(source=eased), None, PATIENCE).find().point.copy()
 
 
 def _rank(slopes: np.ndarray) -> int:

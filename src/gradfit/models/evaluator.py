@@ -40,6 +40,7 @@ class Evaluator:
     is_compiled = False  # whether the engine's own loops can run it
     moves_x = False  # whether its sweeps allow for noise in x
     precision = EPSILON  # of the derivatives
+    most_sweeps = 1_000_000  # between looks for Ctrl-C, where the cost of one may be far above the usual
     inner_size = 0  # parameters that each sweep fits itself, and that so use up rows
 
     def __init__(self, model: Any, parameters: Parameters) -> None:

@@ -150,6 +150,20 @@ class Signals(Routine):
         )
 
 
+def trouble_of(callee: Callee) -> str:
+    """Why an integration ended early, with {time} for the name of the time."""
+    from gradfit.engine.ode.stepper import BLOWN_UP, CHATTERING, OUT_OF_STEPS
+
+    if not (stepper := getattr(callee.arrays, "stepper", None)):
+        return ""
+    moment = f"{{time}} = {stepper.origin + stepper.arrays.begins[stepper.steps]:g}"
+    return {
+        BLOWN_UP: f"The states blow up, or their rates have no value, near {moment}. Check the equations",
+        OUT_OF_STEPS: f"The states need over {stepper.most_attempts:,} steps to pass {moment}. Fit a shorter time",
+        CHATTERING: f"A comparison in the rates flips back and forth at {moment}. Smooth it, as with tanh",
+    }.get(stepper.ending, "")
+
+
 def _no_slope() -> InputError:
     return InputError(
         "The time of a differential equation must be exact, so leave sigma_x out, and any shape."

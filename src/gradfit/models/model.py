@@ -76,6 +76,10 @@ class Model:
         """With only what it took for one of those curves."""
         return self
 
+    def trouble(self, evaluator: Evaluator, rows: Rows, point: np.ndarray) -> str:
+        """Why it has no value in some rows at that point, if it can say more than the row."""
+        return ""
+
     @cached_property
     def formula(self) -> Formula:
         """One graph for the model's life, whatever the parser's cache drops."""

@@ -139,6 +139,10 @@ class Program:
         self._idle.append(job)
         return out
 
+    def callees(self) -> list[Any]:
+        """The routines of its idle jobs, as their last run left them."""
+        return [callee for job in self._idle for callee in job.arrays.at_work]
+
     def _job(self) -> Job:
         try:
             return self._idle.pop()

@@ -24,10 +24,11 @@ from gradfit.formula.system import System
 from gradfit.formula.tokens import quote
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.formula import TapeEvaluator
-from gradfit.models.integration import FULL, Accuracy, Integration, Signals
+from gradfit.models.integration import FULL, Accuracy, Integration, Signals, trouble_of
 from gradfit.models.lowering import Lowering
 from gradfit.models.model import Model
 from gradfit.models.parameters import EXPERIMENT, Parameters
+from gradfit.models.program import Program
 from gradfit.models.readings import read_experiments
 from gradfit.models.setup import Setup
 from gradfit.models.system import SystemModel, system_model
@@ -110,6 +111,18 @@ class StateModel(SystemModel):
         hints = math.prod(map(graph.name, self._scales()), start=graph.name(self.symbols[0])).apply("log")
         return StateEvaluator(self, StateParameters(self, fixed, linear, expression, hints), FULL)
 
+    def column_sizes(self, number: int) -> dict[str, float]:
+        """The largest value of each column in that experiment."""
+        sizes = np.abs(self.experiments.one(number).events[:, 1:]).max(axis=0).tolist()
+        pairs = zip(self.dynamics.signals, sizes)
+        return {signal.column: size for signal, size in pairs if signal.column and signal.kind not in ("slope", "knot")}
+
+    def trouble(self, evaluator: Evaluator, rows: Rows, point: np.ndarray) -> str:
+        assert isinstance(evaluator, StateEvaluator)
+        program = Program(evaluator.tape)
+        program.evaluate(rows.x, point)
+        return next(filter(None, map(trouble_of, program.callees())), "").format(time=self.symbols[0])
+
     def _scales(self) -> list[str]:
         """Rates and the like, as against initial values, lags, levels and phases."""
         system = self.system
@@ -190,6 +203,8 @@ class StateParameters(Parameters):
 
 class StateEvaluator(TapeEvaluator):
     """The tape of a model with states, whose derivatives are as precise as the integration."""
+
+    most_sweeps = 12
 
     def __init__(self, model: StateModel, parameters: Parameters, accuracy: Accuracy) -> None:
         super().__init__(model, parameters)

@@ -5,7 +5,7 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import DIVERGED
 from gradfit.search.approach import approach, feasible
-from gradfit.search.finder import Finder
+from gradfit.search.state_finder import finder_for
 from gradfit.search.forms import standardise, tie_margin
 from gradfit.search.frequencies import may_be_aliased
 from gradfit.search.plausibility import (
@@ -169,7 +169,7 @@ class Borrower:
         self.searched[chosen] = True
 
     def _search_one(self, problem: Problem, borrowed: Estimate) -> Estimate:
-        finder = Finder(problem, patience=self.patience)
+        finder = finder_for(problem, patience=self.patience)
         found = finder.find()
         if not is_weak(found):
             self.rivals += found.equivalents or finder.rivals[:2]

@@ -164,7 +164,7 @@ class Search:
 
         before = self._best_loss()
         found = [Finalist(*entry) for entry in zip(losses.tolist(), ends, origins) if np.isfinite(entry[0])]
-        self.finalists = _distinct(self.finalists + found, self.floor)
+        self.finalists = distinct(self.finalists + found, self.floor)
         if self._improved(before):
             self.arrivals = 0
         if fresh:
@@ -182,12 +182,12 @@ class Search:
         return alias if self.finalists or not alias.all() else ~alias
 
 
-def _distinct(finalists: list[Finalist], floor: float) -> list[Finalist]:
+def distinct(finalists: list[Finalist], floor: float, same: float = 1e-4) -> list[Finalist]:
     """The best of each minimum. Of equals the earlier stays, since it set out from a plainer candidate."""
     kept: list[Finalist] = []
     for finalist in finalists:
         twin = next(
-            (k for k, old in enumerate(kept) if abs(old.loss - finalist.loss) <= 1e-4 * old.loss + floor),
+            (k for k, old in enumerate(kept) if abs(old.loss - finalist.loss) <= same * old.loss + floor),
             None,
         )
         if twin is None:
