@@ -62,5 +62,7 @@ def is_solved(fit, case):
     """As low as the minimum next to the truth. With several outputs, their noise levels are part of the fit."""
     near = gradfit.fit(case.model, data=case.data, start=case.truth, **case.options)
     outputs = [name for name in near.parts if name in case.data]
-    ratios = [np.sum(fit.parts[name].residuals ** 2) / np.sum(near.parts[name].residuals ** 2) for name in outputs]
+    ratios = [
+        np.sum(fit.parts[name].residuals ** 2) / np.sum(near.parts[name].residuals ** 2) for name in outputs
+    ]
     return np.prod(ratios) <= 1 + 1e-3 * len(outputs)

@@ -4,6 +4,7 @@ import math
 
 from gradfit.engine.losses import is_quadratic, is_robust
 from gradfit.engine.state import (
+    EPSILON,
     ERROR_SCALE,
     HEADER,
     ILL_DETERMINED,
@@ -28,6 +29,7 @@ from gradfit.engine.sweep import (
     RSS,
     SUMS,
     WEIGHT,
+    Y_SIZE,
     Y_SQUARES,
     Y_SUM,
 )
@@ -100,6 +102,8 @@ def conclude(s: Solver) -> None:
     if is_quadratic(s.job.loss):  # the triangle is from before the last step
         result[PEARSON] = sums[RSS]
     scale = _error_scale(s, rank + s.inner_size)
+    if s.accuracy > EPSILON:  # on exact data, the errors must cover those of the model's own values
+        scale = max(scale, 10.0 * s.accuracy * math.sqrt(sums[Y_SIZE] / sums[COUNT]))
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
     ill_determined = rank < size or not (sums[RSS] < _LIKE_A_CONSTANT * variation or is_robust(s.job.loss))
     for j in range(size):

@@ -153,7 +153,7 @@ def _update_metric(s: Solver) -> None:
         s.metric[j] = weight if j < s.linear else max(weight, 0.95 * s.metric[j])
         s.spare[j] = s.metric[j] * s.best[j]
         magnitude += abs(s.best[j]) * s.norms[j]
-    rounding = EPSILON * magnitude
+    rounding = s.accuracy * magnitude
     s.rounding = 8.0 * EPSILON * loss + rounding * (math.sqrt(loss) + rounding)
     if s.radius == 0.0:
         usual = math.sqrt(loss) if project else max(length(s.spare, 1, s.size), 1e-3 * math.sqrt(loss))

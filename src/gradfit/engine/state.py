@@ -49,6 +49,7 @@ class Solver(Struct):
     loss_tolerance: float  # a relative fall of the loss at which to stop short, for a search
     tolerance: float  # the relative error that may be left in a value
     precision: float  # of the derivatives
+    accuracy: float  # of the values
     budget: int
 
     point: Doubles  # where the next sweep is wanted
@@ -91,6 +92,7 @@ class Solver(Struct):
             linear=linear,
             is_scale=is_scale,
             precision=EPSILON,
+            accuracy=EPSILON,
             trial=np.zeros(summary_size(size)),
             kept=np.zeros(summary_size(size)),
             result=np.zeros(history_offset(size) + HISTORY_LENGTH * (size + 2)),

@@ -5,6 +5,7 @@ import math
 from gradfit.engine.state import Solver
 from gradfit.engine.sweep import SUMS
 from gradfit.engine.triangle import dot, length
+from gradfit.jit.elementary import INF
 from gradfit.jit.kernels import Doubles, at, clear, inline, kernel
 from gradfit.jit.lanes import WIDTH, fma, load, store
 
@@ -156,8 +157,13 @@ def fit_step_to_radius(s: Solver) -> None:
     """Shorten the full step in hand to the trust radius, by Newton's method on the damping (Moré, 1978)."""
     size = s.size
     s.damping, s.predicted_reduction, s.step_length = 0.0, s.full_reduction, step_length(s)
+    too_low, too_high = 0.0, INF
     for _ in range(30):
-        if not s.step_length > 1.2 * s.radius:
+        if s.step_length > 1.2 * s.radius:
+            too_low = s.damping
+        elif s.damping > 0.0 and s.step_length < 0.5 * s.radius and too_low < 0.5 * s.damping:
+            too_high = s.damping  # once a bound lets go, the step may shrink by far more than was meant
+        else:
             return
         q = s.spare
         for j in range(size):
@@ -170,5 +176,7 @@ def fit_step_to_radius(s: Solver) -> None:
         rise = (s.step_length / s.radius - 1.0) / length(q, 1, size) ** 2
         # A step that a bound has fixed does not respond to the damping until the bound lets go.
         s.damping += rise if 0.0 < rise < 1e3 * (s.damping + 1.0) else 10.0 * s.damping + 1e-3
+        if s.damping >= too_high:
+            s.damping = math.sqrt(max(too_low, 1e-4 * too_high) * too_high)
         s.predicted_reduction = solve_step(s, s.kept, size + 1, size, s.best, s.damping)
         s.step_length = step_length(s)

@@ -17,9 +17,9 @@ from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.borrowing import Borrower
 from gradfit.search.breaks import confirm_corner, scan_breaks
 from gradfit.search.finder import PATIENCE
-from gradfit.search import state_finder
 from gradfit.search.forms import is_odd, standardise
 from gradfit.search.shifting import by_way_of_zero, is_far_from_zero, is_hampered
+from gradfit.search.state_finder import finder_for, is_in_doubt
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import is_quick, screen
 from gradfit.solvers.problem import Problem, Watcher
@@ -43,7 +43,12 @@ def solve(problem: Problem, watcher: Watcher | None = None, patience: int = PATI
     if start.keys() >= parameters.nonlinear_set:
         point = _first_point(problem)
         estimate = approach(problem, point, watcher)
-        return problem.amend(estimate, _needs_review(problem, estimate, point), _review, point, watcher, patience)
+        if problem.model.has_states:
+            is_doubtful = (
+                is_in_doubt(problem, estimate, point) & (patience > 0) & (estimate.status != STOPPED)
+            )
+            return problem.amend(estimate, is_doubtful, _search_instead, watcher, patience)
+        return problem.amend(estimate, _needs_review(problem, estimate), _review, point, watcher, patience)
     estimate = _search(problem, watcher, patience)
     is_poor_near_start = problem.shows(is_poor, estimate, not parameters.nonlinear_set.isdisjoint(start))
     return _conclude(problem, estimate, is_poor_near_start, watcher, patience)
@@ -52,7 +57,7 @@ def solve(problem: Problem, watcher: Watcher | None = None, patience: int = PATI
 def _search(problem: Problem, watcher: Watcher | None, patience: int) -> Estimate:
     if isinstance(problem, Batch):
         return Borrower(problem, patience).find()
-    return state_finder.finder_for(problem, watcher, patience).find()
+    return finder_for(problem, watcher, patience).find()
 
 
 def _solve_linear(problem: Problem, watcher: Watcher | None) -> Estimate:
@@ -88,15 +93,11 @@ def _first_point(problem: Problem) -> np.ndarray:
     return feasible(problem, solved)
 
 
-def _needs_review(problem: Problem, estimate: Estimate, start: np.ndarray) -> Any:
+def _needs_review(problem: Problem, estimate: Estimate) -> Any:
     """Quick, so that a smooth descent to a sound minimum in standard form costs nothing more."""
     roles = problem.parameters.roles
     is_rough = estimate.rejected_steps > (0 if roles.divisors else 1)
-    return _is_in_doubt(problem, estimate, start) | is_rough | bool(roles.breaks) | is_odd(problem, estimate.point)
-
-
-def _is_in_doubt(problem: Problem, estimate: Estimate, start: np.ndarray) -> Any:
-    return state_finder.is_in_doubt(problem, estimate, start) if problem.model.has_states else estimate.is_unsound
+    return estimate.is_unsound | is_rough | bool(roles.breaks) | is_odd(problem, estimate.point)
 
 
 def _review(
@@ -106,7 +107,7 @@ def _review(
     estimate = problem.amend(
         estimate, is_rough & (problem.is_small | (estimate.status != CONVERGED)), _retry, point
     )
-    has_failed = _is_in_doubt(problem, estimate, point) | ((estimate.rejected_steps > 0) & has_pole(problem, estimate))
+    has_failed = estimate.is_unsound | ((estimate.rejected_steps > 0) & has_pole(problem, estimate))
     has_failed |= problem.shows(
         has_structure, estimate, (estimate.rejected_steps > 1) & np.logical_not(has_failed)
     )

@@ -8,6 +8,7 @@ from gradfit.errors import InputError
 from gradfit.formula.graph import Graph, Node, graft, substitute, walk
 from gradfit.formula.state_sides import INPUTS
 from gradfit.formula.states import Dose, State
+from gradfit.formula.switches import IS_STEPPING, Switches
 
 
 class Signal(NamedTuple):
@@ -63,9 +64,8 @@ class Dynamics:
         self.graph = graph = Graph()
         self.states, self.doses, self.columns = tuple(state.name for state in states), doses, tuple(columns)
         self.elapsed, self.origin = graph.name(" elapsed"), graph.name(" origin")
-        self.moving = graph.bits([*self.states, self.elapsed.value])
+        self.moving = [*self.states, self.elapsed.value]
         self.signals: list[Signal] = []
-        self.conditions: list[Node] = []
         self._time = time
 
         starts = [
@@ -84,14 +84,25 @@ class Dynamics:
         for node in context_in(beside, columns):
             in_signals(node, self._value_of, self._time_since)
         self.parameters = self._parameters([*rates, *self.jumps, *starts])
-        self.rates = self._smooth([self._from(start, rate, starts) for start, rate in zip(starts, rates)])
-        self.gaps = [condition.args[0] - condition.args[1] for condition in self.conditions]
+        rates = [self._from(start, rate, starts) for start, rate in zip(starts, rates)]
+        self.switches = Switches(rates, self.moving)
+        self.rates, self.conditions, self.gaps = (
+            self.switches.rates,
+            self.switches.conditions,
+            self.switches.gaps,
+        )
 
     @property
     def inputs(self) -> list[str]:
-        switches = [f" switch {k}" for k in range(len(self.conditions))]
         signals = [f" signal {k}" for k in range(len(self.signals))]
-        return [*self.states, self.elapsed.value, self.origin.value, *switches, *signals, *self.parameters]
+        return [
+            *self.moving,
+            self.origin.value,
+            IS_STEPPING,
+            *self.switches.names,
+            *signals,
+            *self.parameters,
+        ]
 
     @property
     def is_forced(self) -> bool:
@@ -127,36 +138,6 @@ class Dynamics:
         if self.has_events or len(set(starts)) > 1:
             return start.apply("less_equal", now).apply("where", rate, 0)
         return rate
-
-    def _smooth(self, rates: list[Node]) -> list[Node]:
-        """With switches for the comparisons and corners that the states or the time can pass."""
-        new: dict[Node, Node] = {}
-        for node in walk(*rates):
-            new[node] = node.with_args([new[a] for a in node.args]) if node.args else node
-            if new[node].op == node.op and node.args and new[node].uses & self.moving:
-                new[node] = self._switched(new[node])
-        return [new[rate] for rate in rates]
-
-    def _switched(self, node: Node) -> Node:
-        a, b, zero = node.args[0], node.args[-1], self.graph.zero
-        if node.op in ("less", "less_equal"):
-            return self._switch(node)
-        if node.op in ("min", "max"):
-            return self._switch(a.apply("less", b)).apply("where", *((a, b) if node.op == "min" else (b, a)))
-        if node.op == "abs":
-            return self._switch(a.apply("less", 0)).apply("where", -a, a)
-        if node.op == "sign":
-            return self._switch(zero.apply("less", a)) - self._switch(a.apply("less", 0))
-        is_root = node.op == "sqrt" or (node.op == "pow" and (b.uses or b.value % 1))
-        if is_root and a.uses & self.moving:  # a state that runs out may end a rounding error below zero
-            is_spent = a.apply("less", 0) * (1 - node.apply("equal", node))
-            return is_spent.apply("where", 0, node)
-        return node
-
-    def _switch(self, condition: Node) -> Node:
-        if condition not in self.conditions:
-            self.conditions.append(condition)
-        return self.graph.name(f" switch {self.conditions.index(condition)}")
 
     def columns_of(self, dose: Dose) -> list[str]:
         return [node.value for node in context_in([dose.amount], self.columns) if not node.args]

@@ -51,7 +51,9 @@ class ChartEvaluator(StateEvaluator):
             changes[u] = centre + slope * u + rising * u.apply("exp") + falling / u.apply("exp")
         held = (*whole.inputs[whole.size :], *[name for row in settings for name in row])
         expression = substitute(model.expression(accuracy), changes)
-        parameters = Parameters(whole.free, held, whole.free[: whole.linear], expression, whole.columns, graph.one)
+        parameters = Parameters(
+            whole.free, held, whole.free[: whole.linear], expression, whole.columns, graph.one
+        )
         super().__init__(model, parameters, accuracy)
 
     def new_solver(self) -> Solver:

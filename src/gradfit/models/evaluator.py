@@ -40,6 +40,7 @@ class Evaluator:
     is_compiled = False  # whether the engine's own loops can run it
     moves_x = False  # whether its sweeps allow for noise in x
     precision = EPSILON  # of the derivatives
+    accuracy = EPSILON  # of the values
     most_sweeps = 1_000_000  # between looks for Ctrl-C, where the cost of one may be far above the usual
     inner_size = 0  # parameters that each sweep fits itself, and that so use up rows
 
@@ -109,6 +110,7 @@ class Evaluator:
         is_scale = np.array([name in scales for name in parameters.free] + [0], np.int64)
         solver = Solver.of(self.new_job(), parameters.size, parameters.linear, is_scale)
         solver.precision, solver.inner_size = self.precision, self.inner_size
+        solver.accuracy = self.accuracy
         return solver
 
 

@@ -173,11 +173,7 @@ def _no_slope() -> InputError:
 @lru_cache(maxsize=256)
 def _laid_out(dynamics: Dynamics, wanted: tuple[str, ...]) -> tuple[Tape, dict[str, Any]]:
     """The tape, and the fields of a `Stepper` that say where its outputs lie."""
-    count, zero, moving = (
-        len(dynamics.states),
-        dynamics.graph.zero,
-        [*dynamics.states, dynamics.elapsed.value],
-    )
+    count, zero, moving = len(dynamics.states), dynamics.graph.zero, dynamics.moving
     functions = [*dynamics.rates, *dynamics.gaps, *dynamics.jumps]
     slopes = [differentiate(function, [*moving, *wanted]) for function in functions]
     columns = [[k for k in range(count) if row[k] is not zero] for row in slopes]

@@ -16,7 +16,7 @@ from gradfit.formula.dynamics import Dynamics, Signal, context_in, in_signals
 from gradfit.formula.graph import Node, names_in, walk
 from gradfit.formula.operations import JUMPS, KINKS, PERIODIC
 from gradfit.formula.parser import Formula
-from gradfit.formula.printing import number_text
+from gradfit.formula.printing import number_text, statement_text
 from gradfit.formula.state_sides import sides_of
 from gradfit.formula.statements import split
 from gradfit.formula.structure import linear_parameters
@@ -115,7 +115,11 @@ class StateModel(SystemModel):
         """The largest value of each column in that experiment."""
         sizes = np.abs(self.experiments.one(number).events[:, 1:]).max(axis=0).tolist()
         pairs = zip(self.dynamics.signals, sizes)
-        return {signal.column: size for signal, size in pairs if signal.column and signal.kind not in ("slope", "knot")}
+        return {
+            signal.column: size
+            for signal, size in pairs
+            if signal.column and signal.kind not in ("slope", "knot")
+        }
 
     def trouble(self, evaluator: Evaluator, rows: Rows, point: np.ndarray) -> str:
         assert isinstance(evaluator, StateEvaluator)
@@ -144,17 +148,13 @@ class StateModel(SystemModel):
         return [s for s in self.system.statements if not (s.sign == "~" and s.left is s.right and s.name)]
 
     def equation(self, left: str, values: Mapping[str, str], columns: Mapping[str, str]) -> str:
-        """With the initial values that the model left open."""
-        system, lines = self.system, [super().equation(left, values, columns)]
-        for name, parameter in system.equations.unstated.items():
+        """In the model's own names, with the initial values that it left open."""
+        lines = [statement_text(statement, values, "=") for statement in self.printed]
+        for name, parameter in self.system.equations.unstated.items():
             if parameter in values:
-                lines.append(f"{self._state_text(name, left)}({self._since(values)}) = {values[parameter]}")
+                base = name.rstrip("'")
+                lines.append(f"{quote(base)}{name[len(base) :]}({self._since(values)}) = {values[parameter]}")
         return "\n".join(lines)
-
-    def _state_text(self, name: str, left: str) -> str:
-        base = name.rstrip("'")
-        is_renamed = not self.is_stacked and self.system.outputs[0].name == base
-        return (left if is_renamed else quote(base)) + name[len(base) :]
 
     def _since(self, values: Mapping[str, str]) -> str:
         if (first := Signal("first row")) in self.dynamics.signals:
@@ -204,7 +204,7 @@ class StateParameters(Parameters):
 class StateEvaluator(TapeEvaluator):
     """The tape of a model with states, whose derivatives are as precise as the integration."""
 
-    most_sweeps = 12
+    most_sweeps, accuracy = 12, 1e-10
 
     def __init__(self, model: StateModel, parameters: Parameters, accuracy: Accuracy) -> None:
         super().__init__(model, parameters)

@@ -5,7 +5,6 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import DIVERGED
 from gradfit.search.approach import approach, feasible
-from gradfit.search.state_finder import finder_for
 from gradfit.search.forms import standardise, tie_margin
 from gradfit.search.frequencies import may_be_aliased
 from gradfit.search.plausibility import (
@@ -15,6 +14,7 @@ from gradfit.search.plausibility import (
     implausibility,
     may_have_twins,
 )
+from gradfit.search.state_finder import finder_for
 from gradfit.solvers.batch import Batch, is_weak, suspicion
 from gradfit.solvers.bulk import screen
 from gradfit.solvers.problem import Problem

@@ -14,6 +14,7 @@ import numpy as np
 from gradfit.formula.graph import Node, evaluate, names_in, walk
 from gradfit.formula.operations import JUMPS, OPERATIONS
 from gradfit.formula.state_sides import INPUTS
+from gradfit.formula.states import State
 from gradfit.formula.structure import terms
 from gradfit.formula.system import System
 
@@ -41,7 +42,11 @@ class Sizer:
     """
 
     def __init__(
-        self, system: System, names: tuple[str, ...], known: Mapping[str, float], exponents: Mapping[str, float]
+        self,
+        system: System,
+        names: tuple[str, ...],
+        known: Mapping[str, float],
+        exponents: Mapping[str, float],
     ) -> None:
         self.system, self.names, self.known, self.exponents = system, names, known, exponents
         self.nodes = walk(*roots_of(system))
@@ -61,13 +66,17 @@ class Sizer:
             for _, term in terms(state.rate):
                 self._equate(self._size(term), own, _USUAL, is_timed=True)
             is_fitted = not set(names_in(state.initial)).isdisjoint(self.names)
-            self._equate(self._size(state.initial), own, _USUAL if is_fitted or _is_drained(state) else _LOOSE)
+            self._equate(
+                self._size(state.initial), own, _USUAL if is_fitted or _is_drained(state) else _LOOSE
+            )
             if state.since:
-                self._equate(self._size(state.since), self._constant(self.known[system.equations.time]), _LOOSE)
+                self._equate(
+                    self._size(state.since), self._constant(self.known[system.equations.time]), _LOOSE
+                )
         for dose in system.doses:
             self._equate(self._size(dose.amount), self._unknown(dose.state), _USUAL)
-        for value, size in zip(system.unsolved_outputs, outputs):
-            self._equate(self._size(value), self._constant(size), _FIRM)
+        for output, size in zip(system.unsolved_outputs, outputs):
+            self._equate(self._size(output), self._constant(size), _FIRM)
         for key in self.places:
             self._equate(self._unknown(key), self._constant(1.0), _FAINT)
         matrix, weights, timed = (np.array(column) for column in zip(*self.equations))
@@ -107,7 +116,11 @@ class Sizer:
         if node.op == "number":
             return self._constant(node.value)
         if node.op == "name":
-            return self._unknown(node.value) if node.value in self.places else self._constant(self.known.get(node.value, 0))
+            return (
+                self._unknown(node.value)
+                if node.value in self.places
+                else self._constant(self.known.get(node.value, 0))
+            )
         if node.op in ("neg", "abs", *INPUTS):
             return parts[0]
         if node.op in _ALIKE:
@@ -119,7 +132,11 @@ class Sizer:
             return one
         if node.op in ("exp", "pow") and (name := node.args[-1].value) in self.logarithms:
             base = node.args[0].value if node.op == "pow" else math.e
-            return self._unknown(name) if name in self.places else self._constant(base ** min(self.known[name], 300))
+            return (
+                self._unknown(name)
+                if name in self.places
+                else self._constant(base ** min(self.known[name], 300))
+            )
         if parts[0] is None or parts[-1] is None:
             return None
         if node.op in ("mul", "div"):
@@ -142,9 +159,9 @@ def _parts(node: Node) -> list[Node]:
     return [term for _, term in terms(node)] if node.op in ("add", "sub") else list(node.args)
 
 
-def _is_drained(state: object) -> bool:
+def _is_drained(state: State) -> bool:
     """Whether every term of its rate takes away, so that it starts at its largest."""
-    return all((sign < 0) != _is_negated(term) for sign, term in terms(state.rate))  # type: ignore[attr-defined]
+    return all((sign < 0) != _is_negated(term) for sign, term in terms(state.rate))
 
 
 def _is_negated(term: Node) -> bool:

@@ -61,18 +61,24 @@ class StateSampler:
         meetings = [node.args for node in nodes if node.op in JUMPS | KINKS | {"sub"} and time in node.args]
         self.moments = {arg.value for args in meetings for arg in args}
         self.moments |= {state.since.value for state in system.states if state.since}
-        self.seen, self.signed = {}, {state.initial.value for state in system.states if state.name[-1] == "'"}
-        measured = {value.value: curves[output.name] for value, output in zip(system.unsolved_outputs, system.outputs)}
+        self.seen: dict[str, np.ndarray] = {}
+        self.signed = {state.initial.value for state in system.states if state.name[-1] == "'"}
+        measured = {
+            value.value: curves[output.name] for value, output in zip(system.unsolved_outputs, system.outputs)
+        }
         for state in system.states:
-            if len(y := measured.get(state.name, ())) and state.initial.value in free:
-                self.seen[state.initial.value] = y
+            if len(measured.get(state.name, ())) and state.initial.value in free:
+                self.seen[state.initial.value] = measured[state.name]
         if any(y.min(initial=0.0) < -0.2 * y.max(initial=0.0) for y in curves.values()):
             self.signed |= {state.initial.value for state in system.states}
             self.signed |= {term.value for state in system.states for _, term in terms(state.rate)}
 
     def draw(self, count: int, negative_share: float = 0.0) -> np.ndarray:
         """A row for each candidate, within the bounds."""
-        values, choices = np.empty((count, len(self.names))), self.random.integers(len(self.balances), size=count)
+        values, choices = (
+            np.empty((count, len(self.names))),
+            self.random.integers(len(self.balances), size=count),
+        )
         logs = np.choose(choices[:, None], [self._logarithms(balances, count) for balances in self.balances])
         for k, place in self.places:
             values[:, k] = self._values(self.names[k], logs[:, place].clip(-690, 690), negative_share)
@@ -103,10 +109,19 @@ class StateSampler:
             edges = np.append(self.times[0] - self.shortest, self.times)
             shares = random.random(count) ** (3 if is_lag else 1)
             return np.interp(shares, np.linspace(0, 1, len(edges)), edges)
-        values = np.copysign(np.exp(logs), random.random(count) - (0.5 if name in self.signed else negative_share))
-        if (y := self.seen.get(name)) is not None:
-            faint = 0.03 * np.ptp(y) * 10 ** random.uniform(-3, 0, count)  # a first value may be lost in the noise
-            near = y[0] if y[0] > 0.05 * np.ptp(y) or name in self.signed else np.maximum(faint, y[0] * (logs % 1 < 0.5))
+        values = np.copysign(
+            np.exp(logs), random.random(count) - (0.5 if name in self.signed else negative_share)
+        )
+        if name in self.seen:
+            y = self.seen[name]
+            faint = (
+                0.03 * np.ptp(y) * 10 ** random.uniform(-3, 0, count)
+            )  # a first value may be lost in the noise
+            near = (
+                y[0]
+                if y[0] > 0.05 * np.ptp(y) or name in self.signed
+                else np.maximum(faint, y[0] * (logs % 1 < 0.5))
+            )
             values = np.where(random.random(count) < 0.85, near, values)
         return values
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import CONVERGED, STOPPED
 from gradfit.search.approach import approach, feasible
@@ -11,6 +12,7 @@ from gradfit.search.finder import PATIENCE, Finder
 from gradfit.search.rounds import Finalist, plain_start
 from gradfit.search.state_rounds import StateSearch
 from gradfit.solvers.problem import Problem, Watcher
+from gradfit.solvers.series import curve_numbers
 
 _ROWS = 300  # that the search sees, for each curve
 _CLOSE, _RIVAL = 1.3, 3.0  # times the least loss
@@ -20,7 +22,9 @@ _SERIAL = 2.0  # a z-score of the residuals' serial correlation
 _UNEXPLAINED = 0.15  # of the variation of y
 
 
-def finder_for(problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE) -> "Finder | StateFinder":
+def finder_for(
+    problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE
+) -> "Finder | StateFinder":
     return (StateFinder if problem.model.has_states else Finder)(problem, watcher, patience)
 
 
@@ -40,7 +44,10 @@ class StateFinder:
         problem, finalists = self.problem, self.search.run(self.patience)
         if not finalists:
             return problem.descend(plain_start(problem))
-        least, is_whole = finalists[0].loss + self.search.floor, self.search.rows.count == problem.source.count
+        least, is_whole = (
+            finalists[0].loss + self.search.floor,
+            self.search.rows.count == problem.source.count,
+        )
         reach = _CLOSE if problem.noise.is_quadratic and is_whole else 2 * _RIVAL
         self.rivals = [other.point for other in finalists[1:] if other.loss < _RIVAL * least]
         best, winner = self._descend(finalists[0]), finalists[0]
@@ -104,5 +111,16 @@ def is_in_doubt(problem: Problem, estimate: Estimate, start: np.ndarray) -> Any:
     if bounds is not None:
         has_strayed &= (ends > bounds[0]) & (ends < bounds[1])
     is_suspect = estimate.ill_determined | (estimate.serial * estimate.rows**0.5 > _SERIAL * estimate.pearson)
-    is_weak = estimate.rss > _UNEXPLAINED * estimate.variation
+    is_suspect |= estimate.rejected_steps > 1
+    is_weak = estimate.rss > _UNEXPLAINED * _variation(problem, estimate)
     return (estimate.status != CONVERGED) | is_weak | (is_suspect & has_strayed.any(axis=-1))
+
+
+def _variation(problem: Problem, estimate: Estimate) -> Any:
+    """Of y, about each curve's own mean where that is quickly had."""
+    rows = problem.source
+    if not (problem.model.is_stacked and isinstance(rows, Rows) and estimate.point.ndim == 1):
+        return estimate.variation
+    numbers, weights = curve_numbers(rows), rows.weights**2 if rows.weighted else np.ones(rows.count)
+    means = np.bincount(numbers, weights * rows.y) / (np.bincount(numbers, weights) + 1e-300)
+    return weights @ (rows.y - means[numbers]) ** 2

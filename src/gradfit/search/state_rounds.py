@@ -29,7 +29,9 @@ class Charted(NamedTuple):
         """From rows of the nonlinear parameters."""
         problem, linear = self.problem, self.problem.parameters.linear
         points = np.tile(problem.point(np.zeros(problem.parameters.size)), (len(values), 1))
-        points[:, linear : problem.parameters.size] = self.chart.coordinates(values).clip(*problem.limits[:, linear:])
+        points[:, linear : problem.parameters.size] = self.chart.coordinates(values).clip(
+            *problem.limits[:, linear:]
+        )
         return points
 
     def whole_point(self, plain: np.ndarray) -> np.ndarray:
@@ -69,11 +71,14 @@ class StateSearch:
         limits[:, self.nonlinear] = bounds
         settings = [*problem.settings, *np.ravel(chart)]
         return Charted(
-            problem.but(evaluator=evaluator, parameters=evaluator.parameters, bounds=limits, settings=settings), chart
+            problem.but(
+                evaluator=evaluator, parameters=evaluator.parameters, bounds=limits, settings=settings
+            ),
+            chart,
         )
 
     def run(self, patience: int) -> list[Finalist]:
-        """The best distinct minima. It goes on the longer, the worse the best fits and the less often it was reached."""
+        """The best distinct minima. It goes on while the best fits badly, or was seldom reached."""
         size, idle = min(len(self.sampler.names), 8), 0
         for turn in range(12 * patience):
             before, count = self._best_loss(), 3 + size
@@ -105,7 +110,9 @@ class StateSearch:
     def way_from(self, finalist: Finalist) -> np.ndarray:
         """The history of a rough descent to it from its origin. Only the origin, if it came another way."""
         charted = self.positive if (finalist.origin[self.nonlinear] > 0).all() else self.signed
-        rough = charted.problem.descend(charted.whole_point(finalist.origin), projected=1, loss_tolerance=1e-3, budget=60)
+        rough = charted.problem.descend(
+            charted.whole_point(finalist.origin), projected=1, loss_tolerance=1e-3, budget=60
+        )
         history = rough.history[: -1 if rough.loss < 1.1 * finalist.loss + self.floor else 1].copy()
         history[:, 2:][:, self.nonlinear] = charted.chart.values(history[:, 2:][:, self.nonlinear])
         return history
@@ -147,7 +154,12 @@ class StateSearch:
         return self.rows.take(np.flatnonzero(times <= end))
 
     def _try(
-        self, charted: Charted, values: np.ndarray, descents: int, is_fresh: bool = False, horizon: float = 1.0
+        self,
+        charted: Charted,
+        values: np.ndarray,
+        descents: int,
+        is_fresh: bool = False,
+        horizon: float = 1.0,
     ) -> None:
         """With a `horizon`, descents begin on that share of the rows, which then doubles: an oscillation that is a
         little off in its pace fits the first cycle well, and later ones not at all.
@@ -164,7 +176,10 @@ class StateSearch:
         ranks = np.arange(descents) + (np.linspace(0, 1, descents) ** 3 * 0.5 * len(order)).astype(int)
         ends = origins = points[order[np.unique(ranks.clip(0, len(order) - 1))]]
         while horizon < 1:
-            ends, horizon = descend_all(part, ends, projected=1, loss_tolerance=1e-2, budget=15).point, 2 * horizon
+            ends, horizon = (
+                descend_all(part, ends, projected=1, loss_tolerance=1e-2, budget=15).point,
+                2 * horizon,
+            )
             part = problem.but(source=self._early_rows(horizon))
         rough = descend_all(problem, ends, projected=1, loss_tolerance=1e-3, budget=30)
         ends, losses = rough.point, rough.merit
@@ -172,7 +187,10 @@ class StateSearch:
         finished = descend_all(problem, ends[leading], projected=1, loss_tolerance=1e-5, budget=60)
         ends[leading], losses[leading] = finished.point, finished.merit
         points, origins = (charted.plain(own, self.problem) for own in (ends, origins))
-        self._keep([Finalist(*entry) for entry in zip(losses.tolist(), points, origins) if entry[0] < np.inf], is_fresh)
+        self._keep(
+            [Finalist(*entry) for entry in zip(losses.tolist(), points, origins) if entry[0] < np.inf],
+            is_fresh,
+        )
 
     def _keep(self, found: list[Finalist], is_fresh: bool) -> None:
         before = self._best_loss()

@@ -229,7 +229,9 @@ class Problem(Block):
         solver.whole_point[:], solver.least_scale = start, self.least_scale
         if watcher is None and self.is_small:
             count = self.source.count
-            sweeps = min(1 + SLICE // (evaluator.cost * (count + 5 * self.parameters.size)), evaluator.most_sweeps)
+            sweeps = min(
+                1 + SLICE // (evaluator.cost * (count + 5 * self.parameters.size)), evaluator.most_sweeps
+            )
             while descend(solver, 0, count, scale, sweeps) == RUNNING:
                 progress.tick()
         else:

@@ -32,6 +32,8 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     source, program = problem.source, problem.evaluator
     if estimate.is_exact or not math.isfinite(estimate.loss) or source.count < estimate.rank + 4:
         return False
+    if estimate.rss < (100 * program.accuracy) ** 2 * estimate.y_size and problem.noise.is_quadratic:
+        return False
     if program.moves_x:  # beside the measured x, a residual is not independent of it
         source = program.adjusted(problem.some_rows(_SAMPLE_ROWS), estimate.point)
     elif source.count > WHOLE_ROWS and isinstance(program, Program):

@@ -16,7 +16,7 @@ _NARROWINGS = 13  # of a bracket to an eighth, which leaves 1e-12 of a step
 
 @inline
 def _position(s: Stepper, switch: int) -> int:
-    return (s.states + 2 + switch) * WIDTH
+    return (s.states + 3 + switch) * WIDTH
 
 
 @kernel
@@ -44,14 +44,25 @@ def stand_still(s: Stepper) -> None:
 
 
 @kernel
-def set_switches(s: Stepper) -> None:
+def _set_switches(s: Stepper) -> None:
     """One may depend on another, so it can take a turn for each."""
-    for _ in range(s.switches):
+    for _ in range(s.switches + 1):
         if first_mismatch(s) == WIDTH:
             break
         for k in range(s.switches):
             store(s.job.slots, _position(s, k), load(s.job.slots, s.conditions[k]))
         stand_still(s)
+
+
+@kernel
+def reset_switches(s: Stepper) -> None:
+    """After a leap, which has crossed no threshold on its way."""
+    if s.switches:
+        store(s.job.slots, _position(s, -1), 0.0)
+        stand_still(s)
+        _set_switches(s)
+        store(s.job.slots, _position(s, -1), 1.0)
+    stand_still(s)
 
 
 @kernel
@@ -67,9 +78,7 @@ def pass_event(s: Stepper) -> None:
         chain_rule(s, n + s.switches + i, at(record, s.stages + n * WIDTH), s.rates)
         for j in range(s.width):
             record[n + i * s.width + j] += s.rates[j * WIDTH]
-    if s.switches:
-        stand_still(s)
-        set_switches(s)
+    reset_switches(s)
 
 
 @kernel
@@ -101,7 +110,7 @@ def pass_switch(s: Stepper) -> None:
     chain_rule(s, n + switch, at(record, s.stages + n * WIDTH), leads)
     for i in range(n):
         before[i] = slots[s.functions[i]]
-    set_switches(s)
+    _set_switches(s)
     for i in range(n):
         gain = (slots[s.functions[i]] - before[i]) / approach
         for j in range(s.width):

@@ -5,8 +5,7 @@ from gradfit.engine.ode.events import (
     locate_switch,
     pass_event,
     pass_switch,
-    set_switches,
-    stand_still,
+    reset_switches,
 )
 from gradfit.engine.ode.radau import fill_basis
 from gradfit.engine.ode.step import LAST, add_sensitivities, attempt, first_guess, interpolate
@@ -42,15 +41,14 @@ def set_out(s: Stepper, events: Doubles) -> None:
     s.begins[0], s.lengths[0], s.begins[1] = -s.span, s.span, 0.0
     clear(s.records, s.components)
     clear(s.peaks, s.components)
-    clear(at(s.job.slots, (s.states + 1) * WIDTH), (1 + s.switches) * WIDTH)
+    clear(at(s.job.slots, (s.states + 1) * WIDTH), (2 + s.switches) * WIDTH)
     pass_event(s)
     s.origin = min(s.job.slots[s.beginning], s.events[0])
     store(s.job.slots, (s.states + 1) * WIDTH, s.origin)
     first_guess(s, 0, s.components)
     _close_step(s, at(s.records, s.stages))
     s.ending = GOING if abs(s.origin) < INF else BLOWN_UP
-    stand_still(s)
-    set_switches(s)
+    reset_switches(s)
 
 
 @inline

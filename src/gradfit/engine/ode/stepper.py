@@ -13,8 +13,9 @@ GOING, BLOWN_UP, OUT_OF_STEPS, CHATTERING = range(4)
 class Stepper(Struct):
     """An integration in progress.
 
-    The tape's inputs are the states, the time since `origin`, `origin`, the position of each switch, the
-    signals of the last event, then the parameters. Its functions are the rates, each switch's gap, and each
+    The tape's inputs are the states, the time since `origin`, `origin`, whether it is stepping, the position of
+    each switch, the signals of the last event, then the parameters.
+    Its functions are the rates, each switch's gap, and each
     state's jump at an event. The fields for those hold offsets into the tape's slots.
 
     A component is a state or a sensitivity: first the states, then `width` sensitivities of each in turn.

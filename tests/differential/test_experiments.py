@@ -1,0 +1,145 @@
+"""Doses, inputs and constants, in one experiment and in many."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.integrate import quad
+
+import gradfit
+from gradfit import InputError
+
+ORAL = "dG/dt = -ka*G; dA/dt = ka*G - ke*A; G(0) = 0; A(0) = 0; G += amt; V = v*Wt; conc = A/V"
+TRUTH = {"ka": 1.2, "ke": 0.2, "v": 0.5}
+TIMES = np.array([0, 0.5, 1, 2, 4, 8, 12, 13, 14, 16, 20, 24.0])
+
+
+def after_doses(t, times, amounts, ka=1.2, ke=0.2):
+    since = np.maximum(np.subtract.outer(t, times), 0)
+    return ka / (ka - ke) * (np.exp(-ke * since) - np.exp(-ka * since)) @ amounts
+
+
+def subject(number):
+    dose, weight, t = 100.0 + 20 * number, 50.0 + 3 * number, TIMES * (1 + number % 3)
+    conc = after_doses(t, t[[0, 6]], [dose, dose]) / (0.5 * weight)
+    return {
+        "id": np.full(12, number),
+        "t": t,
+        "amt": np.where(np.isin(TIMES, (0, 12)), dose, np.nan),
+        "Wt": np.full(12, weight),
+        "conc": conc + np.random.default_rng(number).normal(0, 0.02, 12),
+    }
+
+
+def study(count):
+    return {name: np.concatenate([subject(k)[name] for k in range(count)]) for name in subject(0)}
+
+
+@settings(max_examples=20)
+@given(st.lists(st.tuples(st.floats(0, 30), st.floats(0.1, 10)), min_size=1, max_size=8, unique_by=lambda d: d[0]))
+def test_doses_add_up_in_any_order(doses):
+    times, amounts = np.transpose(doses)
+    blank, none = np.full(len(times), np.nan), np.full(12, np.nan)
+    data = {"t": [*times, *TIMES], "amt": [*amounts, *none], "Wt": [2, *blank, *none[1:]], "conc": [*blank, *TIMES]}
+    t = np.linspace(0, 40, 50)
+    found = gradfit.fit(ORAL, data=data, fixed=TRUTH).predict(t)
+    np.testing.assert_allclose(found, after_doses(t, times, amounts), rtol=1e-7, atol=1e-9)
+
+
+def test_a_row_at_the_time_of_a_dose_sees_it():
+    data = {"t": [0, 1, 2, 2, 3], "amt": [4, 0, 1, 1, 0], "A": [4, 1, 2, 2, 1]}
+    fit = gradfit.fit("dA/dt = -k*A; A(0) = 0; A += F*amt", data=data, fixed={"k": 1, "F": 0.5})
+    assert fit.predict([-1, 0, 2]) == pytest.approx([0, 2, 2 / np.e**2 + 1])
+
+
+def test_a_dose_may_depend_on_a_parameter_and_on_the_state():
+    t = np.arange(20.0)
+    y = 5 * np.exp(-0.05 * t) * 0.7 ** ((t >= 5) * 1 + (t >= 12)) + np.random.default_rng(0).normal(0, 0.02, 20)
+    data = {"t": t, "y": y, "cut": np.where(np.isin(t, (5, 12)), 1, np.nan)}
+    fit = gradfit.fit("dy/dt = -k*y; y += -f*y*cut", data=data)
+    plain = gradfit.fit("y_0*exp(-k*t)*(1 - f)^((t >= 5) + (t >= 12))", data=data, start=fit.params)
+    assert fit.params == pytest.approx(plain.params, rel=1e-7)
+    assert fit.errors == pytest.approx(plain.errors, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["held", "interpolated"])
+def test_an_input_drives_a_state_and_may_stand_in_an_output(kind):
+    t, u = np.array([0, 1, 2.5, 3, 5, 6, 8]), np.array([np.nan, 2, np.nan, 5, 5, 1, np.nan])
+    knots, values = t[u == u], u[u == u]
+
+    def level(time):
+        return np.interp(time, knots, values) if kind != "held" else values[max(np.sum(knots <= time) - 1, 0)]
+
+    model = f"dA/dt = {kind}(u) - k*A; A(0) = 0; y = A + {kind}(u)"
+    fit, at = gradfit.fit(model, data={"t": t, "u": u, "y": t}, fixed={"k": 0.5}), [0.5, 2, 4, 5.5, 10]
+    for end in at:
+        filled = quad(lambda s, end=end: level(s) * np.exp(-0.5 * (end - s)), 0, end, points=knots[knots < end])
+        assert fit.predict(end) == pytest.approx(filled[0] + level(end), rel=1e-8)
+
+
+@pytest.mark.parametrize("count", [4, 40])
+def test_each_of_many_is_fitted_as_it_would_be_alone(count):
+    order = np.random.default_rng(0).permutation(12 * count)
+    fits = gradfit.fit_many(ORAL, data={name: column[order] for name, column in study(count).items()}, by="id")
+    assert fits.converged.all() and (fits.params["ka"] > fits.params["ke"]).all()
+    for number in (0, 2, count - 1):
+        alone = gradfit.fit(ORAL, data=subject(number))
+        assert fits[number].params == pytest.approx(alone.params, rel=1e-6)
+        assert fits[number].errors == pytest.approx(alone.errors, rel=1e-4)
+        np.testing.assert_allclose(fits[number].band([3, 50]), alone.band([3, 50]), rtol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"noise": "s"}])
+def test_experiments_share_parameters(options):
+    data = study(5)
+    fits = gradfit.fit_many(ORAL, data=data, by="id", shared=["ka", "v"], **options)
+    assert {name: fits.shared[name][0] for name in ("ka", "v")} == pytest.approx({"ka": 1.2, "v": 0.5}, rel=0.02)
+    np.testing.assert_allclose(fits[3].predict(subject(3)["t"]), subject(3)["conc"], atol=0.08)
+
+
+def test_each_experiment_starts_at_its_own_first_row():
+    t = np.concatenate([TIMES, TIMES + 100])
+    data = {"run": np.repeat(["a", "b"], 12), "t": t, "A": np.tile(np.exp(-0.2 * TIMES), 2) * np.repeat([3, 5], 12)}
+    fits = gradfit.fit_many("dA/dt = -k*A", data=data, by="run", shared="k")
+    assert fits.params["A_0"] == pytest.approx([3, 5]) and fits["b"].predict(101) == pytest.approx(5 / np.e**0.2)
+
+
+def test_where_picks_the_subject_and_keeps_its_doses():
+    fit = gradfit.fit(ORAL, data=study(4), where="id == 2 and t > 1")
+    alone = subject(2) | {"conc": np.where(subject(2)["t"] > 1, subject(2)["conc"], np.nan)}
+    assert fit.params == pytest.approx(gradfit.fit(ORAL, data=alone).params, rel=1e-6)
+
+
+def test_a_saved_curve_keeps_its_own_doses(tmp_path):
+    fit, path = gradfit.fit_many(ORAL, data=study(3), by="id")[1], tmp_path / "fit.json"
+    fit.save(path)
+    for other in (gradfit.load(path), pickle.loads(pickle.dumps(fit))):
+        assert str(other) == str(fit)
+        np.testing.assert_array_equal(other.parts["G"].band([1, 30]), fit.parts["G"].band([1, 30]))
+    whole = json.loads(path.read_text())
+    events = whole["system"]["experiments"]["events"]
+    for wrong in (events[:-1], events[1:], events[::-1], [row[:-1] for row in events], [], events + events):
+        whole["system"]["experiments"]["events"] = wrong
+        path.write_text(json.dumps(whole))
+        with pytest.raises(InputError, match="damaged"):
+            gradfit.load(path)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "options", "words"),
+    [
+        (ORAL, study(2), {}, "by="),
+        ("dA/dt = -k*A; A(0) = Wt; conc = A", study(2), {}, r"held\(Wt\) or interpolated\(Wt\).*by="),
+        ("dA/dt = held(Wt) - k*A; conc = A", study(2), {}, "several values at one time"),
+        (ORAL, subject(0), {"where": TIMES > 1}, "leave out doses"),
+        (ORAL, subject(0) | {"t": np.where(TIMES == 12, np.nan, TIMES)}, {}, "has no time"),
+        (ORAL, subject(0) | {"Wt": np.full(12, np.nan)}, {}, "has no value"),
+        (ORAL.replace("amt", "100"), subject(0), {}, "needs a column"),
+    ],
+)
+def test_a_table_that_cannot_be_one_experiment_is_refused(model, data, options, words):
+    with pytest.raises(InputError, match=words):
+        gradfit.fit(model, data=data, **options)
