@@ -39,11 +39,20 @@ def study(count):
 
 
 @settings(max_examples=20)
-@given(st.lists(st.tuples(st.floats(0, 30), st.floats(0.1, 10)), min_size=1, max_size=8, unique_by=lambda d: d[0]))
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 30), st.floats(0.1, 10)), min_size=1, max_size=8, unique_by=lambda d: d[0]
+    )
+)
 def test_doses_add_up_in_any_order(doses):
     times, amounts = np.transpose(doses)
     blank, none = np.full(len(times), np.nan), np.full(12, np.nan)
-    data = {"t": [*times, *TIMES], "amt": [*amounts, *none], "Wt": [2, *blank, *none[1:]], "conc": [*blank, *TIMES]}
+    data = {
+        "t": [*times, *TIMES],
+        "amt": [*amounts, *none],
+        "Wt": [2, *blank, *none[1:]],
+        "conc": [*blank, *TIMES],
+    }
     t = np.linspace(0, 40, 50)
     found = gradfit.fit(ORAL, data=data, fixed=TRUTH).predict(t)
     np.testing.assert_allclose(found, after_doses(t, times, amounts), rtol=1e-7, atol=1e-9)
@@ -57,7 +66,9 @@ def test_a_row_at_the_time_of_a_dose_sees_it():
 
 def test_a_dose_may_depend_on_a_parameter_and_on_the_state():
     t = np.arange(20.0)
-    y = 5 * np.exp(-0.05 * t) * 0.7 ** ((t >= 5) * 1 + (t >= 12)) + np.random.default_rng(0).normal(0, 0.02, 20)
+    y = 5 * np.exp(-0.05 * t) * 0.7 ** ((t >= 5) * 1 + (t >= 12)) + np.random.default_rng(0).normal(
+        0, 0.02, 20
+    )
     data = {"t": t, "y": y, "cut": np.where(np.isin(t, (5, 12)), 1, np.nan)}
     fit = gradfit.fit("dy/dt = -k*y; y += -f*y*cut", data=data)
     plain = gradfit.fit("y_0*exp(-k*t)*(1 - f)^((t >= 5) + (t >= 12))", data=data, start=fit.params)
@@ -76,14 +87,18 @@ def test_an_input_drives_a_state_and_may_stand_in_an_output(kind):
     model = f"dA/dt = {kind}(u) - k*A; A(0) = 0; y = A + {kind}(u)"
     fit, at = gradfit.fit(model, data={"t": t, "u": u, "y": t}, fixed={"k": 0.5}), [0.5, 2, 4, 5.5, 10]
     for end in at:
-        filled = quad(lambda s, end=end: level(s) * np.exp(-0.5 * (end - s)), 0, end, points=knots[knots < end])
+        filled = quad(
+            lambda s, end=end: level(s) * np.exp(-0.5 * (end - s)), 0, end, points=knots[knots < end]
+        )
         assert fit.predict(end) == pytest.approx(filled[0] + level(end), rel=1e-8)
 
 
 @pytest.mark.parametrize("count", [4, 40])
 def test_each_of_many_is_fitted_as_it_would_be_alone(count):
     order = np.random.default_rng(0).permutation(12 * count)
-    fits = gradfit.fit_many(ORAL, data={name: column[order] for name, column in study(count).items()}, by="id")
+    fits = gradfit.fit_many(
+        ORAL, data={name: column[order] for name, column in study(count).items()}, by="id"
+    )
     assert fits.converged.all() and (fits.params["ka"] > fits.params["ke"]).all()
     for number in (0, 2, count - 1):
         alone = gradfit.fit(ORAL, data=subject(number))
@@ -96,15 +111,23 @@ def test_each_of_many_is_fitted_as_it_would_be_alone(count):
 def test_experiments_share_parameters(options):
     data = study(5)
     fits = gradfit.fit_many(ORAL, data=data, by="id", shared=["ka", "v"], **options)
-    assert {name: fits.shared[name][0] for name in ("ka", "v")} == pytest.approx({"ka": 1.2, "v": 0.5}, rel=0.02)
+    assert {name: fits.shared[name][0] for name in ("ka", "v")} == pytest.approx(
+        {"ka": 1.2, "v": 0.5}, rel=0.02
+    )
     np.testing.assert_allclose(fits[3].predict(subject(3)["t"]), subject(3)["conc"], atol=0.08)
 
 
 def test_each_experiment_starts_at_its_own_first_row():
     t = np.concatenate([TIMES, TIMES + 100])
-    data = {"run": np.repeat(["a", "b"], 12), "t": t, "A": np.tile(np.exp(-0.2 * TIMES), 2) * np.repeat([3, 5], 12)}
+    data = {
+        "run": np.repeat(["a", "b"], 12),
+        "t": t,
+        "A": np.tile(np.exp(-0.2 * TIMES), 2) * np.repeat([3, 5], 12),
+    }
     fits = gradfit.fit_many("dA/dt = -k*A", data=data, by="run", shared="k")
-    assert fits.params["A_0"] == pytest.approx([3, 5]) and fits["b"].predict(101) == pytest.approx(5 / np.e**0.2)
+    assert fits.params["A_0"] == pytest.approx([3, 5]) and fits["b"].predict(101) == pytest.approx(
+        5 / np.e**0.2
+    )
 
 
 def test_where_picks_the_subject_and_keeps_its_doses():
@@ -143,3 +166,22 @@ def test_a_saved_curve_keeps_its_own_doses(tmp_path):
 def test_a_table_that_cannot_be_one_experiment_is_refused(model, data, options, words):
     with pytest.raises(InputError, match=words):
         gradfit.fit(model, data=data, **options)
+
+
+def test_shared_fits_find_the_noise_of_each_output():
+    random, t = np.random.default_rng(1), np.tile(np.linspace(0, 10, 40), 6)
+    first = np.repeat(np.arange(1.0, 7), 40)
+    left = first * np.exp(-0.4 * t)
+    data = {
+        "a": first,
+        "t": t,
+        "A": left + random.normal(0, 0.01, 240),
+        "B": first - left + random.normal(0, 0.2, 240),
+    }
+    model = "dA/dt = -k*A; dB/dt = k*A; B(0) = 0"
+    found = gradfit.fit_many(model, data=data, by="a", shared="k")
+    told = gradfit.fit_many(model, data=data, by="a", shared="k", sigma={"A": 0.01, "B": 0.2})
+    assert found.shared["k"][0] == pytest.approx(told.shared["k"][0], abs=0.05 * told.shared["k"][1])
+    assert found.shared["k"][1] == pytest.approx(told.shared["k"][1], rel=0.12)
+    levels = {name: value for name, (value, _) in found[2.0].noise_params.items()}
+    assert levels == pytest.approx({"sd_A": 0.01, "sd_B": 0.2}, rel=0.12)

@@ -43,13 +43,17 @@ def test_the_printed_equation_is_a_model_that_draws_the_same_curve():
 
 
 def test_a_ratio_of_columns_is_still_a_formula():
-    assert gradfit.fit("dose/dw = a*x", data={"dose": 6 * T, "dw": 0 * T + 2, "x": T}).params["a"] == pytest.approx(3)
+    assert gradfit.fit("dose/dw = a*x", data={"dose": 6 * T, "dw": 0 * T + 2, "x": T}).params[
+        "a"
+    ] == pytest.approx(3)
 
 
 def test_two_tables_have_their_own_states():
     tables = [{"t": T, "A": Y}, {"t": T, "A": 2 * Y[::-1]}]
     fit = gradfit.fit(["dA/dt = -k*A", "dA/dt = k*A"], data=tables)
-    assert fit.params["k"] == pytest.approx(RATE, rel=1e-6) and fit.params["A1_0"] == pytest.approx(3, rel=0.01)
+    assert fit.params["k"] == pytest.approx(RATE, rel=1e-6) and fit.params["A1_0"] == pytest.approx(
+        3, rel=0.01
+    )
 
 
 def test_a_flip_flop_is_named_and_a_start_chooses():
@@ -85,7 +89,7 @@ def test_past_a_blow_up_there_is_no_prediction():
         ("A += x", "A is not a state"),
         ("dA/dt = -k*A; A' = 1", "rate of A is given twice"),
         ("dA/dt = -k*A; A(0) = 1; A(1) = 2", "initial value of A is given twice"),
-        ("dA/dt = -k*A; A = 2", "defined twice"),
+        ("dA/dt = -k*A; A = 2", "cannot be defined too"),
         ("dA/dt = -k*A; dB/ds = A; y = B", "share one time"),
         ("dA/dt = -k*A; A(0) = t", "cannot use a state or t"),
         ("dA/dt = -k*A; y = dA/dt", "To use the rate of A"),

@@ -110,6 +110,8 @@ KINDS = {
         {"x": X, "y": LAGGED, "irf": np.exp(-2 * (X - 2) ** 2)},
         {"k": 0.4, "a": 3},
     ),
+    "differential": Kind("y' = k*(c - y); y(0) = a", {"x": X, "y": decay()}, {"k": 0.4, "a": 4}),
+    "states": Kind("A' = k*(c - A); B' = q*(A - c); A(0) = a", PAIR, {"k": 0.4, "a": 4}, ("A", "B")),
 }
 
 
@@ -269,16 +271,16 @@ FEATURES = {
     )
 }
 COMPLEX = ("complex column", "complex pair")
-STACKS = ("outputs", "tables", *COMPLEX, "shape")
+STACKS = ("outputs", "tables", "states", *COMPLEX, "shape")
 REFUSED = {
     "relative": (*COMPLEX, "shape"),
     "poisson": (*COMPLEX, "shape"),
     "ar1": STACKS,
     "covariance": STACKS,
-    "sigma_x": ("outputs", "tables", *COMPLEX),
+    "sigma_x": ("outputs", "tables", "differential", "states", *COMPLEX),
     "invert": STACKS,
     "many": ("tables",),
-    "shared": ("outputs", "tables"),
+    "shared": ("tables",),
     "regressor": STACKS,
 }
 

@@ -104,7 +104,7 @@ class StateSorter:
 
     def _unexplained(self) -> InputError:
         return InputError(
-            f"No state or statement is named as a column, so nothing is fitted. Add one such as "
+            f"No state or statement is named as a column, so nothing is fitted until you add one such as "
             f"y = {self.equations.names[0]}, with y or one of: {listing(self.columns.names)}."
         )
 

@@ -166,7 +166,7 @@ def _is_negligible(s: Solver, previous: float) -> bool:
     loss, tolerance = abs(s.kept[LOSS]), max(s.tolerance, 30.0 * s.precision)
     if abs(s.full_reduction) <= s.loss_tolerance * loss:
         return True
-    if not abs(s.full_reduction) <= max(1e-10, s.precision) * loss + s.rounding:
+    if not abs(s.full_reduction) <= max(1e-10, s.precision) * loss + s.rounding * (EPSILON / s.accuracy):
         return False
     shrink = 1.0
     if s.damping == 0.0 and s.full_reduction < previous < INF:

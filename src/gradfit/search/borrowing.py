@@ -21,7 +21,7 @@ from gradfit.solvers.problem import Problem
 
 FEW = 24  # curves that are simply searched one by one
 _PILOTS, _FIRST_PILOTS = 256, 6
-_LIBRARY = 20
+_LIBRARY, _LIBRARY_FOR_STATES = 20, 4  # to screen a candidate with states costs half a sweep
 _CHOICES = (12, 48, 48, 48, 48)  # solutions of others that a suspect tries, in each round
 # Searches in a row that lower no loss, after which borrowing is trusted for the other curves of that kind.
 _PROOF_FOR_WEAK, _PROOF_FOR_SUSPECT, _PROOF_FOR_SOUND, _PROOF_AMONG_RIVALS = 150, 12, 4, 30
@@ -63,7 +63,7 @@ class Borrower:
             return False
         batch, rivals = (
             self.batch.take(chosen),
-            _spread_out(np.array(self.rivals), parameters.linear, parameters.size),
+            self._spread_out(np.array(self.rivals)),
         )
         ours = standardise(batch, self.best.take(chosen))
         theirs = standardise(batch, self._descend(chosen, rivals, np.arange(len(rivals))[None]))
@@ -132,9 +132,7 @@ class Borrower:
         self.best.put(chosen, pilots.best)
         self.searched[chosen], self.rivals = pilots.searched, pilots.rivals
         sound = pilots.best.point[~is_weak(pilots.best)]
-        return _spread_out(
-            sound if len(sound) else pilots.best.point, self.parameters.linear, self.parameters.size
-        )
+        return self._spread_out(sound if len(sound) else pilots.best.point)
 
     def _descend(self, chosen: np.ndarray, candidates: np.ndarray, picks: np.ndarray) -> Estimate:
         """From whichever of its picks suits each curve best."""
@@ -198,13 +196,14 @@ class Borrower:
         ]
         return np.abs(self.best.point[:, places] / self.best.errors[:, places]).min(axis=1, initial=np.inf)
 
-
-def _spread_out(points: np.ndarray, linear: int, size: int) -> np.ndarray:
-    """Points that cover the others, by the ranks of their nonlinear parameters: each is the farthest left."""
-    ranks = points[:, linear:size].argsort(axis=0).argsort(axis=0) / len(points) - 0.5
-    chosen = [int((ranks**2).sum(axis=1).argmin())]
-    distances = np.full(len(points), np.inf)
-    while len(chosen) < min(len(points), _LIBRARY, 5 * (size - linear)):
-        distances = np.minimum(distances, ((ranks - ranks[chosen[-1]]) ** 2).sum(axis=1))
-        chosen.append(int(distances.argmax()))
-    return points[chosen]
+    def _spread_out(self, points: np.ndarray) -> np.ndarray:
+        """Points that cover the others, by the ranks of their nonlinear parameters: each is the farthest left."""
+        linear, size = self.parameters.linear, self.parameters.size
+        most = _LIBRARY_FOR_STATES if self.batch.model.has_states else _LIBRARY
+        ranks = points[:, linear:size].argsort(axis=0).argsort(axis=0) / len(points) - 0.5
+        chosen = [int((ranks**2).sum(axis=1).argmin())]
+        distances = np.full(len(points), np.inf)
+        while len(chosen) < min(len(points), most, 5 * (size - linear)):
+            distances = np.minimum(distances, ((ranks - ranks[chosen[-1]]) ** 2).sum(axis=1))
+            chosen.append(int(distances.argmax()))
+        return points[chosen]

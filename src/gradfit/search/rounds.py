@@ -182,12 +182,12 @@ class Search:
         return alias if self.finalists or not alias.all() else ~alias
 
 
-def distinct(finalists: list[Finalist], floor: float, same: float = 1e-4) -> list[Finalist]:
+def distinct(finalists: list[Finalist], floor: float) -> list[Finalist]:
     """The best of each minimum. Of equals the earlier stays, since it set out from a plainer candidate."""
     kept: list[Finalist] = []
     for finalist in finalists:
         twin = next(
-            (k for k, old in enumerate(kept) if abs(old.loss - finalist.loss) <= same * old.loss + floor),
+            (k for k, old in enumerate(kept) if abs(old.loss - finalist.loss) <= 1e-4 * old.loss + floor),
             None,
         )
         if twin is None:

@@ -8,6 +8,7 @@ from gradfit.data.rows import Rows
 from gradfit.formula.graph import names_in, walk
 from gradfit.formula.operations import JUMPS, KINKS
 from gradfit.formula.structure import terms
+from gradfit.formula.system import own_names
 from gradfit.models.charts import Chart
 from gradfit.models.parameters import EXPERIMENT
 from gradfit.models.states import StateModel
@@ -61,6 +62,10 @@ class StateSampler:
         meetings = [node.args for node in nodes if node.op in JUMPS | KINKS | {"sub"} and time in node.args]
         self.moments = {arg.value for args in meetings for arg in args}
         self.moments |= {state.since.value for state in system.states if state.since}
+        in_rates = (
+            set(own_names(*[state.rate for state in system.states])) - self.moments - set(self.exponents)
+        )
+        self.rates = [k for k, name in enumerate(self.names) if name in in_rates & free]
         self.seen: dict[str, np.ndarray] = {}
         self.signed = {state.initial.value for state in system.states if state.name[-1] == "'"}
         measured = {

@@ -10,7 +10,7 @@ from gradfit.engine.state import CONVERGED, STOPPED
 from gradfit.search.approach import approach, feasible
 from gradfit.search.finder import PATIENCE, Finder
 from gradfit.search.rounds import Finalist, plain_start
-from gradfit.search.state_rounds import StateSearch
+from gradfit.search.state_rounds import WIGGLY, StateSearch
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.series import curve_numbers
 
@@ -67,14 +67,17 @@ class StateFinder:
         return approach(self.problem, feasible(self.problem, finalist.point))
 
     def _among_twins(self, best: Estimate, winner: Finalist) -> tuple[Estimate, Finalist]:
-        """Of equal fits, the one with the fewest negative values, and then the largest first parameter.
+        """Of equal fits, no alias; then the fewest negative values, then the largest first parameter.
 
         Absorption is written before elimination and is usually the faster, and like curves so get like values.
         """
         if not best.converged or best.rank < best.size:
             return best, winner
         twins, size, order = [(best, winner)], best.size, self.problem.parameters.order
-        others = [tie for tie in self.search.ties if _is_apart(tie.point, best, 0.05)]
+        search = self.search
+        close = [other for other in search.finalists if other.loss < _CLOSE * winner.loss]
+        others = [tie for tie in search.ties + close if _is_apart(tie.point, best, 0.05)]
+        others.sort(key=lambda tie: search.wiggle(tie.point))
         for _ in range(_MOST_TWINS):
             if not others:
                 break
@@ -85,6 +88,9 @@ class StateFinder:
             if is_equal and all(_is_apart(other.point, twin, 1e-3) for twin, _ in twins):
                 twins.append((other, others[0]))
             others = [tie for tie in others[1:] if _is_apart(tie.point, other, 0.05)]
+        if len(twins) > 1:
+            wiggles = [search.wiggle(twin.point) for twin, _ in twins]
+            twins = [twin for twin, wiggle in zip(twins, wiggles) if not wiggle > WIGGLY * min(wiggles)]
         negatives = [int((twin.point[:size] < 0).sum()) for twin, _ in twins]
         twins = [twin for twin, count in zip(twins, negatives) if count == min(negatives)] or [(best, winner)]
         twins.sort(key=lambda twin: [-float(f"{value:.4g}") for value in twin[0].point[order]])

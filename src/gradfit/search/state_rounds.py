@@ -16,7 +16,9 @@ from gradfit.solvers.residuals import is_structured
 
 _STEPS = 512  # of a rough integration, or more for many rows. A candidate that needs more is given up
 _WORK = 1_500_000_000  # rough nanoseconds after which no new round begins
-_SAME = 2e-3  # losses that a rough descent cannot tell apart
+WIGGLY = 1.3  # times as far as another curve travels, from which one is an alias
+_MOST_SWAPS = 21
+_SAME = 2e-3  # the share of a loss that a rough descent may leave
 
 
 class Charted(NamedTuple):
@@ -89,23 +91,31 @@ class StateSearch:
             self._try(charted, fresh, count, is_fresh=True, horizon=(0.25, 0.12, 0.4, 0.06)[turn % 4])
             if self.finalists and self.arrivals < 2 * count - 2:
                 self._try(charted, self._around_the_best(4 * count, 0.25 * is_signed), count)
-            idle = 0 if self._best_loss() < before * (1 - _SAME) - self.floor else idle + 1
+            idle = 0 if self._best_loss() + self._blur(self._best_loss()) < before else idle + 1
             if self._is_settled(turn, idle, patience) or self.work > _WORK:
                 break
-        if self.finalists and len(swaps := self._swaps()):
-            self._try(self.positive, swaps, min(len(swaps), 12))
+        if self.finalists and len(self.sampler.rates) > 1:
+            self._swap_rates()
         return self.finalists
 
-    def _swaps(self) -> np.ndarray:
-        """Two rates that have traded places often give another minimum, or an equal one."""
-        best, names = self.finalists[0].point[self.nonlinear], self.sampler.names
-        rates = [k for k, name in enumerate(names) if name in self.problem.parameters.roles.scales]
-        rates += [k for k, name in enumerate(names) if name in self.sampler.logarithms and k not in rates]
-        pairs = list(itertools.combinations(rates[:12], 2))
-        swaps = np.tile(best, (len(pairs), 1))
-        for swap, (one, other) in zip(swaps, pairs):
-            swap[[one, other]] = best[[other, one]]
-        return swaps
+    def _swap_rates(self) -> None:
+        """Two rates that have traded places often give another minimum, or an equal one, once the rest has followed."""
+        charted, best = self.signed, self.finalists[0].point[self.nonlinear]
+        pairs = np.array(list(itertools.islice(itertools.combinations(self.sampler.rates, 2), _MOST_SWAPS)))
+        swaps, rows = np.tile(best, (len(pairs), 1)), np.arange(len(pairs))[:, None]
+        swaps[rows, pairs] = best[pairs[:, ::-1]]
+        points, is_held = charted.points(swaps), np.zeros(swaps.shape, bool)
+        is_held[rows, pairs] = True
+        held = [
+            np.where(is_held, swaps if part is charted.chart.centre else 0.0, part) for part in charted.chart
+        ]
+        points[:, -len(held) * len(best) :] = np.hstack(
+            held
+        )  # a chart with only a centre holds its parameter
+        ends = descend_all(charted.problem, points, projected=1, loss_tolerance=1e-2, budget=15)
+        swaps = np.where(is_held, swaps, charted.chart.values(ends.point[:, self.nonlinear]))
+        if len(swaps := swaps[ends.merit < 10 * self._best_loss() + self.floor]):
+            self._try(charted, swaps, len(swaps))
 
     def way_from(self, finalist: Finalist) -> np.ndarray:
         """The history of a rough descent to it from its origin. Only the origin, if it came another way."""
@@ -117,15 +127,31 @@ class StateSearch:
         history[:, 2:][:, self.nonlinear] = charted.chart.values(history[:, 2:][:, self.nonlinear])
         return history
 
+    def _blur(self, loss: float) -> float:
+        """What a rough integration and a rough descent may have added to a loss."""
+        return _SAME * loss + 6 * (loss * self.floor) ** 0.5 + self.floor
+
     def _best_loss(self) -> float:
         return self.finalists[0].loss if self.finalists else np.inf
 
     def _is_settled(self, turn: int, idle: int, patience: int) -> bool:
         if not self.finalists or self._best_loss() <= self.floor:
             return bool(self.finalists) or turn >= 2 * patience
+        best = self.finalists[0].point
+        if idle < patience and self.wiggle(best) > WIGGLY * self.wiggle(best, (0.0,)):  # it may be an alias
+            return False
         if self._fits_badly():
             return idle >= (patience if self.arrivals >= 20 else 3 * patience)
         return self.arrivals >= 6 or idle >= (1 if self.arrivals >= 3 else 3)
+
+    def wiggle(self, point: np.ndarray, between: tuple[float, ...] = (0.0, 0.29, 0.61)) -> float:
+        """How far the curve travels up and down, at those shares of the way from each row to the next."""
+        rows, times = self.rows, self.rows.columns[0]
+        columns = np.repeat(rows.x, len(between), axis=1)
+        columns[0] += np.outer(np.diff(times, append=times[-1]).clip(0), between).ravel()
+        curve = self.signed.problem.evaluator.evaluate(columns, self.signed.whole_point(point))[0]
+        moves = np.abs(np.diff(curve)) * rows.weights.repeat(len(between))[1:]
+        return float(moves[np.diff(columns[0]) > 0].sum())
 
     def _fits_badly(self) -> bool:
         rows, point = self.rows, self.signed.whole_point(self.finalists[0].point)
@@ -194,8 +220,8 @@ class StateSearch:
 
     def _keep(self, found: list[Finalist], is_fresh: bool) -> None:
         before = self._best_loss()
-        self.finalists = distinct(self.finalists + found, self.floor, _SAME)
-        limit = self._best_loss() * (1 + _SAME) + self.floor
+        least = min([before, *[finalist.loss for finalist in found]])
+        self.finalists, limit = distinct(self.finalists + found, self._blur(least)), least + self._blur(least)
         arrived = [finalist for finalist in found if finalist.loss <= limit]
         self.ties = [finalist for finalist in self.ties if finalist.loss <= limit] + arrived
         self.arrivals = self.arrivals * (before <= limit) + is_fresh * len(arrived)

@@ -12,6 +12,7 @@ from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
+from gradfit.fitting.many.common_levels import solve_with_common_levels
 from gradfit.fitting.many.curve_sets import CurveSet, curves_of
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.fitting.request import Request
@@ -71,7 +72,10 @@ class Groups(CurveSet):
         return WithArrays(table, shifts) if shifts else table
 
     def solve(self, starts: Starts) -> Outcomes:
-        return self.job.solve(self.curves, starts)
+        if not (self.job.shared and self.job.request.levels):
+            return self.job.solve(self.curves, starts)
+        self.job, self.curves, outcomes = solve_with_common_levels(self.job, self.curves, starts)
+        return outcomes
 
     def rows_of(self, index: int) -> Rows:
         return self.curves.one(index)

@@ -30,10 +30,6 @@ class Job:
 
     def __init__(self, request: Request, model: Model, selection: Selection, shared: Names) -> None:
         self.request, self.model, self.selection, self.shared = request, model, selection, shared
-        if shared and request.levels:
-            raise InputError(
-                "Shared fits of several outputs need sigma or weights, to put those on one scale."
-            )
         self.origin, selection.lenient = Origin(selection, selection.clocks), True
 
     def solve(self, curves: Curves, starts: Starts) -> Outcomes:
