@@ -31,22 +31,28 @@ def as_function(formula, names, namespace=NAMESPACE):
     return eval(f"lambda x, {', '.join(names)}: {formula.replace('^', '**')}", dict(namespace))
 
 
-def draw_case(line, random):
-    name, formula, span, parameters = (part.strip() for part in line.split("|"))
-    low, high, *flags = span.split()
+def draw_truth(parameters, flags, random):
+    """The unit of x, and the true values."""
     units = {"X": 1.0 if "fixed" in flags else 10 ** random.uniform(-9, 9), "Y": 10 ** random.uniform(-9, 9)}
     truth = {}
     for parameter in parameters.split(","):
         symbol, least, most, unit = parameter.split()
         value = random.uniform(float(least), float(most))
         truth[symbol] = value + np.log(units["Y"]) if unit == "+Y" else value * eval(unit, units.copy())
+    return units["X"], truth
+
+
+def draw_case(line, random):
+    name, formula, span, parameters = (part.strip() for part in line.split("|"))
+    low, high, *flags = span.split()
+    unit, truth = draw_truth(parameters, flags, random)
     rows = int(
         10
         ** random.uniform(np.log10(max(25, 12 * len(truth), 80 * bool(re.search("sin|cos", formula)))), 2.7)
     )
     share = np.linspace(0, 1, rows) if random.random() < 0.5 else random.random(rows)
     low, high = float(low), float(high)
-    x = units["X"] * (low * (high / low) ** share if "log" in flags else low + (high - low) * share)
+    x = unit * (low * (high / low) ** share if "log" in flags else low + (high - low) * share)
     function = as_function(formula, truth)
     clean = function(x, *truth.values())
     y = clean + random.normal(0, np.ptp(clean) * 10 ** random.uniform(-3, -1.4), rows)

@@ -1,7 +1,8 @@
 """What each nonlinear parameter does, read from where it stands in the graph."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, walk
@@ -200,3 +201,15 @@ class Roles:
                 matched, key=lambda names: (names[0] not in self.positions, names[0] not in self.scales)
             )
         return found
+
+    @cached_property
+    def has_sidebands(self) -> bool:
+        """Whether a wave multiplies or modulates another that has parameters of its own."""
+        waves: dict[Node, int] = {}  # the parameters of the waves below each node
+        for node in self.nodes:
+            below = [waves[arg] for arg in node.args]
+            is_wave = node.op in PERIODIC and bool(node.uses & self.by_row)
+            if (is_wave and below[0]) or (node.op in ("mul", "div") and all(below) and below[0] != below[1]):
+                return True
+            waves[node] = self.graph.bits(self.among(node.uses)) if is_wave else reduce(or_, below, 0)
+        return False

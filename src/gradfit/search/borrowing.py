@@ -4,9 +4,9 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import DIVERGED
+from gradfit.search.aliases import may_be_aliased
 from gradfit.search.approach import approach, feasible
 from gradfit.search.forms import standardise, tie_margin
-from gradfit.search.frequencies import may_be_aliased
 from gradfit.search.plausibility import (
     are_other_values,
     belies_its_name,

@@ -9,8 +9,8 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.formula.graph import Node, evaluate_all, walk
-from gradfit.search.frequencies import most_cycles, strongest_cycles
 from gradfit.search.sites import Site, drawing_order
+from gradfit.solvers.periodogram import Periodogram, most_cycles
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.series import curve_numbers
 
@@ -27,7 +27,7 @@ class Sampler:
         self.rows_in_all, self.cycle_limit = rows_in_all, cycle_limit
         self.random = np.random.default_rng(0)
         self.columns = {name: k for k, name in enumerate(problem.model.columns)}
-        self.model = problem.model
+        self.model, self.looks_further = problem.model, False
         self.curves = curve_numbers(rows) if self.model.is_stacked else np.zeros(rows.count, int)
         self.firsts, self.ends = (self.curves.searchsorted(self.curves, side) for side in ("left", "right"))
         parts = np.split(rows.y, np.unique(self.firsts)[1:])
@@ -43,10 +43,11 @@ class Sampler:
         self.cycles: dict[Any, tuple[np.ndarray, float]] = {}
 
     def draw(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
-        """`count` copies of the point `base`, with new values for `names`."""
+        """`count` copies of the point `base`, or that many points, with new values for `names`."""
         parameters = self.parameters
-        self.points, self.count = np.tile(base, (count, 1)), count
+        self.points, self.count = np.broadcast_to(base, (count, base.shape[-1])).copy(), count
         self.foci: dict[int, np.ndarray] = {}
+        self.pairing: np.ndarray | None = None
         if ("sites", names) not in self.cache:
             self.cache["sites", names] = drawing_order(parameters.roles, names)
         with np.errstate(all="ignore"):
@@ -90,7 +91,8 @@ class Sampler:
         self.is_tied = focus is not None
         if focus is None:
             anywhere = own[self.random.integers(len(own), size=count)]
-            if sites[0].kind in ("position", "crossing"):
+            is_phase = self.looks_further and sites[0].kind == "angle" and not sites[0].by_row
+            if sites[0].kind in ("position", "crossing") or is_phase:
                 interest = self.interest[own].cumsum()
                 telling = own[interest.searchsorted(self.random.random(count) * interest[-1])]
                 focus = self.foci[self.parameters.hints.graph.name(name).uses] = self._either(
@@ -142,7 +144,12 @@ class Sampler:
             return self._exponent(site, values, partner, size)
         if not site.by_row:
             reach = self._uniform(-math.pi, math.pi) if site.kind == "angle" else self._signed(size, 0.5)
-            return _invert(site, values, reach, FOCUS, site.kind != "angle")
+            plain = _invert(site, values, reach, FOCUS, site.kind != "angle")
+            if site.kind != "angle" or not self.looks_further:
+                return plain
+            # A narrow pulse is met only by a phase that puts a crest or a zero on a row that stands out.
+            quarters = self.random.integers(4, size=self.count) * (math.pi / 2)
+            return self._either(plain, _invert(site, values, quarters, FOCUS, True))
         unit = _forward(site, values, (5, self.count))
         if site.kind == "angle":
             turn = self._turns(name, site) / np.abs(unit[LAST] - unit[FIRST])
@@ -189,20 +196,48 @@ class Sampler:
             }
             nodes = walk(*[link[2] for link in site.links if link[2]])
             clock = _forward(site, evaluate_all(nodes, first.__getitem__), (count,))
-            if np.isfinite(clock).all() and np.ptp(clock) > 0:
-                most = min(most_cycles(clock, self.rows_in_all * count // self.rows.count), self.cycle_limit)
-                ends = abs(clock[-1] - clock[0]) / np.ptp(clock)
-                self.cycles[name, site] = ends * strongest_cycles(clock, self.signal[part], most), ends * most
-            else:
-                self.cycles[name, site] = np.ones(1), self.rows.count / 2
+            self.cycles[name, site] = self._likely_cycles(clock, self.signal[part])
         peaks, most = self.cycles[name, site]
-        peak = peaks[(len(peaks) * self.random.random(self.count) ** 3).astype(int)] + self._uniform(
-            -0.15, 0.15
-        )
+        ranks = (len(peaks) * self.random.random(self.count) ** 3).astype(int)
+        peak = peaks[ranks] + self._uniform(-0.15, 0.15) * self._either(1.0, 0.3)
         # A square or a modulus doubles a wave's frequency, and a harmonic may outweigh its fundamental.
         related = peak * self._either(0.5, 0.5, 1 / 3, 2.0)
         slow = self._either(self._log_uniform(0.1, 6), self._uniform(0, 6))
-        return 2 * math.pi * self._either(peak, peak, related, slow, self._log_uniform(0.1, max(most, 1)))
+        cycles = self._either(peak, peak, related, slow, self._log_uniform(0.1, max(most, 1)))
+        if self.parameters.roles.has_sidebands:
+            cycles = self._or_from_sidebands(cycles, peaks[:6])
+        return 2 * math.pi * cycles
+
+    def _likely_cycles(self, clock: np.ndarray, signal: np.ndarray) -> tuple[np.ndarray, float]:
+        """Between the first row and the last: the likely counts, the likeliest first, and the most."""
+        if not (np.isfinite(clock).all() and np.ptp(clock) > 0):
+            return np.ones(1), self.rows.count / 2
+        rows = self.rows_in_all * len(clock) // self.rows.count
+        most = min(
+            most_cycles(clock, rows, self.looks_further), self.cycle_limit * (16 if self.looks_further else 1)
+        )
+        periodogram, ends = Periodogram(clock, signal, most), abs(clock[-1] - clock[0]) / np.ptp(clock)
+        peaks = periodogram.peaks()
+        if self.looks_further:
+            peaks = np.concatenate([peaks[:2], periodogram.fundamentals(), peaks[2:]])
+            peaks = (
+                np.concatenate([periodogram.peaks(), peaks]) if self.parameters.roles.has_sidebands else peaks
+            )
+        return ends * peaks, ends * most
+
+    def _or_from_sidebands(self, cycles: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+        """Waves that multiply or modulate each other show only sums and differences, from which half are drawn.
+
+        All angles of a candidate set out from one peak.
+        """
+        if self.pairing is None:
+            self.pairing = self.random.random((2, self.count))
+        shares = np.array([self.pairing[0], self.random.random(self.count)])
+        one, other = peaks[(len(peaks) * shares**2).astype(int)]
+        found = self._either(
+            (one + other) / 2, (one + other) / 2, np.abs(one - other) / 2, np.abs(one - other)
+        )
+        return np.where((self.pairing[1] < 0.5) & (found > 0), found, cycles)
 
     def _blind(self) -> np.ndarray:
         """For a parameter with no site: near 1, or near a scale of the data or its inverse."""

@@ -6,15 +6,20 @@ import numpy as np
 
 from gradfit import progress
 from gradfit.data.rows import Rows
+from gradfit.formula.patterns import lines_of
+from gradfit.search.aliases import are_aliases, grid_steps
 from gradfit.search.draws import Sampler
-from gradfit.search.frequencies import are_aliases, grid_step
+from gradfit.search.lines import LineSampler
+from gradfit.search.waves import WaveSampler
 from gradfit.solvers.bulk import descend_all, screen
 from gradfit.solvers.problem import Problem
-from gradfit.solvers.residuals import is_structured
+from gradfit.solvers.residuals import has_further_wave, is_structured
 
 WORK = 400_000_000  # rough nanoseconds after which no new cycle of rounds begins
 _KEPT = 6
 _SHAKES = 5
+_CLOSE = 0.003  # of the variation, within which no further wave is looked for
+_GROWTH = 1.3  # of a window
 FEW_ROWS = 20  # too few for the residuals to give a false minimum away
 
 
@@ -57,11 +62,7 @@ class Search:
             np.sum(((y - np.average(y, weights=(weights / weights.max()) ** 2)) * weights) ** 2)
         )
         self.floor = 1e-24 * float(np.sum((y * weights) ** 2))
-        self.step = (
-            grid_step(self.rows.columns[0])
-            if roles.angles and self.rows.inputs == 1 + problem.model.is_stacked
-            else 0.0
-        )
+        self.steps = grid_steps(self.rows) if roles.angles else []
 
     def run(self, patience: int, known: np.ndarray | None = None) -> list[Finalist]:
         """The best distinct minima. Draws begin at the values that the start holds; `known` is a point worth keeping.
@@ -79,18 +80,26 @@ class Search:
         if not names:
             self._try(base[None], 1)
             return self.finalists
+        lines = lines_of(parameters.roles)
+        on_lines = lines and LineSampler(self.sampler, lines, names)
+        waves = WaveSampler(self.sampler, names)
         idle = 0
         while True:
             before = self._best_loss()
             size = min(len(names), 6) * (3 if self.is_rugged or not self.problem.evaluator.is_compiled else 1)
-            self._try(self.sampler.draw(base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
+            self._try(self._draws(waves, base, names, 100 + 70 * size), 8 + 4 * size, fresh=True)
+            if on_lines and on_lines.matcher.names:
+                self._try(on_lines.on_peaks(base, 100), 16, fresh=True)
+                self._renumber(on_lines)
+            if self.sampler.looks_further and parameters.roles.angles:
+                self._try_in_windows(base, names)
             improved = self._improved(before)
             for part in parts or [(name,) for name in names if len(names) > 1 and self.arrivals < 4]:
                 if self.finalists and self._best_loss() > self.floor and self.work < 3 * WORK:
                     before = self._best_loss()
                     self._attend()
                     self._try(
-                        self.sampler.draw(self.finalists[0].point, part, 50 + 50 * len(part)),
+                        self._draws(waves, self.finalists[0].point, part, 50 + 50 * len(part)),
                         4 + 2 * len(part),
                     )
                     improved |= self._improved(before)
@@ -103,9 +112,40 @@ class Search:
                 ):  # never do worse than SciPy
                     self._try(plain_start(self.problem)[None], 1)
                 return self.finalists
+            self.sampler.looks_further = True
             self.sampler.attend(self.sampler.features)
             if rest and rest not in parts:  # what belongs to no one component, such as a doublet's spacing
                 parts.append(rest)
+
+    def _draws(self, waves: WaveSampler, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
+        joint = waves.draw(base, names, count // 2) if waves.angles else base[None][:0]
+        return np.concatenate([self.sampler.draw(base, names, count - len(joint)), joint])
+
+    def _renumber(self, lines: LineSampler) -> None:
+        before = np.inf
+        while self.finalists and self._improved(before) and self.work < 3 * WORK:
+            before, candidates = self._best_loss(), lines.renumbered(self.finalists[0].point)
+            self._try(candidates, min(len(candidates), 12))
+
+    def _try_in_windows(self, base: np.ndarray, names: tuple[str, ...]) -> None:
+        """Over a few cycles a wave has few minima. From there a descent can follow it into ever more rows."""
+        rows, random = self.rows, self.sampler.random
+        size = max(int(rows.count * 0.5 ** random.uniform(1.5, 3.5)), 6 * self.parameters.size)
+        if 2 * size > rows.count or self.problem.model.is_stacked or not self.problem.evaluator.is_compiled:
+            return
+        places = np.array(rows.x) / (np.ptp(rows.x, axis=1, keepdims=True) + 1e-300)
+        centre = random.choice(rows.count, p=self.sampler.interest / self.sampler.interest.sum())
+        nearest = np.sum((places - places[:, [centre]]) ** 2, axis=0).argsort(kind="stable")
+        local = Search(self.problem.but(source=rows.take(np.sort(nearest[:size]))), size)
+        local.sampler.random = random
+        local._try(local._draws(WaveSampler(local.sampler, names), base, names, 800), 40)
+        points = np.array([finalist.point for finalist in local.finalists]).reshape(-1, len(base))
+        while len(points) and (size := int(size * _GROWTH)) < rows.count:
+            part = self.problem.but(source=rows.take(np.sort(nearest[:size])))
+            points = descend_all(part, points, projected=1, loss_tolerance=1e-3, budget=20).point
+        self.work += local.work
+        if len(points):
+            self._try(points, len(points))
 
     def _shake(self, breaks: tuple[str, ...]) -> bool:
         """Jumps have no gradient, and one parameter may move several of them, so they are jiggled together."""
@@ -129,11 +169,18 @@ class Search:
     def _attend(self) -> None:
         self.sampler.attend(self._residuals())
 
+    def _leaves_structure(self) -> bool:
+        residuals, point = self._residuals() * self.rows.weights, self.finalists[0].point
+        if is_structured(residuals, self.parameters.size):
+            return True
+        is_close = self._best_loss() < _CLOSE * self.variation
+        return not is_close and has_further_wave(self.problem, self.rows, point, residuals)
+
     def _is_settled(self, idle: int) -> bool:
         if self._best_loss() <= self.floor:
             return True
-        if not self.finalists or is_structured(self._residuals() * self.rows.weights, self.parameters.size):
-            return self.arrivals >= 30 and idle >= 1
+        if not self.finalists or self._leaves_structure():
+            return self.arrivals >= 30 and idle >= (2 if self.parameters.roles.angles else 1)
         if self.is_rugged and not idle:
             return False
         if self._best_loss() > 0.5 * self.variation and self.arrivals < 10:  # it may only describe the noise
@@ -177,7 +224,7 @@ class Search:
         return np.where(self._is_alias(points), np.inf, ends.merit)
 
     def _is_alias(self, points: np.ndarray) -> np.ndarray:
-        alias = are_aliases(self.problem, points, self.step)
+        alias = are_aliases(self.problem, points, self.steps)
         # Bounds or a start may leave nothing but aliases.
         return alias if self.finalists or not alias.all() else ~alias
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.search.aliases import are_aliases, grid_steps
 from gradfit.search.forms import standardise
-from gradfit.search.frequencies import are_aliases, grid_step
 from gradfit.search.plausibility import are_other_values, disfavour, implausibility, may_have_twins
 from gradfit.solvers.bulk import descend_all, screen
 from gradfit.solvers.problem import Problem
@@ -30,9 +30,7 @@ def among_twins(problem: Problem, best: Estimate, squares: Problem) -> Estimate:
     ):  # a negative amplitude or difference
         found = _exact_fits(exact, point, 4)
     if parameters.roles.angles and len(found):
-        found = found[
-            ~are_aliases(squares, found, grid_step(squares.some_rows(squares.source.count).columns[0]))
-        ]
+        found = found[~are_aliases(squares, found, grid_steps(squares.some_rows(squares.source.count)))]
     twins = [best]
     while len(found) and len(twins) < _MOST_TWINS:
         start = found[implausibility(parameters, found).argmin()]

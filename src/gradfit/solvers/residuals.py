@@ -8,12 +8,15 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
+from gradfit.formula.graph import evaluate
+from gradfit.formula.patterns import rates_of
 from gradfit.models.parameters import Parameters
 from gradfit.models.program import Program
+from gradfit.solvers.periodogram import JointPeriodogram, Periodogram, most_cycles
 from gradfit.solvers.problem import Problem
 
 WHOLE_ROWS = 32_768  # longer data is judged on a sample and on bins
-_SAMPLE_ROWS = 2_048
+_SAMPLE_ROWS, _MOST_CYCLES = 2_048, 32_768
 # White noise passes each of these about once in two thousand fits, or less.
 _SERIAL_LIMIT, _BINNED_LIMIT, _SPIKE_LIMIT = 3.3, 3.9, 5.5
 
@@ -45,6 +48,8 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
         source = source.sample(_SAMPLE_ROWS)
     source = source if isinstance(source, Rows) else source.sample(source.count)
     predicted, residuals = standardised(problem, source, estimate)
+    if has_further_wave(problem, source, estimate.point, residuals):
+        return True
     if source.inputs == 1:
         order = order_along(source.columns[0])
         x, residuals = source.columns[0][order], residuals[order]
@@ -60,6 +65,25 @@ def _has_structure(problem: Problem, estimate: Estimate) -> bool:
     centred = [column - column.mean() for column in source.x[:4]]
     keys = [*source.x[:8], predicted, *[a * b for a, b in itertools.combinations(centred, 2)]]
     return any(is_structured(residuals[order_along(key)], estimate.rank, 0.6) for key in keys)
+
+
+@np.errstate(all="ignore")
+def has_further_wave(problem: Problem, rows: Rows, point: np.ndarray, residuals: np.ndarray) -> bool:
+    """For a model of waves. One that is faster than the rows are dense leaves neighbours as unlike as noise does."""
+    roles, model = problem.parameters.roles, problem.model
+    if not roles.angles or model.is_stacked or rows.count > _SAMPLE_ROWS:
+        return False
+    values = problem.parameters.by_name(point) | dict(zip(problem.parameters.columns, rows.x))
+    nodes = list(dict.fromkeys(clock for angle in roles.angles for clock in rates_of(angle, roles)))[:3]
+    clocks = [evaluate(node, values) for node in nodes]
+    if not (clocks and np.isfinite(clocks).all() and np.ptp(clocks, axis=1).all()) or rows.count < 20:
+        return False
+    if len(clocks) > 1:
+        return JointPeriodogram(
+            clocks, residuals, [most_cycles(clock, rows.count) for clock in clocks]
+        ).has_line()
+    most = min(most_cycles(clocks[0], rows.count, looks_further=True), _MOST_CYCLES)
+    return Periodogram(clocks[0], residuals, most).has_line()
 
 
 def order_along(x: np.ndarray) -> np.ndarray:
