@@ -48,7 +48,8 @@ def test_a_line_of_counts_through_zero_reaches_its_maximum_likelihood():
 def test_rounded_data_does_not_collapse_the_robust_scale(seed, loss):
     x = np.linspace(0, 10, 30)
     y = np.round(1.2 + 0.03 * x + np.random.default_rng(seed).normal(0, 0.3, 30))
-    assert gradfit.fit("line", x, y, loss=loss).errors["w"] > 0.5 * gradfit.fit("line", x, y).errors["w"]
+    robust, plain = (gradfit.fit("line", x, y, loss=own, noise="white") for own in (loss, "squares"))
+    assert robust.errors["w"] > 0.5 * plain.errors["w"]
 
 
 @pytest.mark.parametrize("unit", [1e-19, 1e19])

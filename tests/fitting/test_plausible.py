@@ -245,3 +245,13 @@ def test_messages_name_the_cause(random):
 def test_the_band_for_new_counts_holds_for_any_size(mean):
     low, high = gradfit.fit("line", X, mean * (1 + X), loss="poisson").band(2.0, kind="prediction")
     assert (high - low) / 2 == pytest.approx(1.96 * (3 * mean) ** 0.5, rel=0.15)
+
+
+def test_a_sound_minimum_from_a_start_does_not_give_way_to_a_runaway_one(random):
+    """Weights from the data give the lowest rows a lower minimum, far from any peak."""
+    x = random.uniform(-4, 4, (2, 6000))
+    y = 10 * np.exp(-(x[0] ** 2) / 0.7 - x[1] ** 2 / 1.3) + random.uniform(-1, 1, 6000)
+    start = {"a": 15.0, "u": 0.1, "v": 0.1, "s": 0.6, "t": 0.8}
+    formula = "a*exp(-(x1 - u)^2/(2*s^2) - (x2 - v)^2/(2*t^2))/(s*t)"
+    fit = gradfit.fit(formula, x.T, y, sigma=np.sqrt(y + 1), start=start)
+    assert (fit.params["u"], fit.params["v"]) == pytest.approx((0, 0), abs=0.1)

@@ -67,6 +67,12 @@ def test_errors_are_the_closed_forms_and_where_selects_afterwards(random):
     )
 
 
+def test_the_response_may_also_be_a_term(random):
+    data = {"x": X, "y": random.normal(closed(X, 100, 20, 0) + 3 * response(X), 0.1), "irf": response(X)}
+    fit = gradfit.fit("convolve(a*exp(-x/tau), irf) + scatter*irf", x="x", data=data)
+    assert fit.params == pytest.approx({"a": 100, "tau": 20, "scatter": 3}, rel=0.01)
+
+
 def test_counts_with_no_background_and_each_table_with_its_own_response(random):
     tables = [
         {"x": X, "y": random.poisson(closed(X, 5000, 20, 0, sigma)), "irf": response(X, sigma)}

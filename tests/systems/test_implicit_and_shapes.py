@@ -77,6 +77,7 @@ def ring(random, count=50, noise=0.05):
     "text",
     [
         "(x - a)^2 + (y - b)^2 = r^2",
+        "r = sqrt((x - a)^2 + (y - b)^2)",
         "0 = sqrt((x - a)^2 + (y - b)^2) - r",
         "1 = (u^2 + (y - b)^2)/r^2; u = x - a",
         "x^2 + y^2 = 2*a*x + 2*b*y + r^2 - a^2 - b^2",

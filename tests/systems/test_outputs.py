@@ -129,6 +129,13 @@ def test_tables_have_their_own_columns_rows_and_definitions(tmp_path):
     assert arrays.params == pytest.approx(whole.params, rel=1e-6)
 
 
+def test_tables_keep_their_own_derived_quantities_and_components():
+    tables = [{"x": T, "y": 2 * np.exp(-T / tau) + 1} for tau in (1, 3)]
+    fit = gradfit.fit(["decay; tau = fast", "decay; tau = slow"], data=tables)
+    assert [fit.derived[f"half_life{k}"][0] for k in (1, 2)] == pytest.approx(np.log(2) * np.array([1, 3]))
+    assert fit.parts["decay1"].predict(1.0) == pytest.approx(2 / np.e)
+
+
 def test_outputs_with_other_inputs_and_a_constant_one():
     random = np.random.default_rng(1)
     u, v = random.uniform(1, 2, (2, 40))

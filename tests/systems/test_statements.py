@@ -86,6 +86,12 @@ def test_ties_keep_the_areas_and_their_errors(tie):
         ("(gaussian[1] + q*x^2 + poly1)*exp(-x/9)", "height center sigma q a0 a1"),
         ("gaussian[1]*x + c", "height center sigma c"),
         ("y = peak + c; peak = gaussian", "c height center sigma"),
+        ("y = line + p; p = h*exp(-((x - m)/w)^2)", "w1 b1 h m w"),
+        (
+            "gaussian[2]; sigma1 = where(x < center1, left, right)",
+            "height1 center1 height2 center2 sigma2 offset left right",
+        ),
+        ("gaussian[2]; area = area1 + area2; offset = 0", "height1 center1 sigma1 height2 center2 sigma2"),
         ("a*exp(-decay*x) + constant", "a decay constant"),
         ("top/(1 + (k/x)^hill) + power", "top k hill power"),
         ("gaussian*exp(-x^2) + growth*x", "gaussian growth"),
@@ -157,6 +163,16 @@ def test_a_long_chain_of_definitions_is_not_written_out():
         ("signal = a*time; half = log(2)/k", "k, in the definition of half, is not a column"),
         ("signal = gaussian[2]; centre2 = center1 + 1; x = time", "To tie one, use: center1, center2"),
         ("signal = gaussian[2]; center3 = center1 + 1; x = time", "center3 is not a parameter"),
+        ("signal = gaussian[2]; sigma2 = sigma_1; x = time", "the tie would hold nothing"),
+        ("signal = gaussian[2]; center2 = centre1 + 2; x = time", "Use one of: center1, center2"),
+        ("signal = gaussian[2]; sigma = 8; x = time", "To tie one, use: sigma1, sigma2"),
+        ("signal = gaussian + lorentzian; gamma = sigma1; x = time", "To tie one, use: gamma2"),
+        ("signal = gaussian + line; slope = 0; x = time", "slope is not a parameter"),
+        ("signal = gaussian[2]; area1/area2 = 2; x = time", "A tie has one name"),
+        ("signal = gaussian[2] + spline", "needs its size"),
+        ("signal = gausian[2]", "Did you mean gaussian"),
+        ("signal = a*time; time = time/60", "a name of its own"),
+        ("signal + i*reference = a/(1 + i*time)", "imaginary unit as 1j"),
         ("signal = voigt; fwhm = 2; x = time", "not a multiple of one free parameter"),
         ("signal = gaussian[0]", "whole number"),
         ("signal = I0(1 - exp(-k*time))", "To multiply, write I0"),
@@ -171,6 +187,17 @@ def test_a_long_chain_of_definitions_is_not_written_out():
 def test_a_slip_is_named(text, words):
     with pytest.raises(InputError, match=words):
         gradfit.fit(text, data={"time": X, "signal": DECAY, "reference": PEAKS})
+
+
+@pytest.mark.parametrize("definition", ["Reference = 60*k", "T = log(2)/k", "S = s/a"])
+def test_a_definition_is_not_taken_for_a_column_in_another_case(definition):
+    fit = gradfit.fit(f"s = a*exp(-k*t) + c; {definition}", data={"t": X, "s": DECAY, "reference": PEAKS})
+    assert fit.outputs == ["s"] and fit.params["k"] == pytest.approx(0.4, rel=0.02)
+
+
+def test_a_range_follows_a_tie():
+    narrow = gaussian(4, 3, 0.5) * np.exp(-((X - 3) ** 4)) + gaussian(3, 6.5, 0.5) * np.exp(-((X - 6.5) ** 4))
+    assert gradfit.fit("pseudo_voigt[2]; eta1 = share; eta2 = share", X, narrow + NOISE).params["share"] == 0
 
 
 def test_a_tied_name_takes_no_start():

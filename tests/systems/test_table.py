@@ -234,7 +234,7 @@ def many(kind, _):
 
 def shared(kind, _):
     fits, _ = kind.fit_many(shared=kind.name)
-    assert np.ptp(fits.params[kind.name]) == 0
+    assert np.ptp(fits.params[kind.name]) == 0 and kind.name in str(fits)
     assert kind.check(fits[0]).errors[kind.name] < 0.8 * kind.fit().errors[kind.name]
 
 

@@ -10,6 +10,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.solvers.problem import Problem
 
 
+@np.errstate(over="ignore")
 def covariance_of(problem: Problem, estimate: Estimate, method: str) -> np.ndarray:
     parameters, size = problem.parameters, estimate.size
     if estimate.error_scale == math.inf or (estimate.rank < size and method == "lm"):

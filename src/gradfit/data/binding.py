@@ -203,7 +203,7 @@ def _bare_terms(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:
         if (
             name not in right
             and (entry := CATALOGUE.get(name))
-            and (entry.peaks or name in bare - {"constant"})
+            and (entry.peaks or not entry.in_auto or name in bare - {"constant"})
         ):
             notes.append(Note("bare_model", f"{name} {_BARE_MODEL.format(name)}"))
     return tuple(notes)

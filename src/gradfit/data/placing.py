@@ -11,12 +11,15 @@ from gradfit.data.sorting import Sorter
 from gradfit.data.state_sorting import StateSorter
 from gradfit.errors import InputError, Note
 from gradfit.formula.catalogue import Entry
+from gradfit.formula.graph import walk
 from gradfit.formula.naming import X_RANGE, renamed, together
-from gradfit.formula.parser import parse_statements
+from gradfit.formula.parser import parse, parse_statements
 from gradfit.formula.printing import statement_text
 from gradfit.formula.system import System, own_names
 from gradfit.formula.tokens import quote
 from gradfit.text import listing
+
+_HIDDEN = "is a parameter, since x= names the inputs. To use the column, write x = … as a statement instead."
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,13 @@ def place(
         is_one_column = len(own_names(*lefts)) == 1
         binding = bind_formula(whole, None, names, numeric, x, y if is_one_column else (), parameters)
         inputs = dict(zip(binding.symbols, binding.columns))
-        placed = Placed(text, entry, inputs, responses, binding.targets, binding.notes)
+        inputs |= {name: column for name, column in responses.items() if name in _beside_convolve(system)}
+        unread = set(names).difference(inputs.values(), *[target.values() for target in binding.targets])
+        hidden = [
+            name for name in binding.parameters if name in unread and len(name) > 1 and name not in parameters
+        ]
+        notes = (*binding.notes, *[Note("bare_column", f"{name} {_HIDDEN}") for name in hidden])
+        placed = Placed(text, entry, inputs, responses, binding.targets, notes)
     if entry.parts and "x" not in {*placed.inputs, *system.definitions}:
         raise InputError(
             "A named model is a curve in x. Name that column with x= (--x), or add a statement x = …."
@@ -91,6 +100,13 @@ def place(
 
 def _without(names: Names, responses: Mapping[str, str]) -> Names:
     return tuple(name for name in names if name not in responses.values())
+
+
+def _beside_convolve(system: System) -> set[str]:
+    """The names that are used other than as a response, as that of scattered light is."""
+    nodes = walk(*[output.value for output in system.outputs])
+    args = [arg for node in nodes for k, arg in enumerate(node.args) if (node.op, k) != ("convolve", 1)]
+    return {arg.value for arg in args if arg.op == "name"}
 
 
 def _responses(system: System, columns: Columns) -> dict[str, str]:
@@ -147,8 +163,11 @@ def apart(models: tuple[Placed, ...]) -> tuple[Placed, ...]:
     meanings.update({name for model in models for name in model.inputs})
     # A definition that reads alike differs all the same if it uses one that differs.
     clashes = {name for name, count in meanings.items() if count > 1}
-    statements = [s for model in models for s in model.system.statements if s.name]
-    while more := {s.name or "" for s in statements if clashes.intersection(s.names)} - clashes:
+    uses = [(s.name or "", s.names) for model in models for s in model.system.statements if s.name]
+    uses += [
+        (name, parse(text).names) for m in models for name, text in (m.entry.derived | m.entry.parts).items()
+    ]
+    while more := {name for name, used in uses if clashes.intersection(used)} - clashes:
         clashes |= more
     clashes = {name for name in clashes if sum(name in {*_local(m), *m.inputs} for m in models) > 1}
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gradfit.data.binding import Names
-from gradfit.data.matching import Columns, near_misses
+from gradfit.data.matching import Columns
+from gradfit.data.slips import check_outputs, check_ties
 from gradfit.formula.catalogue import Entry
 from gradfit.formula.complex import IMAGINARY
 from gradfit.formula.components import Components
@@ -14,7 +15,6 @@ from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import Formula
 from gradfit.formula.structure import curved_names
 from gradfit.formula.system import in_order, own_names
-from gradfit.formula.tokens import quote
 from gradfit.text import listing
 
 
@@ -71,9 +71,19 @@ class Sorter:
         name = statement.name or ""
         if statement.sign == "~" or name == "y":
             return True
-        column = self.columns.find(name, len(name) > 1 or name not in self.used | self.components.own)
+        column = self.columns.find(name, False) or self._in_another_case(statement)
         is_tie = name in self.components.own and any(other.left is None for other in self.statements)
         return bool(column) and not is_tie and column not in self.x and (not self.y or column in self.y)
+
+    def _in_another_case(self, statement: Formula) -> str | None:
+        """A column that no other name means, for a statement that draws a curve. One letter must be the only hope."""
+        name, others = statement.name or "", [other for other in self.statements if other is not statement]
+        column = self.columns.find(name)
+        taken = {self.columns.find(word, False) for other in self.statements for word in _mentioned(other)}
+        has_output = any(s.name in (None, "y") or self.columns.find(s.name or "", False) for s in others)
+        if column in taken or (len(name) == 1 and (has_output or name in self.used | self.components.own)):
+            return None
+        return column if self._varies(statement) else None
 
     def _find_output(self) -> None:
         """With y named, it is the one statement that varies and that no other uses."""
@@ -92,7 +102,9 @@ class Sorter:
         for inner in waiting:
             if any(self.is_column(t.text) or t in self.components.of_token for t in inner.mentions):
                 return True
-            waiting += [s for name in inner.names if (s := self.definitions.get(name)) and s not in waiting]
+            waiting += [
+                s for name in inner.names if (s := self.components.defined.get(name)) and s not in waiting
+            ]
         return False
 
     def _columns_in(self, statement: Formula, names: Sequence[str]) -> set[str]:
@@ -103,8 +115,12 @@ class Sorter:
 
     def _is_shape(self, statement: Formula) -> bool:
         """A left side in columns alone is a transformed output, unless the right side leaves nothing to explain it."""
-        if statement.left is None or statement.name or statement.sign == "~":
+        if statement.left is None or statement.sign == "~":
             return False
+        if statement.name:  # as in r = sqrt((x - a)^2 + (y - b)^2)
+            return not self.is_column(statement.name) and {"x", "y"} <= self._columns_in(
+                statement, statement.names
+            )
         names = own_names(statement.left)
         left = self._columns_in(statement, names) if names else set()
         right = self._columns_in(statement, statement.names)
@@ -116,29 +132,35 @@ class Sorter:
         return not (len(left) == 1 and right and not left & right and _is_linear(statement.left, *left))
 
     def _check_spelling(self) -> None:
-        """A misspelt output or tie would pass for a definition that nothing uses."""
-        idle = [name for name in self.definitions if name not in self.used | self.components.own]
-        unused = [
-            name for name in self.columns.names if name not in self.used | {s.name for s in self.statements}
-        ]
-        own = sorted(self.components.own - self.definitions.keys())
-        if slip := near_misses(idle, unused):
-            raise self.definitions[slip[0]].fail(
-                f"{slip[0]} is not a column. Did you mean {quote(slip[1])}? If it is a definition, rename it."
-            )
-        stems = {name.rstrip("0123456789_"): name for name in reversed(own)}
-        for name in idle:
-            stem = name.rstrip("0123456789_")
-            slip = (stem, stem) if stem in stems and stem != name else near_misses([stem], list(stems))
-            if slip:
-                meant = [other for other in own if other.rstrip("0123456789_") == slip[1]]
-                raise self.definitions[name].fail(
-                    f"{name} is not a parameter of the named models. To tie one, use: {listing(meant)}. "
-                    "If it is a definition, rename it."
+        named = self.used | {statement.name for statement in self.statements}
+        check_outputs(self._idle, [name for name in self.columns.names if name not in named])
+
+    @property
+    def _idle(self) -> dict[str, Formula]:
+        own = self.used | self.components.own | {"x"}
+        own |= {name for name in self.definitions if name.rstrip("0123456789") == "offset"}
+        return {name: statement for name, statement in self.definitions.items() if name not in own}
+
+    def _check_equations(self) -> None:
+        for statement in self.fitted:
+            names, left = _mentioned(statement), own_names(statement.left) if statement.left else ()
+            if statement.name is None and left and not self._columns_in(statement, names):
+                raise statement.fail("A tie has one name on its left side, as in area2 = 0.75*area1.")
+            if statement.name and names == [statement.name] * 2 and statement.name in self.used:
+                raise statement.fail(
+                    f"{statement.name} is a column, so give the changed one a name of its own."
                 )
+            for unit in {"i", "j"}.intersection(left).difference(self.given, self.definitions):
+                if not self.is_column(unit):
+                    raise statement.fail(
+                        f"Write the imaginary unit as 1j. If {unit} is a parameter, rename it."
+                    )
 
     def sorted(self) -> Sorted:
         self._check_spelling()
+        self._check_equations()
+        constant = [statement for name, statement in self.definitions.items() if not self.varying[name]]
+        check_ties(self.statements, self._idle, constant, self.components.own)
         if len(bare := [s for s in self.fitted if s.left is None or s.name == "y"]) > 1:
             raise bare[1].fail(
                 "Only one statement can explain y. Give this one a left side, or join the two with +."
@@ -147,17 +169,20 @@ class Sorter:
             raise self.shapes[-1].fail("A shape must be the only equation that is fitted to its table.")
         components, lines = self.components, []
         offsets = {s: name for s in self.fitted if s not in self.shapes and (name := components.offset(s))}
+        are_apart = len(offsets) > 1 and "offset" not in self.definitions
         for statement in self.statements:
             right = components.right_side(statement)
             if statement in offsets:
-                right += (
-                    f" + {offsets[statement]}{list(offsets).index(statement) + 1 if len(offsets) > 1 else ''}"
-                )
+                right += f" + {offsets[statement]}{list(offsets).index(statement) + 1 if are_apart else ''}"
             if statement.name in self.definitions:
                 lines.append(components.tie(statement) or f"{statement.left_text} = {right}")
+            elif statement not in self.shapes:
+                lines.append(f"{statement.left_text or 'y'} ~ {right}")
             else:
                 lines.append(
-                    f"{statement.left_text or 'y'} {'=' if statement in self.shapes else '~'} {right}"
+                    f"0 = {right} - {statement.left_text}"
+                    if statement.name
+                    else f"{statement.left_text} = {right}"
                 )
         defined = {line.partition(" = ")[0] for line in lines}
         derived = components.entry.derived

@@ -147,14 +147,19 @@ def _search_instead(problem: Problem, estimate: Estimate, watcher: Watcher | Non
     unstarted = problem.but(start={})
     found = _search(unstarted, watcher, patience)
     wins = found.is_better(estimate, np.where(estimate.converged, 0.1 / problem.rows_per_curve, 1e-7))
-    if not problem.start.keys() >= problem.parameters.nonlinear_set:
-        # A sound minimum near a partial start gives way only to one that describes the data.
-        wins &= np.logical_not(
-            problem.shows(has_structure, found, wins & np.logical_not(estimate.is_unsound))
-        )
+    # A sound minimum near a partial start, or a sharp one against a vague one, yields only to a good description.
+    is_partial = not problem.start.keys() >= problem.parameters.nonlinear_set
+    holds = (is_partial & np.logical_not(estimate.is_unsound)) | (
+        estimate.converged & (_is_vague(found) > _is_vague(estimate))
+    )
+    wins &= np.logical_not(problem.shows(has_structure, found, wins & holds))
     found = unstarted.amend(found, wins, _finish)
     found.start_replaced = True
     return estimate.unless(wins | (found.status == STOPPED), found)
+
+
+def _is_vague(estimate: Estimate) -> Any:
+    return (estimate.errors > np.abs(estimate.point[..., : estimate.size])).mean(axis=-1) > 0.5
 
 
 def _finish(problem: Problem, estimate: Estimate) -> Estimate:

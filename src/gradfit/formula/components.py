@@ -44,6 +44,17 @@ class Components:
         beside = [
             name for statement, _ in dict(mentions).items() for name in (*statement.names, statement.name)
         ]
+        for (
+            name
+        ) in beside:  # the short names of a line are too common to be shared with a term that is defined
+            if name in self.defined and any(map(is_column, self.defined[name].names)):
+                beside += [
+                    other for other in self.defined[name].names if len(other) < 3 and other not in beside
+                ]
+        for statement in dict(mentions):
+            for _, term in terms(statement.right):
+                if term.value in ("spline", "poly", "auto") and term.value not in (*given, *self.defined):
+                    raise statement.fail(f"{term.value} needs its size in a sum, as in spline6 or poly2.")
         self.parts = numbered([entry for _, entry in counted], {name for name in beside if name} - names)
         self.of_token: dict[Token, list[Entry]] = {}
         for (token, _), part in zip(counted, self.parts):
@@ -146,6 +157,13 @@ class Components:
             f"{statement.name} is not a multiple of one free parameter, so tie those instead."
         )
 
+    def _free_name(self, name: str) -> str:
+        """The parameter that a name is simply tied to, which takes over its range."""
+        for _ in self.defined:
+            if name in self.defined and self.defined[name].right.op == "name":
+                name = self.defined[name].right.value
+        return name
+
     def after_ties(self, tied: set[str]) -> Entry:
         """What the search may assume of parameters that are no longer free, it must not."""
         entry = self.entry
@@ -154,7 +172,11 @@ class Components:
             upright=entry.upright
             if entry.upright and tied.isdisjoint(parse(" + ".join(entry.upright)).names)
             else None,
-            ranges={name: span for name, span in entry.ranges.items() if name not in tied},
+            ranges={
+                self._free_name(name): span
+                for name, span in entry.ranges.items()
+                if self._free_name(name) not in tied
+            },
             two_sided=tuple(name for name in entry.two_sided if name not in tied),
             peaks=tuple(peak for peak in entry.peaks if peak[0] not in tied),
             rises=tuple(rise for rise in entry.rises if tied.isdisjoint(rise)),

@@ -49,7 +49,9 @@ def is_plain(text: str) -> bool:
     if named_model(text):
         return True
     formula = parse_statements(text)[0]
-    is_explicit = not formula.sign or (formula.name is not None and formula.name not in formula.names)
+    is_explicit = not formula.sign or (
+        formula.name is not None and {formula.name, "y"}.isdisjoint(formula.names)
+    )
     return is_explicit and not any(map(is_model_name, formula.names))
 
 

@@ -170,7 +170,7 @@ class _Parser:
                 token, "An operator is missing. Write * to multiply, or quote a column's name in backticks."
             )
         remedies = {
-            ",": "Write decimals with a point.",
+            ",": "Write decimals with a point, and part statements with ;.",
             "=": "To compare, write ==.",
             ";": "Give one formula.",
         }
@@ -242,7 +242,9 @@ class _Parser:
                 IMAGINARY
             )
         if token.kind == "counted" and not is_model_name(name := token.text.partition("[")[0]):
-            message = f"{name} is not a named model, so it takes no count. Use round brackets."
+            near = "spline6" if name == "spline" else len(name) > 3 and nearest_model(name)
+            message = f"{name} is not a named model, so it takes no count. "
+            message += f"Did you mean {near}?" if near else "Use round brackets."
             raise error_at(self.text, token.begin + len(name), message)
         if token.kind == "text":
             if not self.with_text:

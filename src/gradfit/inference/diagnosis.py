@@ -7,7 +7,6 @@ import numpy as np
 
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import Note
-from gradfit.inference.parts import outputs_of
 from gradfit.inference.solution import JointSolution, Solution
 from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes
 from gradfit.text import listing
@@ -27,8 +26,8 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
     if estimate.status >= BUDGET_SPENT:
         notes.append(solution.ending)
     notes += _close_call(solution)
-    has_gaps = len(outputs_of(solution)) > 1  # outputs need not be measured together
-    if (missing := solution.counts.missing // (len(solution.all_series) or 1)) and not has_gaps:
+    has_gaps = solution.model.output_count > 1  # outputs need not be measured together
+    if (missing := solution.counts.missing // solution.model.curve_count) and not has_gaps:
         rows = (
             "1 row has a missing value and was"
             if missing == 1

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gradfit.data.rows import Rows
 from gradfit.data.stack import StackBinding
 from gradfit.engine.estimate import Estimate
 from gradfit.solvers.problem import Problem
@@ -37,12 +38,12 @@ class Series(NamedTuple):
 def series_of(problem: Problem, estimate: Estimate, binding: StackBinding) -> list[Series]:
     rows, found = problem.some_rows(problem.source.count), []
     numbers, freedom = curve_numbers(rows), tally(problem, estimate, len(binding.members)).freedom
+    variations = variations_of(rows, len(binding.members))
     residuals = rows.y - problem.evaluator.on_rows(rows, estimate.point)[0]
     for number, member in enumerate(binding.members):
         own, columns = numbers == number, member.binding.columns
-        y, weights, count = rows.y[own], rows.weights[own], int(own.sum())
+        weights, count = rows.weights[own], int(own.sum())
         x = [rows.x[slot][own if count and columns else ...] for slot in member.slots[: len(columns)] or [0]]
-        centred = (y - np.average(y, weights=(weights / weights.max()) ** 2)) * weights if count else y
         found.append(
             Series(
                 member.binding.target_label,
@@ -51,8 +52,15 @@ def series_of(problem: Problem, estimate: Estimate, binding: StackBinding) -> li
                 count,
                 float(residuals[own] @ residuals[own]),
                 float(freedom[number]),
-                float(centred @ centred),
+                float(variations[number]),
                 float(weights[0]) if count and not np.ptp(weights) else None,
             )
         )
     return found
+
+
+def variations_of(rows: Rows, curves: int) -> np.ndarray:
+    """The weighted squares of each curve's y about its own mean."""
+    numbers, weights = curve_numbers(rows), (rows.weights / rows.weights.max()) ** 2
+    means = np.bincount(numbers, weights * rows.y, curves) / (np.bincount(numbers, weights, curves) + 1e-300)
+    return np.bincount(numbers, ((rows.y - means[numbers]) * rows.weights) ** 2, curves)

@@ -22,7 +22,7 @@ from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.joint import JointAllowance
 from gradfit.inference.noise_test.single import allowance_for
 from gradfit.inference.separation import SEPARATED, is_separated
-from gradfit.inference.series import Series, series_of
+from gradfit.inference.series import Series, series_of, variations_of
 from gradfit.noise import Noise
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure, standardised
@@ -187,11 +187,11 @@ class Solution:
     @property
     def variation(self) -> float:
         """The sum of squares of y about its mean, or of each curve's about its own."""
-        return (
-            sum(own.variation for own in self.all_series)
-            if self.model.is_stacked
-            else self.estimate.variation
-        )
+        if not self.model.is_stacked:
+            return self.estimate.variation
+        if self.problem is None:
+            return sum(own.variation for own in self.all_series)
+        return sum(variations_of(self.rows("R²"), self.model.curve_count).tolist())
 
     @property
     def leftover(self) -> tuple[float, float]:

@@ -117,6 +117,8 @@ def _names(function: Callable[..., Any], given: Names) -> tuple[str, Names]:
             break
         names.append(argument.name)
     others = [name for name in dict.fromkeys(given) if name not in names]
+    if others and not names and not takes_more:
+        raise InputError("The function has no parameter. Write it as f(x, a, b, …), with no ** argument.")
     if others and not (takes_more and all(isinstance(name, str) and name for name in others)):
         raise InputError(f"{others[0]!r} is not a parameter of the function. Use one of: {listing(names)}.")
     if takes_more and not others and not names:

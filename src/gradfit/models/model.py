@@ -28,6 +28,7 @@ class Model:
     rows_independent = True  # whether a row's value follows from that row alone
     depends_on_data = False  # whether it needs `suited_to`
     curve_count, has_shape, has_states, is_complex = 1, False, False, False
+    output_count = 1
     is_stacked = False  # whether its rows are those of several curves, told apart by the last input
 
     def __init__(self, text: str, columns: Names, parameters: Names, entry: Entry | None = None) -> None:
@@ -101,6 +102,11 @@ class Model:
     def curves_with(self, parameter: str) -> list[int]:
         """The numbers of the curves that it changes."""
         return [0]
+
+    @cached_property
+    def peaks(self) -> list[tuple[str, str, str]]:
+        """Those of its entry whose centre and width are plain numbers."""
+        return [peak for peak in self.entry.peaks if set(peak) <= {*self.parameters, *self.derived}]
 
     def meaning_of(self, root: Node) -> tuple[Node, ...]:
         """A formula in the model's names, in columns and parameters alone: its value, or its two complex parts."""

@@ -34,6 +34,7 @@ from gradfit.models.model import Model
 from gradfit.models.parameters import Parameters
 from gradfit.models.setup import Setup, x_range
 from gradfit.tables.table import Table
+from gradfit.text import listing
 
 
 class Curve(NamedTuple):
@@ -59,7 +60,11 @@ class SystemModel(Model):
         firsts = {slot: name for name, slot in reversed(self.slots.items())}
         columns = [firsts[slot] for slot in sorted(firsts)] + [CURVE] * self.is_stacked
         super().__init__(text, tuple(columns), parameters, entry)
-        self.symbols, self.curve_count = symbols, len(self.curves)
+        self.symbols, self.curve_count, self.output_count = (
+            symbols,
+            len(self.curves),
+            len(self.system.outputs),
+        )
         self.depends_on_data |= Setup.is_needed_by(self.system) or X_RANGE[0] in parameters
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -308,5 +313,5 @@ def _check_names(system: System, parameters: Names, given: Names) -> None:
         for name in [name for name in statement.names if name in parameters and name not in fitted]:
             raise InputError(
                 f"{name}, in the definition of {statement.left_text}, is not a column, and no output depends on it. "
-                f"Check its spelling, or define it, as in {name} = 1."
+                f"Define it, as in {name} = 1, or use one of: {listing([n for n in parameters if n in fitted])}."
             )

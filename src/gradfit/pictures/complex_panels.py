@@ -119,7 +119,7 @@ class Bode(ComplexPanel):
 class Magnitude(Bode):
     def __init__(self, real: CurvePanel, imag: CurvePanel, name: str, log_y: bool | None) -> None:
         super().__init__(real, imag, name)
-        self.y_name, sizes = f"|{name}|", np.abs(self.seen)
+        self.y_name, sizes = f"|{name}|" if name.isidentifier() else "magnitude", np.abs(self.seen)
         is_wide = real.log_x and 0 < _LOG_MAGNITUDE * np.nanmin(sizes) < np.nanmax(sizes)
         self.log_y = is_wide if log_y is None else log_y
 

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import json
 import math
+import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -113,6 +114,8 @@ def _checksum(basis: dict[str, Any]) -> int:
 
 
 def load(path: PathLike) -> tuple[Solution, str, tuple[Note, ...]]:
+    if not isinstance(path, str | os.PathLike) or str(path).lstrip().startswith("{"):
+        raise InputError("load takes the path of a saved fit, and not its content or an open file.")
     try:
         file = Path(path).expanduser()
         if file.stat().st_size > LARGEST_FILE:

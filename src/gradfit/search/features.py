@@ -5,7 +5,7 @@ import numpy as np
 
 def prominences(signal: np.ndarray) -> np.ndarray:
     """For each width and row: by how much the rows around it stand above those further out, in units of noise."""
-    count, found, half = len(signal), [], 0
+    count, found, half = len(signal), list[np.ndarray](), 0
     sums = np.concatenate([[0.0], signal.cumsum()])
     rows = np.arange(count)
 

@@ -41,9 +41,8 @@ class LineSampler:
 
     def _lay(self, target: np.ndarray, order: np.ndarray, seen: np.ndarray) -> None:
         longest = min(len(order), len(seen))
-        length = self.random.choice(
-            [longest, self.random.integers(min(len(self.matcher.names), longest), longest + 1)]
-        )
+        shortest = longest if self.random.random() < 0.5 else min(len(self.matcher.names), longest)
+        length = self.random.integers(shortest, longest + 1)
         line, peak = (self.random.integers(size - length + 1) for size in (len(order), len(seen)))
         target[order[line : line + length]] = seen[peak : peak + length]
 

@@ -71,14 +71,14 @@ def are_other_values(
 @np.errstate(all="ignore")
 def cancelling_peaks(problem: Problem, points: np.ndarray) -> np.ndarray:
     """For each point and each peak of a named model: whether it overlaps one of the opposite sign."""
-    entry, values = problem.model.entry, problem.parameters.by_name(points)
-    if len(entry.peaks) < 2:
+    values = problem.parameters.by_name(points)
+    if len(problem.model.entry.peaks) < 2 or len(problem.model.peaks) < 2:
         return np.zeros((len(points), 0), bool)
     derived, zero = problem.model.derived, np.zeros(len(points))
     heights, centres, widths = np.array(
         [
             [values[name] if name in values else evaluate(derived[name], values) + zero for name in peak]
-            for peak in entry.peaks
+            for peak in problem.model.peaks
         ]
     ).transpose(1, 2, 0)[..., None]
     return ((heights * heights.mT < 0) & (np.abs(centres - centres.mT) < widths + widths.mT)).any(axis=2)

@@ -66,10 +66,12 @@ def despite_heavy_rows(problem: Problem, rows: Rows, best: Estimate, find: Find)
 def without_cancelling(problem: Problem, best: Estimate, find: Find) -> Estimate:
     """Peaks of opposite sign on top of each other can draw any shape, and mean nothing unless the data show a dip."""
     cancels, places = cancelling_peaks(problem, best.point[None])[0], problem.parameters.places
-    heights = np.array([places[height] for height, _, _ in problem.model.entry.peaks], int)
-    if not cancels.any() or any(
+    if not cancels.any():
+        return best
+    heights = np.array([places[height] for height, _, _ in problem.model.peaks], int)
+    if any(
         height in (*problem.start, *problem.ranges, *problem.parameters.fixed)
-        for height, _, _ in problem.model.entry.peaks
+        for height, _, _ in problem.model.peaks
     ):
         return best
     rows = problem.some_rows(1_000)

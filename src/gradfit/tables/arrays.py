@@ -31,7 +31,9 @@ def as_numbers(values: Any, name: str, first_row: int = 0) -> np.ndarray:
     if kind in "Mm":
         return _in_even_units(column, name)
     if kind == "c":
-        raise InputError(f"{name} holds complex numbers. Only y can, for a formula with 1j in it.")
+        raise InputError(
+            f"{name} holds complex numbers. Fit them as the y of a formula with 1j in it, or take a part."
+        )
     return _from_objects(column.tolist(), name, first_row)
 
 
