@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import gradfit
 from gradfit import InputError
@@ -116,3 +117,10 @@ def test_a_long_search_can_be_interrupted():
         timer.start()
         while True:
             gradfit.fit(model, t, np.random.default_rng(0).normal(size=len(t)))
+
+
+def test_the_plot_shows_every_state():
+    fit = gradfit.fit("dA/dt = -k*A; dB/dt = k*A; B(0) = 0; y = A", T, Y)
+    assert [ax.get_ylabel() for ax in fit.plot().axes] == ["y", "residual", "B"]
+    assert len(fit.plot(components=False).axes) == 2
+    pyplot.close("all")

@@ -75,6 +75,16 @@ def responses_of(solution: Solution) -> dict[str, Response]:
     return {name: own for name, own in model.setup.responses if name in own_names(curve.output.value)}
 
 
+def with_states(solution: Solution) -> dict[str, tuple[Solution, ...]]:
+    """The outputs, then the states that were not measured."""
+    model = solution.model
+    if not (isinstance(model, SystemModel) and model.has_states):
+        return outputs_of(solution)
+    found, parts = outputs_of(solution), parts_of(solution)
+    measured = {node.value for node in model.system.unsolved_outputs}
+    return found | {name: parts[name] for name in model.system.equations.names if name not in measured}
+
+
 def _defined(
     solution: Solution, outputs: Sequence[Solution], name: str, nodes: Sequence[Node]
 ) -> tuple[Solution, ...]:

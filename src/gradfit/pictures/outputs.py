@@ -12,7 +12,7 @@ from matplotlib.gridspec import SubplotSpec
 
 from gradfit.errors import InputError
 from gradfit.files import PathLike
-from gradfit.inference.parts import outputs_of
+from gradfit.inference.parts import with_states
 from gradfit.inference.solution import Solution
 from gradfit.pictures import style
 from gradfit.pictures.bands import band_kind
@@ -73,7 +73,7 @@ def plot_outputs(
 
 def fit_figure(solution: Solution) -> Picture:
     """The default plot, for a page."""
-    figure = _draw_all(off_screen, _views(outputs_of(solution), None, None), _Look())[0].figure
+    figure = _draw_all(off_screen, _views(with_states(solution), None, None), _Look())[0].figure
     assert isinstance(figure, Picture)
     return figure
 

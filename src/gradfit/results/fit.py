@@ -13,7 +13,7 @@ from gradfit.errors import InputError, Note
 from gradfit.files import PathLike
 from gradfit.inference import profile, quality
 from gradfit.inference.diagnosis import diagnose
-from gradfit.inference.parts import outputs_of, parts_of
+from gradfit.inference.parts import outputs_of, parts_of, with_states
 from gradfit.inference.solution import Candidate, Solution
 from gradfit.results import saved, text
 from gradfit.results.bootstrap import Bootstrap
@@ -274,10 +274,14 @@ class Fit:
         return first.invert(y, kind, level, sigma)
 
     def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
-        """The data, the curve with its band, and the residuals. With `path`, the figure is also written."""
+        """The data, the curve with its band, and the residuals; and any states that were not measured.
+
+        With `path`, the figure is also written.
+        """
         from gradfit.pictures.outputs import plot_outputs
 
-        return plot_outputs(outputs_of(self._solution), path, ax=ax, **options)
+        shown = outputs_of if ax is not None or options.get("components") is False else with_states
+        return plot_outputs(shown(self._solution), path, ax=ax, **options)
 
     def contour(
         self,
