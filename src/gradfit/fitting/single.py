@@ -69,10 +69,10 @@ def fit(
     method: "auto", or a descent method by name or as an object such as `SGD(learning_rate=0.1)`.
     callback: gets each new entry of the history, and stops the run by returning true.
     """
-    is_plain = weights is where is callback is trials is censored is priors is None and method == "auto"
+    is_plain = where is callback is trials is censored is priors is None and method == "auto"
     is_plain = is_plain and type(model) is type(loss) is type(noise) is str and noise in ("auto", "white")
     are_arrays = data is None and type(x) is np.ndarray is type(y)
-    if is_plain and are_arrays and bounds is fixed is None and loss == "squares":
+    if is_plain and are_arrays and bounds is fixed is weights is None and loss == "squares":
         is_dict = (start is None or type(start) is dict) and (sigma is not None or sigma_x is None)
         if is_dict and (solution := quick_fit(model, x, y, start or {}, sigma, sigma_x, noise)):  # type: ignore[arg-type]
             return Fit(solution)
@@ -81,7 +81,7 @@ def fit(
         solution = None
         if is_plain and sigma_x is None:
             table, x_name, y_name = ({"x": x, "y": y}, "x", "y") if are_arrays else (data, x, y)
-            solution = quick_table_fit(model, table, x_name, y_name, constraints, sigma, loss, noise)
+            solution = quick_table_fit(model, table, x_name, y_name, constraints, sigma, weights, loss, noise)
         if solution is None:
             by_row = {
                 "sigma": sigma,

@@ -48,14 +48,19 @@ def _prepare(
     y: Any,
     given: Names,
     sigmas: Any,
+    option: str,
     loss: str,
     noise: str,
 ) -> Prepared | None:
-    """`sigmas` pairs each key of sigma with its column, if it names one. A sigma that is no dict has the key None."""
+    """`sigmas` pairs each key of sigma with its column, if it names one. A sigma that is no dict has the key None.
+
+    `option` says whether they are "sigma" or "weights".
+    """
     constraints, stated, kinds = Constraints(), {key: column or 1.0 for key, column in sigmas}, dict(columns)
     constraints.names, table = given, MemoryTable({name: np.ones(2) for name in kinds}, list(kinds))
     try:
-        request = Request(constraints, stated.get(None, stated or None), loss=loss, noise=noise)
+        options: Any = {option: stated.get(None, stated or None)}
+        request = Request(constraints, **options, loss=loss, noise=noise)
         _, model, selection = request.place(text, table, (x,) * bool(x), (y,) * bool(y))
     except InputError:
         return None
@@ -97,9 +102,15 @@ def quick_table_fit(
     y: Any,
     constraints: Constraints,
     sigma: Any,
+    weights: Any,
     loss: str,
     noise: str,
 ) -> Solution | None:
+    option = "sigma"
+    if weights is not None:  # one weight for all, as puts several outputs on one scale
+        if sigma is not None or type(weights) not in (int, float) or not 1e-100 < weights < 1e100:
+            return None
+        option, sigma = "weights", weights**-0.5
     if type(data) is not dict or not {type(x), type(y)} <= {str, type(None)}:
         return None
     shape: tuple[int, ...] = getattr(next(iter(data.values()), None), "shape", ())
@@ -123,7 +134,7 @@ def quick_table_fit(
     if len(shape) != 1 or constraints.patterns or (sigma is not None and not sigmas):
         return None
     keys = tuple([(key, own if type(own) is str else "") for key, own in sigmas.items()])
-    prepared = _prepare(text, tuple(columns), x, y, constraints.names, keys, loss, noise)
+    prepared = _prepare(text, tuple(columns), x, y, constraints.names, keys, option, loss, noise)
     if not prepared or not len(prepared.model.parameters) < shape[0] * len(prepared.curves) <= CHUNK_ROWS:
         return None
     request, model, origin, curves = prepared

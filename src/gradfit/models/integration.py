@@ -1,6 +1,6 @@
 """States as the results of a routine, which integrates their equations once for each point."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ FULL = Accuracy(3e-9, limits.STEPS)
 
 
 class Integration(Routine):
-    """Its arguments are the time, the experiment's number, then the parameters. Its results are the states, then
+    """Its arguments are the time, the experiment's number, a shift of the state, then the parameters. Its results are the states, then
     the sensitivities of each in turn.
     """
 
@@ -50,8 +50,19 @@ class Integration(Routine):
 
     def states(self, time: Node, experiment: Node) -> dict[str, Node]:
         graph = time.graph
-        args = [time, experiment, *map(graph.name, self.dynamics.parameters)]
+        args = [time, experiment, graph.zero, *map(graph.name, self.dynamics.parameters)]
         return {name: graph.call(self, k, args) for k, name in enumerate(self.dynamics.states)}
+
+    @staticmethod
+    def picked(nodes: Sequence[Node], pick: Callable[[Sequence[Node]], Node]) -> Node:
+        """One of those in each row. If they are all states, a row reads just its own, and not every one."""
+        if len(nodes) < 2 or not all(
+            node.op == "call" and isinstance(node.value[0], Integration) for node in nodes
+        ):
+            return pick(nodes)
+        graph, (time, experiment, _, *parameters) = nodes[0].graph, nodes[0].args
+        shift = pick([graph.number(node.value[1]) for node in nodes])
+        return graph.call(nodes[0].value[0], 0, [time, experiment, shift, *parameters])
 
     def partials(self, node: Node) -> Sequence[Node | float]:
         count, size, state = len(self.dynamics.states), len(self.dynamics.parameters), node.value[1]
@@ -59,7 +70,7 @@ class Integration(Routine):
             raise _no_slope()
         results = [_BY_TIME, *range(count + state * size, count + (state + 1) * size)]
         by_time, *by_parameter = (node.graph.call(self, result, node.args) for result in results)
-        return [by_time, 0, *by_parameter]
+        return [by_time, 0, 0, *by_parameter]
 
     def giving(self, results: set[int]) -> Routine:
         if _BY_TIME in results:

@@ -102,7 +102,9 @@ class StateModel(SystemModel):
 
     def expression(self, accuracy: Accuracy) -> Node:
         lowering = self.lowering if accuracy == FULL else self._lowering(accuracy)
-        return self._stacked([lowering.of(curve.output.value)[curve.part == "imag"] for curve in self.curves])
+        return Integration.picked(
+            [lowering.of(curve.output.value)[curve.part == "imag"] for curve in self.curves], self._stacked
+        )
 
     def new_evaluator(self, fixed: Names, as_written: bool) -> Evaluator:
         expression, graph = self.expression(FULL), self.system.graph

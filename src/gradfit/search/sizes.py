@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gradfit.formula.graph import Node, evaluate, names_in, walk
-from gradfit.formula.operations import JUMPS, OPERATIONS
+from gradfit.formula.operations import JUMPS, OPERATIONS, PERIODIC
 from gradfit.formula.state_sides import INPUTS
 from gradfit.formula.states import State
 from gradfit.formula.structure import terms
 from gradfit.formula.system import System
 
 _ALIKE = frozenset({"add", "sub", "min", "max", "where"})
+_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 _FIRM, _USUAL, _LOOSE, _FAINT = 5.0, 1.0, 0.3, 0.003  # the weights of equations
 Size = np.ndarray  # a logarithm: the factors of the unknowns, then a constant
 
@@ -56,8 +57,8 @@ class Sizer:
         self.equations: list[tuple[Size, float, bool]] = []
         self._sizes: dict[Node, Size | None] = {}
 
-    def balances(self, outputs: list[float]) -> Balances:
-        """`outputs` are the sizes of what was measured."""
+    def balances(self, outputs: list[np.ndarray]) -> Balances:
+        """`outputs` hold what was measured."""
         system = self.system
         for name, value in self.exponents.items():
             self._equate(self._unknown(name), self._constant(value), _FIRM)
@@ -75,8 +76,10 @@ class Sizer:
                 )
         for dose in system.doses:
             self._equate(self._size(dose.amount), self._unknown(dose.state), _USUAL)
-        for output, size in zip(system.unsolved_outputs, outputs):
-            self._equate(self._size(output), self._constant(size), _FIRM)
+        for output, y in zip(system.unsolved_outputs, outputs):
+            if output.op in _BASES and len(y):
+                output, y = output.args[0], _BASES[output.op] ** y.clip(-300, 300)
+            self._equate(self._size(output), self._constant(np.abs(y).max(initial=0.0)), _FIRM)
         for key in self.places:
             self._equate(self._unknown(key), self._constant(1.0), _FAINT)
         matrix, weights, timed = (np.array(column) for column in zip(*self.equations))
@@ -143,8 +146,12 @@ class Sizer:
             return parts[0] + parts[1] if node.op == "mul" else parts[0] - parts[1]
         if node.op in ("sqrt", "pow") and math.isfinite(power := self._power(node)):
             return parts[0] * power
-        for part in parts:
-            self._equate(part, one, _LOOSE if node.op.startswith("log") else _USUAL)
+        time = self.system.equations.time
+        for arg, part in zip(node.args, parts):
+            if node.op in (*PERIODIC, "exp") and time in names_in(arg):  # its pace is one more time scale
+                self._equate(part, self._constant(self.known[time]), _USUAL, is_timed=True)
+            else:
+                self._equate(part, one, _LOOSE if node.op in _BASES else _USUAL)
         return one
 
     def _power(self, node: Node) -> float:

@@ -45,7 +45,7 @@ class StateSampler:
         known = model.column_sizes(int(held.get(EXPERIMENT, 0))) | held | problem.start
         known[self.system.equations.time] = self.span
         drawn = tuple(name for name in parameters.free if name not in problem.start)
-        outputs = [np.abs(curves[output.name]).max(initial=0.0) for output in self.system.outputs]
+        outputs = [curves[output.name] for output in self.system.outputs]
         self.balances = [
             Sizer(self.system, drawn, known, dict.fromkeys(self.exponents, power)).balances(outputs)
             for power in (_EXPONENTS if self.exponents else _EXPONENTS[:1])

@@ -96,6 +96,9 @@ class StateSearch:
                 break
         if self.finalists and len(self.sampler.rates) > 1:
             self._swap_rates()
+        if self.finalists and (best := self.finalists[0].point[self.nonlinear]).min() < 0:
+            flips = np.where(np.vstack([np.diag(best < 0)[best < 0], best < 0]), -best, best)
+            self._try(self.signed, flips, len(flips))  # a sign may mean nothing, as in cos(w*t)
         return self.finalists
 
     def _swap_rates(self) -> None:
@@ -165,7 +168,7 @@ class StateSearch:
         )
 
     def _around_the_best(self, count: int, negative_share: float) -> np.ndarray:
-        """Each keeps most values of a good minimum, shaken a little, and has a few drawn anew."""
+        """Each keeps most values of a good minimum, and has a few drawn anew."""
         random, fresh = self.sampler.random, self.sampler.draw(count, negative_share)
         leaders = np.array([finalist.point[self.nonlinear] for finalist in self.finalists])
         kept = leaders[(len(leaders) * random.random(count) ** 3).astype(int)]

@@ -13,7 +13,8 @@ from gradfit.jit.lanes import WIDTH, load, store, total
 class Reader(Callee):
     """The results that one tape asks for: first `values` states, then sensitivities.
 
-    The operands are the time, the experiment's number, then the parameters, which hold for a whole block.
+    The operands are the time, the experiment's number, a number that is added to each result's state, then the
+    parameters, which hold for a whole block.
     """
 
     kernel: int
@@ -73,8 +74,9 @@ def _fill(r: Reader, count: int) -> None:
         weights = weights_at(s.tables, max(time - s.begins[step], 0.0) / s.lengths[step])
         record, table, components = record_of(s, step), at(r.table, i), r.components
         stages = at(record, s.stages)
+        shift = int(doubles(r.operands[4])[i * r.operands[5]])
         for k in range(r.filled):
-            c = components[k]
+            c = components[k] + (shift if k < r.values else shift * r.width)
             table[k * count] = record[c] + total(weights * (load(stages, c * WIDTH) - record[c]))
 
 
@@ -84,7 +86,7 @@ def read_states(r: Reader, result: int, is_first: int, count: int, out: Doubles)
     if is_first:
         slots = at(job.slots, (job.inputs - r.parameters) * WIDTH)
         for j in range(r.parameters):
-            value = doubles(r.operands[2 * j + 4])[0]
+            value = doubles(r.operands[2 * j + 6])[0]
             if slots[j * WIDTH] != value:
                 store(slots, j * WIDTH, value)
                 r.experiment = -1
