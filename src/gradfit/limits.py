@@ -11,3 +11,4 @@ TRANSPOSED = 20_000  # rows that become columns
 UNPACKED_BYTES = 500_000_000  # of a compressed file
 STATES = 100
 STEPS, STEPS_FOR_AN_EVENT = 20_000, 20  # of one integration
+EVENTS = 100_000  # doses and values of inputs, in one experiment

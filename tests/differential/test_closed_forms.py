@@ -148,3 +148,11 @@ def test_values_do_not_depend_on_what_else_is_asked():
     alone = [fit.predict(time) for time in t[:5]]
     fit.band(t)
     assert fit.predict(t)[:5].tolist() == alone
+
+
+def test_errors_do_not_add_up_over_many_cycles():
+    t = np.sort(np.random.default_rng(0).uniform(0, 500, 40))
+    y = 2 * np.exp(-0.002 * t) * np.cos(10 * t)
+    fit = gradfit.fit("p' = -g*p - 10*q; q' = 10*p - g*q; p(0) = a; q(0) = 0; y = p", t, y)
+    assert fit.params == pytest.approx({"g": 0.002, "a": 2}, rel=1e-7)
+    np.testing.assert_allclose(fit.predict(t), y, atol=2e-9)

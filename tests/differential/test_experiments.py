@@ -185,3 +185,40 @@ def test_shared_fits_find_the_noise_of_each_output():
     assert found.shared["k"][1] == pytest.approx(told.shared["k"][1], rel=0.12)
     levels = {name: value for name, (value, _) in found[2.0].noise_params.items()}
     assert levels == pytest.approx({"sd_A": 0.01, "sd_B": 0.2}, rel=0.12)
+
+
+ROUGH = {
+    "lag and doses": "dG/dt = -a*G; dA/dt = a*G - b*A; G(c) = 1; A(c) = 0; G += b*amt; y = A",
+    "two initial times": "dG/dt = -a*G + 0.1*A; dA/dt = a*G - b*A; G(0) = c; A(b) = a; y = A",
+    "thermostat and doses": "dy/dt = where(y < c, 2*a, 0) - b*y; y(0) = 0; y += amt/100",
+    "friction and a force": "y'' = -a*y - b/4*sign(y') + c*sin(t/2); y(0) = 1; y'(0) = 0",
+    "square wave": "dy/dt = where(sin(a*t + c) > 0, 1, 0) - b*y; y(0) = 0",
+    "window and clip": "dy/dt = a*(abs(t - 6*c) < b) - min(y, 0.3); y(0) = 1",
+}
+
+
+@pytest.mark.parametrize("name", ROUGH)
+@settings(max_examples=8)
+@given(st.integers(0, 10_000))
+def test_derivatives_across_events_are_those_of_the_values(name, seed):
+    point = np.random.default_rng(seed).uniform(0.6, 1.4, 3)
+    data = {"t": TIMES + 0.01, "amt": subject(0)["amt"], "y": TIMES}
+    values = dict(zip("abc", point))
+
+    def curve(**changes):
+        return gradfit.fit(ROUGH[name], data=data, fixed=values | changes).predict(data["t"])
+
+    fit = gradfit.fit(ROUGH[name], data=data | {"y": curve()}, start=values, sigma=1)
+    jacobian = np.array([curve(**{k: v + 1e-5}) - curve(**{k: v - 1e-5}) for k, v in values.items()]) / 2e-5
+    exact = fit._solution.evaluator.evaluate([data["t"]], fit._solution.estimate.point, 3)[1:]
+    order = [fit._solution.parameters.places[k] for k in values]
+    np.testing.assert_allclose(exact[order], jacobian, atol=1e-4 * np.abs(jacobian).max())
+
+
+def test_curves_of_an_array_cannot_have_their_own_first_rows():
+    t = np.array([TIMES, TIMES - 1])
+    assert gradfit.fit_many("y' = -k*y; y(-1) = a", t, np.exp(-t / 9)).params["k"] == pytest.approx(
+        [1 / 9] * 2
+    )
+    with pytest.raises(InputError, match="by="):
+        gradfit.fit_many("y' = -k*y", t, np.exp(-t / 9))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gradfit import limits
 from gradfit.errors import InputError
 from gradfit.formula.dynamics import Dynamics, Signal
 from gradfit.formula.states import Dose
@@ -40,6 +41,10 @@ class Experiments:
     def edges(self) -> np.ndarray:
         """The first row of each experiment's events, then the end."""
         return np.append(np.flatnonzero(self.events[:, 0] == -np.inf), len(self.events))
+
+    @cached_property
+    def most_events(self) -> int:
+        return int(np.diff(self.edges).max()) - 2
 
     def one(self, number: int) -> "Experiments":
         return Experiments(
@@ -114,7 +119,13 @@ class Timetable:
         )
         firsts = np.fmin(self.first_rows, self.dynamics.fixed_beginning)
         spans = np.array(list(map(span_between, firsts.tolist(), self.last_rows.tolist())))
-        return Experiments(self.dynamics.columns, events[is_news], spans)
+        found = Experiments(self.dynamics.columns, events[is_news], spans)
+        if found.most_events > limits.EVENTS:
+            raise InputError(
+                f"An experiment may have at most {limits.EVENTS:,} doses and values of inputs. "
+                "Leave an input empty in most rows."
+            )
+        return found
 
     def _rows_of(self, dose: Dose, rows: Readings) -> np.ndarray:
         columns, is_kept = self.dynamics.columns_of(dose), rows.groups >= 0

@@ -35,8 +35,9 @@ FULL = Accuracy(3e-9, limits.STEPS)
 
 
 class Integration(Routine):
-    """Its arguments are the time, the experiment's number, a shift of the state, then the parameters. Its results are the states, then
-    the sensitivities of each in turn.
+    """Its arguments are the time, the experiment's number, a shift of the state, then the parameters.
+
+    Its results are the states, then the sensitivities of each in turn.
     """
 
     def __init__(
@@ -117,8 +118,8 @@ class Integration(Routine):
         components = count * (1 + len(wanted))
         record_size = padded(components) + WIDTH * components
         # The records are only reserved: memory is taken as steps fill it.
-        steps = min(self.accuracy.steps, max(_RECORD_DOUBLES // record_size, _FEWEST_STEPS))
-        steps += limits.STEPS_FOR_AN_EVENT * (int(np.diff(self.experiments.edges).max()) - 2)
+        events, room = self.experiments.most_events, max(_RECORD_DOUBLES // record_size, _FEWEST_STEPS)
+        steps = min(self.accuracy.steps + limits.STEPS_FOR_AN_EVENT * events, room + 2 * events)
         return Stepper(
             job=Job.of(tape),
             states=count,

@@ -29,6 +29,7 @@ class Model:
     depends_on_data = False  # whether it needs `suited_to`
     curve_count, has_shape, has_states, is_complex = 1, False, False, False
     output_count = 1
+    reads_events = False  # whether it takes its start time, constants, doses or inputs from the rows
     is_stacked = False  # whether its rows are those of several curves, told apart by the last input
 
     def __init__(self, text: str, columns: Names, parameters: Names, entry: Entry | None = None) -> None:

@@ -34,7 +34,7 @@ from gradfit.models.setup import Setup
 from gradfit.models.system import SystemModel, system_model
 from gradfit.tables.table import Table
 
-_SWEEP_COST = 150  # rough nanoseconds a row, for each state and sensitivity
+_SWEEP_COST = 40  # rough nanoseconds a row, for each state and sensitivity
 
 
 class StateModel(SystemModel):
@@ -51,6 +51,10 @@ class StateModel(SystemModel):
     def dynamics(self) -> Dynamics:
         known = {*self.symbols, *self.parameters}
         return _dynamics(self.text, tuple(name for name in self.system.names if name not in known))
+
+    @property
+    def reads_events(self) -> bool:  # type: ignore[override]
+        return len(self.dynamics.signals) > 1
 
     @property
     def experiments(self) -> Experiments:
@@ -211,6 +215,5 @@ class StateEvaluator(TapeEvaluator):
     def __init__(self, model: StateModel, parameters: Parameters, accuracy: Accuracy) -> None:
         super().__init__(model, parameters)
         self.precision = accuracy.tolerance
-        self.cost += (
-            _SWEEP_COST * len(model.dynamics.states) * (4 + parameters.size) // len(model.curves) // 4
-        )
+        work = len(model.dynamics.states) * (4 + parameters.size) * (1 + model.experiments.most_events // 100)
+        self.cost += _SWEEP_COST * work // len(model.curves)

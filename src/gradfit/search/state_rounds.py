@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradfit import progress
+from gradfit import limits, progress
 from gradfit.data.rows import Rows
 from gradfit.models.charts import ROUGH, Chart, ChartEvaluator
 from gradfit.search.rounds import Finalist, distinct
@@ -62,20 +62,21 @@ class StateSearch:
         self.arrivals = 0  # those of them that set out from fresh draws
         self.work = 0.0
         self.floor = ROUGH**2 * 1e-2 * float(np.sum((self.rows.y * self.rows.weights) ** 2))
-        self.positive, self.signed = self._charted(False), self._charted(True)
+        self._allow(_STEPS * (1 + len(self.sampler.times) // 128))
 
-    def _charted(self, passes_zero: bool) -> Charted:
+    def _allow(self, steps: int) -> None:
+        self.positive, self.signed = (self._charted(passes_zero, steps) for passes_zero in (False, True))
+
+    def _charted(self, passes_zero: bool, steps: int) -> Charted:
         problem, (chart, bounds) = self.problem, self.sampler.chart(passes_zero)
-        steps, cache = _STEPS * (1 + len(self.sampler.times) // 128), problem.evaluator.cache
+        cache = problem.evaluator.cache
         if ("chart", steps) not in cache:
             cache["chart", steps] = ChartEvaluator(problem.model, problem.parameters, steps)  # type: ignore[arg-type]
-        evaluator, limits = cache["chart", steps], problem.limits
-        limits[:, self.nonlinear] = bounds
+        evaluator, ends = cache["chart", steps], problem.limits
+        ends[:, self.nonlinear] = bounds
         settings = [*problem.settings, *np.ravel(chart)]
         return Charted(
-            problem.but(
-                evaluator=evaluator, parameters=evaluator.parameters, bounds=limits, settings=settings
-            ),
+            problem.but(evaluator=evaluator, parameters=evaluator.parameters, bounds=ends, settings=settings),
             chart,
         )
 
@@ -83,6 +84,10 @@ class StateSearch:
         """The best distinct minima. It goes on while the best fits badly, or was seldom reached."""
         size, idle = min(len(self.sampler.names), 8), 0
         for turn in range(12 * patience):
+            if (
+                turn == 2 and not self.finalists
+            ):  # the system itself may need many steps, whatever its parameters
+                self._allow(limits.STEPS // 4)
             before, count = self._best_loss(), 3 + size
             is_signed = turn >= 3 and turn % 4 == 3
             charted = self.signed if is_signed else self.positive
@@ -139,7 +144,7 @@ class StateSearch:
 
     def _is_settled(self, turn: int, idle: int, patience: int) -> bool:
         if not self.finalists or self._best_loss() <= self.floor:
-            return bool(self.finalists) or turn >= 2 * patience
+            return bool(self.finalists) or turn >= max(3, patience)
         best = self.finalists[0].point
         if idle < patience and self.wiggle(best) > WIGGLY * self.wiggle(best, (0.0,)):  # it may be an alias
             return False

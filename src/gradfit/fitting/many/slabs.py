@@ -62,6 +62,11 @@ class ArrayCurves(CurveSet):
             raise InputError(
                 "The function captures an array as long as the data. Pass it in x, as a dict of columns."
             )
+        shaping = [*inputs, " where"] if model.reads_events else []
+        if any(name in self.beside and self.beside[name].ndim > 1 for name in shaping):
+            raise InputError(
+                "Curves with their own first rows, doses or inputs need a table, and by= to part them."
+            )
         for _, _, curve in curves_in(sample, selection):
             if any(self.beside[name].ndim > 1 for name in curve.binding.responses.values()):
                 raise InputError("The curves of an array share one response, so give it as a single row.")
