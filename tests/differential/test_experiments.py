@@ -1,5 +1,6 @@
 """Doses, inputs and constants, in one experiment and in many."""
 
+import itertools
 import json
 import pickle
 
@@ -222,3 +223,15 @@ def test_curves_of_an_array_cannot_have_their_own_first_rows():
     )
     with pytest.raises(InputError, match="by="):
         gradfit.fit_many("y' = -k*y", t, np.exp(-t / 9))
+
+
+def test_experiments_that_settle_nothing_alone_need_no_start_together():
+    model = "dS/dt = -Vm*S/(Km*(1 + drug/Ki) + S); S(0) = first"
+    truth, random, tables = {"Vm": 2e-7, "Km": 3e-6, "Ki": 5e-8}, np.random.default_rng(0), []
+    for first, drug in itertools.product([1e-6, 3e-6, 1e-5], [0, 2e-8, 1e-7, 5e-7]):
+        table = {"t": [10, 40], "first": [first] * 2, "drug": [drug] * 2}
+        clean = gradfit.fit(model, data=table | {"S": [1, 1]}, fixed=truth).predict(table["t"])
+        tables.append(table | {"S": clean + random.normal(0, 1e-8, 2)})
+    data = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    fits = gradfit.fit_many(model, data=data, by=["first", "drug"], shared=list(truth))
+    assert {name: value for name, (value, _) in fits.shared.items()} == pytest.approx(truth, rel=0.05)

@@ -81,6 +81,13 @@ class StateModel(SystemModel):
         setup = Setup(setup.responses, setup.sizes, experiments)
         return system_model(StateModel, self.text, self.symbols, self.parameters, self.entry, setup)
 
+    @cached_property
+    def pooled(self) -> "StateModel":
+        """One point for all experiments. Their rows must stay together, and a second input says whose each is."""
+        model = StateModel(self.text, self.symbols, self.parameters, self.entry, self.setup)
+        model.columns, model.rows_independent = (self.columns[0], EXPERIMENT, *self.columns[1:]), False
+        return model
+
     # For the solver
 
     @cached_property
@@ -117,9 +124,10 @@ class StateModel(SystemModel):
         hints = math.prod(map(graph.name, self._scales()), start=graph.name(self.symbols[0])).apply("log")
         return StateEvaluator(self, StateParameters(self, fixed, linear, expression, hints), FULL)
 
-    def column_sizes(self, number: int) -> dict[str, float]:
-        """The largest value of each column in that experiment."""
-        sizes = np.abs(self.experiments.one(number).events[:, 1:]).max(axis=0).tolist()
+    def column_sizes(self, number: float | None) -> dict[str, float]:
+        """The largest value of each column in that experiment, or in all."""
+        experiments = self.experiments if number is None else self.experiments.one(int(number))
+        sizes = np.fmax.reduce(np.abs(experiments.events[:, 1:])).tolist()
         pairs = zip(self.dynamics.signals, sizes)
         return {
             signal.column: size
@@ -200,7 +208,7 @@ class StateParameters(Parameters):
         self, model: StateModel, fixed: Names, linear: Any, expression: Node, hints: Node | None
     ) -> None:
         super().__init__(model.parameters, fixed, linear, expression, model.columns, hints)
-        if len(model.experiments) > 1:
+        if len(model.experiments) > 1 and EXPERIMENT not in model.columns:
             self.places[EXPERIMENT], self.inputs = len(self.inputs), (*self.inputs, EXPERIMENT)
 
     def settings(self, fixed: Mapping[str, float], source: Source) -> list[float]:

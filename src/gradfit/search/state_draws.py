@@ -42,7 +42,7 @@ class StateSampler:
         curves = {curve.output.name: rows.y[numbers == k] for k, curve in enumerate(model.curves)}
         self._read_roles(curves)
         held = dict(zip(parameters.inputs[parameters.size :], np.asarray(problem.settings).tolist()))
-        known = model.column_sizes(int(held.get(EXPERIMENT, 0))) | held | problem.start
+        known = model.column_sizes(held.get(EXPERIMENT)) | held | problem.start
         known[self.system.equations.time] = self.span
         drawn = tuple(name for name in parameters.free if name not in problem.start)
         outputs = [curves[output.name] for output in self.system.outputs]

@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.fitting import policy
+from gradfit.models.parameters import EXPERIMENT
+from gradfit.models.states import StateModel
 from gradfit.search.variants import variants
 from gradfit.solvers.batch import Batch, is_weak
+from gradfit.solvers.problem import Problem
 
 _PILOTS, _ANCHORS, _JUDGES, _RIVALS, _POOLED_ROWS = 200, 12, 24, 3, 2_000
 JointFit = Callable[[Batch, np.ndarray], Estimate]  # from those shared values
@@ -45,8 +49,18 @@ def first_values(whole: Batch, common: list[int], fit_jointly: JointFit) -> list
             if match.moved:  # no one curve then stands for all
                 return [match.values]
             found.append(match.values)
-    pooled = whole.alone.but(source=whole.source, start=typical).gathered(_POOLED_ROWS)
-    return [*found, policy.solve(pooled, patience=2).point[common]]
+    return [*found, policy.solve(_pooled(whole).but(start=typical), patience=2).point[common]]
+
+
+def _pooled(whole: Batch) -> Problem:
+    """All rows as one curve. With states, each row keeps the doses and constants of its own experiment."""
+    if EXPERIMENT not in whole.parameters.places:
+        return whole.alone.but(source=whole.source).gathered(_POOLED_ROWS)
+    assert isinstance(whole.model, StateModel)
+    some = whole.take(_some(len(whole), _JUDGES)).gathered(0)
+    columns = np.insert(some.source.columns, 1, some.settings[:, -1].repeat(some.rows_per_curve), axis=0)
+    rows = Rows(columns, some.source.inputs + 1).sample(_POOLED_ROWS)
+    return Problem(whole.model.pooled.evaluator(whole.parameters.fixed), rows, whole.noise, whole.constraints)
 
 
 def _some(count: int, most: int) -> np.ndarray:
