@@ -235,3 +235,9 @@ def test_experiments_that_settle_nothing_alone_need_no_start_together():
     data = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     fits = gradfit.fit_many(model, data=data, by=["first", "drug"], shared=list(truth))
     assert {name: value for name, (value, _) in fits.shared.items()} == pytest.approx(truth, rel=0.05)
+
+
+def test_the_sign_of_an_input_at_rest_is_zero():
+    data = {"t": [0, 1, 2, 3, 4], "u": [1, 0, 0, -1, 1], "y": [0] * 5}
+    fit = gradfit.fit("dy/dt = k*sign(interpolated(u)); y(0) = 0", data=data, fixed={"k": 1})
+    assert fit.predict([1, 2, 3.5, 4]) == pytest.approx([1, 1, -0.5, 0], abs=1e-9)

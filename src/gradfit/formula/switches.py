@@ -46,7 +46,9 @@ class Switches:
         a, b = node.args[0], node.args[-1]
         if node.op in ("less", "less_equal"):
             return self._switch(node, jumps=True)
-        if node.op == "sign":
+        if node.op == "sign" and not a.uses & self.graph.bits(self.moving[:-1]):  # an input may rest at zero
+            return self._switch(self.graph.zero.apply("less", a)) - self._switch(a.apply("less", 0))
+        if node.op == "sign":  # a state rests there by sliding
             return self._switch(a.apply("less", 0), jumps=True).apply("where", -1, 1)
         if node.op in ("min", "max"):
             return self._switch(a.apply("less", b)).apply("where", *((a, b) if node.op == "min" else (b, a)))
