@@ -33,7 +33,8 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
             if missing == 1
             else f"{missing:,} rows have a missing value and were"
         )
-        notes.append(Note("rows_dropped", f"{rows} dropped."))
+        kept = " Any dose or input there still counts." if solution.model.reads_events else ""
+        notes.append(Note("rows_dropped", f"{rows} dropped.{kept}"))
     if estimate.status != DIVERGED:
         for check in (_misfit, _noise, _undetermined, _equivalent, _at_bounds, _at_edges, _scatter):
             notes += check(solution)
@@ -69,6 +70,8 @@ def _misfit(solution: Solution) -> Iterator[Note]:
             if solution.ranking.by == "bic" or solution.model.is_stacked
             else "add a term or try the model 'auto'"
         )
+        if solution.model.has_states:
+            remedy = "check the equations and initial values" + ", or give a start" * (not solution.started)
         started = ", or leave out the start" if solution.started else ""
         yield Note(
             "misfit",
