@@ -174,7 +174,7 @@ def test_a_long_chain_of_definitions_is_not_written_out():
         ("signal = a*time; time = time/60", "a name of its own"),
         ("signal + i*reference = a/(1 + i*time)", "imaginary unit as 1j"),
         ("signal = voigt; fwhm = 2; x = time", "not a multiple of one free parameter"),
-        ("signal = gaussian[0]", "whole number"),
+        ("signal = gaussian[two]", "whole number"),
         ("signal = I0(1 - exp(-k*time))", "To multiply, write I0"),
         ("signal = a[2]*time", "not a named model"),
         ("signal = spline1", "from 2 to 50"),

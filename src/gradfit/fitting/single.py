@@ -16,6 +16,7 @@ from gradfit.data.selection import HoldsLimits
 from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Step
 from gradfit.fitting.choosing import chooser_of, with_model
+from gradfit.fitting.counting import Counter, open_counts
 from gradfit.fitting.noise_options import noise_text
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import check_enough_rows, run, warn_of_failure
@@ -131,6 +132,8 @@ def _read_and_solve(
 
 
 def _solve(request: Request, given: Any, table: Table, x: Names, y: Names) -> Solution:
+    if open_counts(given):
+        return Counter(request, given, table, x, y).solve()
     chooser = chooser_of(given, request)
     table, model, selection = request.bind(with_model(given, "poly1") if chooser else given, table, x, y)
     source = source_of(table, selection)

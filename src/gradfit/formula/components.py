@@ -16,6 +16,7 @@ from gradfit.formula.printing import node_text, replace_tokens
 from gradfit.formula.structure import terms
 from gradfit.formula.tokens import Token
 
+NO_COMPONENT = "0*x"
 _EVERYDAY = ("constant", "power")  # likelier a parameter, unless another model stands beside it
 
 
@@ -185,11 +186,17 @@ class Components:
 
 def _entries(statement: Formula, token: Token) -> list[Entry]:
     name, _, count = (word.strip(" ]") for word in token.text.partition("["))
-    if count and not (count.isdecimal() and len(count) < 5 and 1 <= int(count) <= limits.PARAMETERS):
-        raise statement.fail(f"The count of components must be a whole number, as in {name}[3].", token)
+    if count.lower() == "auto":
+        raise InputError(f"Only gradfit.fit of one table chooses a count, so give a number, as in {name}[3].")
+    if count and not (count.isdecimal() and len(count) < 5 and int(count) <= limits.PARAMETERS):
+        raise statement.fail(
+            f"The count of components must be a whole number or auto, as in {name}[3].", token
+        )
     entry = look_up(name)
     assert entry
-    return [entry] * int(count or 1)
+    return [entry] * int(count or 1) or [
+        Entry(NO_COMPONENT, "", entry.offset, parts={f"{name}0": NO_COMPONENT})
+    ]
 
 
 def _power_of(name: str, root: Node) -> int:

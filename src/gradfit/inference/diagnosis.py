@@ -17,6 +17,7 @@ _START_REPLACED = Note(
     "You can leave the start out.",
 )
 _CLOSE_CALL, _CLOSE_CALL_IF_LARGER = 4, 2  # differences of BIC
+_COUNT_IN_DOUBT = 8
 
 
 def diagnose(solution: Solution) -> tuple[Note, ...]:
@@ -43,9 +44,17 @@ def diagnose(solution: Solution) -> tuple[Note, ...]:
 
 
 def _close_call(solution: Solution) -> Iterator[Note]:
-    if solution.ranking.by != "bic":
+    if solution.ranking.by not in ("bic", "count"):
         return
     best, *others = solution.ranking.candidates
+    if solution.ranking.by == "count":
+        if rivals := [other.model for other in others if other.score - best.score < _COUNT_IN_DOUBT]:
+            yield Note(
+                "close_call",
+                f"The count is in doubt: the data hardly tell {best.model} from {listing(rivals)}. "
+                "Choose by what you know of the subject, and write the number.",
+            )
+        return
     rivals = [
         other.model
         for other in others

@@ -1,5 +1,6 @@
 """What the user says about parameters by name: starts, bounds and fixed values."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from typing import Any, cast
@@ -19,6 +20,8 @@ class Constraints:
     `as_start` makes each start an array.
     """
 
+    is_lenient = False
+
     def __init__(
         self, start: Any = None, bounds: Any = None, fixed: Any = None, as_start: Callable[[Any], Any] = float
     ) -> None:
@@ -37,6 +40,12 @@ class Constraints:
         if self.fixed or self.bounds:
             self._reconcile()
 
+    def leniently(self) -> "Constraints":
+        """For a model whose count of components is open, in which a pattern may match nothing."""
+        other = copy.copy(self)
+        other.is_lenient = True
+        return other
+
     def matched(self, parameters: tuple[str, ...]) -> "Constraints":
         """With each key that ends in * given to the parameters that begin so. A longer key wins."""
         if not self.patterns:
@@ -46,7 +55,8 @@ class Constraints:
         for part in parts:
             own: dict[str, Any] = {}
             for pattern in sorted(filter(_is_pattern, part), key=len):
-                if not (names := [name for name in parameters if name.startswith(pattern[:-1])]):
+                names = [name for name in parameters if name.startswith(pattern[:-1])]
+                if not (names or self.is_lenient):
                     raise InputError(f"{pattern!r} matches no parameter. They are: {listing(parameters)}.")
                 own |= dict.fromkeys(names, part[pattern])
             found.append(own | {name: value for name, value in part.items() if not _is_pattern(name)})

@@ -71,7 +71,8 @@ class SystemModel(Model):
         return system_model, (type(self), self.text, self.symbols, self.parameters, self.entry, self.setup)
 
     def _curves_of(self, output: Output) -> list[Curve]:
-        symbols, name = self.symbols_in(output.value), output.name
+        is_alone = len(self.system.outputs) == 1  # a lone constant is still drawn along a column
+        symbols, name = self.symbols_in(output.value) or self.symbols[:is_alone], output.name
         left = output.left and in_parts(output.left)
         if left and not left.is_real:
             if not output.is_complex:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gradfit.data.rows import Rows
 from gradfit.formula.graph import Node, evaluate_all, walk
+from gradfit.search.features import prominences
 from gradfit.search.sites import Site, drawing_order
 from gradfit.solvers.periodogram import Periodogram, most_cycles
 from gradfit.solvers.problem import Problem
@@ -40,6 +41,9 @@ class Sampler:
         self.signal /= np.abs(self.signal).max() or 1.0
         window = np.ones(1 + 2 * (self.rows.count // 100))
         self.interest = np.convolve(self.signal, window, "same") ** 2 + 1e-30
+        if self.looks_further:  # a narrow or weak feature gets few draws by its squares alone
+            sharp = np.abs(prominences(self.signal)).max(axis=0) ** 6
+            self.interest = self.interest / self.interest.sum() + 2 * sharp / (sharp.sum() or 1.0)
         self.cycles: dict[Any, tuple[np.ndarray, float]] = {}
 
     def draw(self, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import STALLED, STOPPED
 from gradfit.search.approach import WARM_ROWS, approach, feasible
+from gradfit.search.assembly import assembled, can_be_assembled
 from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd, standardise
 from gradfit.search.remedies import (
@@ -28,6 +29,7 @@ SAMPLE_ROWS = 400
 PATIENCE = 5  # idle cycles of a search that has not yet found a good fit
 _CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
 _RESTARTS, _CONFIRMING = 3, 5
+_MOST_DRAWN = 24  # parameters, beyond which draws of them all add nothing to an assembly
 _RIVAL = 3.0  # times the least loss
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
 
@@ -57,7 +59,12 @@ class Finder:
             plain = problem.descend(plain_start(problem))  # a search by real calls is slow
             if not is_poor(problem, plain):
                 return plain
-        rows, best = self.rows, self._best_of(self._finalists(None, _CYCLES))
+        point = assembled(problem) if self.patience and can_be_assembled(problem) else None
+        if point is not None:
+            whole = self._best_of([Finalist(0.0, point, point)])
+            if problem.parameters.size > _MOST_DRAWN or not is_poor(problem, whole):
+                return standardise(problem, whole)
+        rows, best = self.rows, self._best_of(self._finalists(point, _CYCLES))
         is_patient = self.patience > 1 and best.status != STOPPED
         if (
             is_patient
@@ -137,7 +144,11 @@ class Finder:
         if not finalists:
             return problem.descend(plain_start(problem))
         winner = finalists[0]
-        if problem.noise.is_quadratic and self.rows.count == problem.source.count:
+        if (
+            problem.noise.is_quadratic
+            and self.rows.count == problem.source.count
+            and winner.origin is not winner.point
+        ):
             again = approach(problem, winner.origin, self.watcher, projected=1)  # for the history
             arrived = again.converged and again.loss <= winner.loss * (1 + 1e-7) + again.rounding
             if arrived or again.status == STOPPED:

@@ -117,6 +117,14 @@ class Search:
             if rest and rest not in parts:  # what belongs to no one component, such as a doublet's spacing
                 parts.append(rest)
 
+    def glance(self, base: np.ndarray, names: tuple[str, ...], residuals: np.ndarray) -> list[Finalist]:
+        """One short round of draws for a few parameters, aimed at what the others leave."""
+        self.sampler.attend(residuals)
+        self._try(
+            self._draws(WaveSampler(self.sampler, names), base, names, 60 + 50 * len(names)), 6, finish=False
+        )
+        return self.finalists
+
     def _draws(self, waves: WaveSampler, base: np.ndarray, names: tuple[str, ...], count: int) -> np.ndarray:
         joint = waves.draw(base, names, count // 2) if waves.angles else base[None][:0]
         return np.concatenate([self.sampler.draw(base, names, count - len(joint)), joint])
@@ -187,7 +195,7 @@ class Search:
             return False
         return self.arrivals >= 5 or idle >= (1 if self.arrivals >= 3 else 2)
 
-    def _try(self, candidates: np.ndarray, descents: int, fresh: bool = False) -> None:
+    def _try(self, candidates: np.ndarray, descents: int, fresh: bool = False, finish: bool = True) -> None:
         problem, size = self.problem, self.parameters.size
         screened, squares = screen(problem, candidates)
         order = squares.argsort(kind="stable")[: np.isfinite(squares).sum()]
@@ -204,7 +212,7 @@ class Search:
         self.origins.append(origins)
         losses = self._descend(ends, loss_tolerance=1e-4, budget=40 + 2 * size)
         leading = np.flatnonzero(losses < 1.5 * min(losses.min(), self._best_loss()) + self.floor)
-        leading = leading[losses[leading].argsort(kind="stable")][:_KEPT]
+        leading = leading[losses[leading].argsort(kind="stable")][: _KEPT * finish]
         finished = ends[leading]
         losses[leading] = self._descend(finished, loss_tolerance=1e-9, budget=300)
         ends[leading] = finished
