@@ -16,8 +16,9 @@ from gradfit.data.selection import HoldsLimits
 from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Step
 from gradfit.fitting.choosing import chooser_of, with_model
-from gradfit.fitting.counting import Counter, open_counts
+from gradfit.fitting.counting import choose_counts
 from gradfit.fitting.noise_options import noise_text
+from gradfit.fitting.open_model import OpenModel, open_counts
 from gradfit.fitting.request import Request
 from gradfit.fitting.running import check_enough_rows, run, warn_of_failure
 from gradfit.fitting.shortcut import quick_fit
@@ -133,7 +134,7 @@ def _read_and_solve(
 
 def _solve(request: Request, given: Any, table: Table, x: Names, y: Names) -> Solution:
     if open_counts(given):
-        return Counter(request, given, table, x, y).solve()
+        return choose_counts(OpenModel(request, given, table, x, y))
     chooser = chooser_of(given, request)
     table, model, selection = request.bind(with_model(given, "poly1") if chooser else given, table, x, y)
     source = source_of(table, selection)

@@ -297,6 +297,8 @@ class _Parser:
         if not least <= len(args) <= most:
             count = "1 argument" if most == 1 else f"{least} to {most} arguments".removeprefix(f"{most} to ")
             raise self.fail(token, f"{name} takes {count}, not {len(args)}.")
+        if op == "convolve" and args[0] is self.graph.zero:
+            return args[0]
         if op in MACROS:
             return MACROS[op].expand(*args)
         self.goes_further |= op in _FURTHER

@@ -48,7 +48,8 @@ def _close_call(solution: Solution) -> Iterator[Note]:
         return
     best, *others = solution.ranking.candidates
     if solution.ranking.by == "count":
-        if rivals := [other.model for other in others if other.score - best.score < _COUNT_IN_DOUBT]:
+        rivals = [other.model for other in others if other.score - best.score < _COUNT_IN_DOUBT]
+        if rivals := [*rivals, *filter(None, [solution.ranking.vaguer])]:
             yield Note(
                 "close_call",
                 f"The count is in doubt: the data hardly tell {best.model} from {listing(rivals)}. "
@@ -58,7 +59,7 @@ def _close_call(solution: Solution) -> Iterator[Note]:
     rivals = [
         other.model
         for other in others
-        if other.score - best.score
+        if abs(other.score - best.score)
         < (_CLOSE_CALL if other.parameters <= best.parameters else _CLOSE_CALL_IF_LARGER)
     ]
     if rivals:

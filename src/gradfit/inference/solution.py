@@ -69,12 +69,21 @@ class Candidate(NamedTuple):
     parameters: int
     rss: float
 
+    @staticmethod
+    def terms_in(model: str) -> int:
+        """A constant is only an offset."""
+        return 1 + model.removesuffix(" + constant").count(" + ")
+
 
 class Ranking(NamedTuple):
-    """The candidates, the chosen one first, and whether they were ranked by "cross_validation" or "bic"."""
+    """The candidates, the chosen one first, and whether they were ranked by "cross_validation", "bic" or "count".
+
+    `vaguer` is a count that fits better, but has a component that the data do not determine.
+    """
 
     candidates: tuple[Candidate, ...] = ()
     by: str = ""
+    vaguer: str = ""
 
 
 class Counts(NamedTuple):

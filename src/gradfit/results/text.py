@@ -7,7 +7,7 @@ from gradfit.errors import Note
 from gradfit.inference import quality
 from gradfit.inference.parts import outputs_of
 from gradfit.inference.profile import derive
-from gradfit.inference.solution import Solution
+from gradfit.inference.solution import Candidate, Solution
 from gradfit.text import counted, for_terminal, leading_digits, listing, note_paragraph
 
 _RANKED = 8
@@ -116,7 +116,7 @@ def _status(solution: Solution) -> str:
 
 
 def ranking_rows(solution: Solution) -> list[tuple[str, str, str]]:
-    """A heading, then the leaders: model, parameters, score."""
+    """A heading, then the leaders and the best with each number of terms: model, parameters, score."""
     candidates = solution.ranking.candidates
     if not candidates:
         return []
@@ -125,7 +125,9 @@ def ranking_rows(solution: Solution) -> list[tuple[str, str, str]]:
     else:
         heading, scores = "ΔBIC", [f"{c.score - candidates[0].score:.1f}" for c in candidates]
     rows = [(c.model, str(c.parameters), score) for c, score in zip(candidates, scores)]
-    return [("ranking", "parameters", heading), *rows[:_RANKED]]
+    best_of_size = {Candidate.terms_in(row[0]): row for row in reversed(rows)}.values()
+    shown = [row for k, row in enumerate(rows) if k < _RANKED or row in best_of_size]
+    return [("ranking", "parameters", heading), *shown]
 
 
 def report(solution: Solution, equation: str, notes: Sequence[Note]) -> str:
@@ -133,7 +135,9 @@ def report(solution: Solution, equation: str, notes: Sequence[Note]) -> str:
     table = _value_lines(parameters + derived)
     blocks = [[equation], table[: len(parameters)], table[len(parameters) :]]
     blocks.append([f"{label:<10} {text}" for label, text in facts(solution)])
-    blocks.append([f"{model:<18} {count:>10}  {score:>8}" for model, count, score in ranking_rows(solution)])
+    ranking = ranking_rows(solution)
+    width = max([18, *[len(row[0]) for row in ranking]])
+    blocks.append([f"{model:<{width}} {count:>10}  {score:>8}" for model, count, score in ranking])
     blocks.append([note_paragraph(note) for note in notes])
     return for_terminal("\n\n".join("\n".join(block) for block in blocks if block))
 

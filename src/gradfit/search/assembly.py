@@ -17,6 +17,7 @@ _SMALL = 16  # parameters, up to which a new component is sought together with t
 _FEW = 3  # components, up to which all are also sought afresh
 _REAL_DIP = 0.05  # of y's variation, which a peak must explain that cancels another
 _OVERLAP = 0.15  # a cosine between two components
+_MARGIN = 0.1  # of the range of x, by which a peak may lie outside it
 _TRIES = 4  # of the weakest components, which are moved in vain before the rest are left
 
 
@@ -52,7 +53,19 @@ class Assembly(Sum):
         self.rows: Rows = self.whole.some_rows(ROWS)
         self.rows_in_all, self.random = problem.source.count, np.random.default_rng(0)
         self.are_peaks = [kind.amplitudes == 1 and any(map(self.is_place, kind.members[0])) for kind in kinds]
+        self._keep_peaks_near_the_rows()
         self.variation = self._search(self.whole).variation
+
+    def _keep_peaks_near_the_rows(self) -> None:
+        """From far away a peak's flank can stand in for any background."""
+        parameters, bounds = self.whole.parameters, self.whole.limits
+        for node in parameters.roles.nodes:
+            column, name = (arg.value for arg in node.args) if node.op == "sub" else ("", "")
+            if column in parameters.columns and name in self.owned and self.is_place(name):
+                ends, place = self.rows.extent[parameters.columns.index(column)], parameters.places[name]
+                if np.isinf(bounds[:, place]).all():
+                    bounds[:, place] = ends + _MARGIN * (ends - ends[::-1])
+        self.whole = self.whole.but(bounds=bounds)
 
     def _search(self, problem: Problem) -> Search:
         search = Search(problem, self.rows_in_all)
@@ -83,13 +96,13 @@ class Assembly(Sum):
 
     def grown(self, state: State, kinds: Sequence[int]) -> State | None:
         """With one more component, of the kind that does most."""
-        curves, residuals = self._curves(state)
+        slopes, residuals = self.slopes_and_residuals(state)
         tries = [
             self.settled(other, is_rough=True)
             for kind in kinds
             for other in (
-                *self._added(state, kind, curves, residuals),
-                *self._split(state, kind, curves, residuals),
+                *self._added(state, kind, slopes, residuals),
+                *self._split(state, kind, slopes, residuals),
             )
         ]
         best = min(tries, key=lambda other: other.loss, default=None)
@@ -127,7 +140,7 @@ class Assembly(Sum):
         return sorted(strengths, key=strengths.__getitem__)
 
     @np.errstate(all="ignore")
-    def _curves(self, state: State) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    def slopes_and_residuals(self, state: State) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Weighted, in each row: the slope by each parameter, and the residuals."""
         problem, rows = self.problem(state.counts), self.rows
         table = problem.evaluator.on_rows(rows, self.point(problem, state), problem.parameters.size)

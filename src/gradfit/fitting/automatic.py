@@ -1,0 +1,145 @@
+"""The model `auto`: the simplest named model, polynomial or sum of named models that the data cannot reject."""
+
+import functools
+import math
+from typing import Any
+
+from gradfit import progress
+from gradfit.data.binding import bind
+from gradfit.data.dominance import check_weights
+from gradfit.data.rows import Rows, Source
+from gradfit.errors import InputError
+from gradfit.fitting.policy import has_pole
+from gradfit.fitting.request import Request
+from gradfit.fitting.running import run
+from gradfit.formula.catalogue import CATALOGUE
+from gradfit.formula.naming import split_sides
+from gradfit.formula.structure import terms
+from gradfit.inference import quality
+from gradfit.inference.solution import Candidate, Origin, Ranking, Solution
+from gradfit.models.constraints import Constraints
+from gradfit.models.formula import FormulaModel
+from gradfit.models.model import Model
+from gradfit.search.composing import MOST_TERMS, Composer
+from gradfit.search.forms import standardise
+from gradfit.solvers.problem import Problem
+
+_DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
+_BOUNDS = {"growth + constant": {"rate": (0, None)}}  # a further candidate, kept from repeating `decay`
+_ALONE = [name for name, entry in CATALOGUE.items() if entry.in_auto]
+# Beside another term and its offset, these repeat `decay` or `sigmoid`. A background comes last.
+_TERMS = [
+    *[name for name in _ALONE if name not in ("line", "double_decay", "saturation", "logistic")],
+    "line",
+    "poly2",
+]
+_RANKED_ROWS, _COMPOSED_ROWS = 2_000, 600
+_FINALISTS, _SUMS_OF_A_SIZE = 10, 4
+
+
+def named(name: str, like: Model) -> Model:
+    """A named model of one column, with the other's left side."""
+    return _named(name, split_sides(like.text)[0])
+
+
+@functools.lru_cache(maxsize=512)
+def _named(name: str, left: str) -> Model:
+    binding = bind.__wrapped__(name, ("x", "y"), None, ("x",), ("y",), ())  # a search would flood that cache
+    return FormulaModel(left + binding.formula, ("x",), binding.parameters, binding.entry)
+
+
+def choose_model(request: Request, line: Model, source: Source, origin: Origin) -> Solution:
+    def usable_fits(rows: Source, starts: dict[str, Any]) -> dict[str, Solution]:
+        fits = {}
+        for done, (name, start) in enumerate(starts.items()):
+            progress.tick(done, len(starts))
+            model = named(name, line)
+            plain = request.but(constraints=_constraints(name, model, start), method=None, callback=None)
+            try:
+                if rows.count >= len(model.parameters):
+                    fits[name] = run(plain, model, rows, origin, patience=0 if start else 1)
+            except InputError:  # data outside its domain
+                continue
+        return {name: solution for name, solution in fits.items() if _is_usable(solution)}
+
+    check_weights(source, min(max(_DEGREES), source.count - 2) + 1)  # or only small models would compete
+    rows = (
+        source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
+    )
+    alone = dict.fromkeys([*_ALONE, *_BOUNDS, *[f"poly{k}" for k in _DEGREES]])
+    fits = usable_fits(rows, alone | _sums(request, line, rows))
+    if rows is not source:  # the leaders on the sample are compared on all rows
+        leaders = [
+            *sorted(fits, key=lambda name: _score(name, fits[name]))[:_FINALISTS],
+            *_best_by_size(fits),
+        ]
+        fits = usable_fits(source, {name: fits[name].params() for name in leaders})
+    if not fits:
+        raise InputError("No model could be fitted to these rows. Write a formula, or try another loss.")
+    chosen = _simplest(fits)
+    candidates = [
+        Candidate(name, _score(name, fit), fit.parameters.size, fit.estimate.rss)
+        for name, fit in fits.items()
+    ]
+    candidates.sort(key=lambda candidate: (candidate.model != chosen, round(candidate.score, 4)))
+    best = fits[chosen]
+    if request.method or request.callback:
+        best = run(request.but(constraints=_constraints("", best.model, None)), best.model, source, origin)
+    return best.ranked(Ranking(tuple(candidates), "bic"))
+
+
+def _constraints(name: str, model: Model, start: Any) -> Constraints:
+    """Of two terms that each have a level, one is enough."""
+    levels = [term.value for _, term in terms(model.formula.right) if term.op == "name"]
+    return Constraints(start, _BOUNDS.get(name), dict.fromkeys(levels[:-1], 0.0))
+
+
+def _sums(request: Request, line: Model, rows: Rows) -> dict[str, dict[str, float]]:
+    """The best few of each size, with their values."""
+    squares = request.plain().problem(line, rows, as_written=True).stand_in(_COMPOSED_ROWS)
+
+    def problem_of(names: tuple[str, ...]) -> Problem:
+        model = named(" + ".join(names), line)
+        constraints = _constraints("", model, None)
+        evaluator = model.evaluator(constraints.fixed_among(model.parameters), as_written=True)
+        return Problem(evaluator, squares.source, squares.noise, constraints)
+
+    composer, starts = Composer(_TERMS, problem_of, rows.count), {}
+    composer.run()
+    for own in [own for size in range(2, MOST_TERMS + 1) for own in composer.best(size, _SUMS_OF_A_SIZE)]:
+        problem = problem_of(own.names)
+        estimate = standardise(problem, problem.descend(problem.point(own.values.values())))
+        starts[" + ".join(own.names)] = dict(zip(problem.parameters.free, estimate.point.tolist()))
+    return {name: start for name, start in starts.items() if math.isfinite(sum(start.values()))}
+
+
+def _is_usable(solution: Solution) -> bool:
+    size, estimate = solution.parameters.size, solution.estimate
+    is_determined = estimate.rank == size and (solution.dof > 1 or size == 1)
+    return estimate.converged and is_determined and not has_pole(solution.with_rows("a choice"), estimate)
+
+
+def _score(name: str, solution: Solution) -> float:
+    """BIC, corrected for few rows. Each further term also pays for having been the best of many."""
+    search = (Candidate.terms_in(name) - 1) * (math.log(solution.estimate.rows) + 2 * math.log(len(_TERMS)))
+    return quality.bic(solution) + min(quality.small_sample_term(solution), 1e9) + search
+
+
+def _best_by_size(fits: dict[str, Solution]) -> list[str]:
+    ranked = sorted(fits, key=lambda name: round(_score(name, fits[name]), 4))
+    best = {Candidate.terms_in(name): name for name in reversed(ranked)}
+    return [best[size] for size in sorted(best)]
+
+
+def _simplest(fits: dict[str, Solution]) -> str:
+    """Uneven or correlated noise rewards any further term, so then the simpler model must also show a misfit."""
+    chosen, *larger = _best_by_size(fits)
+    for name in larger:
+        simpler, allowance = fits[chosen], fits[name].allowance
+        gain = _score(chosen, simpler) - _score(name, fits[name])
+        is_noise = bool(allowance) and not (
+            simpler.misfit and (not simpler.allowance or simpler.allowance.cause != "noise")
+        )
+        if gain > 0 and not (is_noise and simpler.estimate.merit < 2 * fits[name].estimate.merit):
+            chosen = name
+    return chosen
