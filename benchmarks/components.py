@@ -3,7 +3,6 @@
 All but the powder pattern is synthetic.
 """
 
-import os
 import time
 import warnings
 
@@ -185,14 +184,13 @@ def sums(seed, draws):
             curves, sizes = zip(*[TERMS[name](random, x) for name in names])
             noise = random.normal(0, 10 ** random.uniform(-2, -1.2), 500)
             fit, took = timed("auto", x, 3 + sum(curves) + noise)
-            is_same = sorted(fit.ranking[0].model.split(" + ")) == sorted(names)
+            is_same = sorted(fit.ranking[0].model.removesuffix(" + constant").split(" + ")) == sorted(names)
             is_as_good = fit.rss <= noise @ noise and len(fit.params) <= sum(sizes) + 1
-            if os.environ.get("VERBOSE") and not is_same:
-                print(names, fit.ranking[0].model, is_as_good, fit.rss / (noise @ noise))
             found.append([is_same, is_same or is_as_good, took])
         same, as_good, times = np.transpose(found)
         print(
-            f"| {size} | {draws} | {same.mean():.0%} | {as_good.mean():.0%} | {np.median(times):.2f} s | {max(times):.2f} s |"
+            f"| {size} | {draws} | {same.mean():.0%} | {as_good.mean():.0%} | "
+            f"{np.median(times):.2f} s | {max(times):.2f} s |"
         )
 
 

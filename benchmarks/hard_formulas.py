@@ -65,5 +65,20 @@ two faint lines | a*exp(-((x - m)/s)^2) + b*exp(-((x - n)/s)^2) + c | 0 10 count
 muon precession | a*exp(-x/t)*(1 + A*cos(w*x + p)) + c | 0 10 counts 400 | a 10 40 1, t 2 3 X, A .3 .6 1, w 4 25 1/X, p -3 3 1, c .1 .5 1
 """  # noqa: E501
 
-FURTHER = """
-"""
+FURTHER = f"""
+Ramsey fringes with a beat | c + a*exp(-(x/T)^2)*(cos(2*pi*(f - d)*x + p) + cos(2*pi*f*x + p) + cos(2*pi*(f + d)*x + p)) | 0 10 400 | c 2 4 Y, a .3 1 Y, T 4 9 X, f 2 5 1/X, d .3 1 1/X, p -3 3 1
+Rabi chevron | a*r^2/(r^2 + (x1 - m)^2)*sin(sqrt(r^2 + (x1 - m)^2)*x2*k)^2 + c | 0 10 plane 900 | a 1 2 Y, r 1 2 X, m 4 6 X, k .2 .5 1/X**2, c 0 1 Y
+Kiessig fringes | a*x^-4*exp(-(s*x)^2)*(1 + V*cos(d*sqrt(x^2 - q^2))) + c | 1 8 fixed relative 400 | a 1e3 1e4 Y, s .1 .3 1, V .4 .85 1, d 6 20 1, q .3 .8 1, c .01 .05 Y
+sphere form factor | a*((sin(R*x) - R*x*cos(R*x))/(R*x)^3)^2 + c | .05 4 relative 300 | a 1e3 1e4 Y, R 3 9 1/X, c .002 .02 Y
+two shells of EXAFS | a*exp(-s*x^2)*sin(2*R*x + p)/x + b*exp(-t*x^2)*sin(2*Q*x + q)/x | 3 15 300 | a 2 5 Y, s .005 .015 1/X**2, R 1.8 2.4 1/X, p -3 3 1, b 1 3 Y, t .005 .02 1/X**2, Q 3 4.2 1/X, q -3 3 1
+inspiral | a*(T - x)^-0.25*cos(k*(T - x)^0.625 + p) | 0 10 fixed 600 | a 1 2 Y, T 10.2 12 1, k 12 35 1, p -3 3 1
+Airy disc | a*(2*j1(k*sqrt((x1 - u)^2 + (x2 - v)^2))/(k*sqrt((x1 - u)^2 + (x2 - v)^2)))^2 + c | 0 10 plane 900 | a 2 5 Y, k 1.5 3.5 1/X, u 3 7 X, v 3 7 X, c 0 1 Y
+tides | c + a*cos(w*x + p) + b*cos(1.035*w*x + q) + d*cos(0.519*w*x + r) | 0 60 nightly 160 | c 2 4 Y, a 1 2 Y, w 8 16 1/X, p -3 3 1, b .3 .7 Y, q -3 3 1, d .2 .6 Y, r -3 3 1
+spotted star | c + a*(1 + d*sin(2*pi*x/Q + q))*sin(2*pi*x/P + p) | 0 120 nightly 150 | c 5 9 Y, a 1 2 Y, d .2 .6 1, Q 25 70 X, q -3 3 1, P .4 4 X, p -3 3 1
+hyperfine triplet | c + a*({lines("(x - ({0}))*exp(-((x - ({0}))/w)^2)", ["m - A", "m", "m + A"], [1, 1, 1])})/w | 330 340 500 | c 0 1 Y, a 1 4 Y, m 334 336 X, A 1 2.8 X, w .1 .3 X
+charge states | a*({lines(GAUSS, [f"M/{z}" for z in range(9, 16)], [f"exp(-({z} - z)^2/s)" for z in range(9, 16)])}) | 8 22 900 | a 1 4 Y, M 140 180 X, w .04 .1 X, z 11 13 1, s 4 10 1
+Rydberg series | c - a*({lines(LORENTZ, [f"E - R/({n} - d)^2" for n in range(4, 10)], [f"{64 / n**3:.4f}" for n in range(4, 10)])}) | 0 10 900 | c 5 9 Y, a 2 4 Y, E 9.5 10.5 X, R 70 100 X, d .1 .5 1, w .03 .06 X
+photoelectron peaks | a*({" + ".join(f"u^{k}/{f}*exp(-(x - m - {k}*g)^2/(s^2 + {k}*t^2))" for k, f in enumerate([1, 1, 2, 6, 24, 120]))}) | 0 10 fixed counts 250 | a 20 60 1, u 1 2.5 1, m .7 1.5 1, g 1.1 1.6 1, s .12 .2 1, t .08 .14 1
+moire | a*cos(k*x1 + l*x2 + p)*cos(m*x1 + n*x2 + q) + c | 0 10 plane 900 | a 1 2 Y, k 2.5 4 1/X, l 1 3 1/X, p -3 3 1, m .4 1.2 1/X, n -1.5 -.5 1/X, q -1.5 1.5 1, c 0 1 Y
+quantum beats | a*exp(-x/s)*(1 + V*cos(w*x)*exp(-x/u)) + b*exp(-x/t) + c | 0 10 counts 400 | a 40 200 1, s 1 2 X, V .3 .7 1, w 8 25 1/X, u 2 6 X, b 8 20 1, t 5 9 X, c .5 2 1
+"""  # noqa: E501

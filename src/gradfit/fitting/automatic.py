@@ -14,6 +14,7 @@ from gradfit.fitting.request import Request
 from gradfit.fitting.running import run
 from gradfit.formula.catalogue import CATALOGUE
 from gradfit.formula.naming import split_sides
+from gradfit.formula.parser import parse
 from gradfit.formula.structure import terms
 from gradfit.inference import quality
 from gradfit.inference.solution import Candidate, Origin, Ranking, Solution
@@ -25,7 +26,7 @@ from gradfit.search.forms import standardise
 from gradfit.solvers.problem import Problem
 
 _DEGREES = (0, 2, 3, 4, 5, 6, 7, 8)
-_BOUNDS = {"growth + constant": {"rate": (0, None)}}  # a further candidate, kept from repeating `decay`
+_RISING = "growth + constant"  # a further candidate
 _ALONE = [name for name, entry in CATALOGUE.items() if entry.in_auto]
 # Beside another term and its offset, these repeat `decay` or `sigmoid`. A background comes last.
 _TERMS = [
@@ -54,7 +55,7 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
         for done, (name, start) in enumerate(starts.items()):
             progress.tick(done, len(starts))
             model = named(name, line)
-            plain = request.but(constraints=_constraints(name, model, start), method=None, callback=None)
+            plain = request.but(constraints=_constraints(model, start), method=None, callback=None)
             try:
                 if rows.count >= len(model.parameters):
                     fits[name] = run(plain, model, rows, origin, patience=0 if start else 1)
@@ -66,7 +67,7 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
     rows = (
         source if source.count <= _RANKED_ROWS and isinstance(source, Rows) else source.sample(_RANKED_ROWS)
     )
-    alone = dict.fromkeys([*_ALONE, *_BOUNDS, *[f"poly{k}" for k in _DEGREES]])
+    alone = dict.fromkeys([*_ALONE, _RISING, *[f"poly{k}" for k in _DEGREES]])
     fits = usable_fits(rows, alone | _sums(request, line, rows))
     if rows is not source:  # the leaders on the sample are compared on all rows
         leaders = [
@@ -84,14 +85,25 @@ def choose_model(request: Request, line: Model, source: Source, origin: Origin) 
     candidates.sort(key=lambda candidate: (candidate.model != chosen, round(candidate.score, 4)))
     best = fits[chosen]
     if request.method or request.callback:
-        best = run(request.but(constraints=_constraints("", best.model, None)), best.model, source, origin)
+        best = run(request.but(constraints=_constraints(best.model)), best.model, source, origin)
     return best.ranked(Ranking(tuple(candidates), "bic"))
 
 
-def _constraints(name: str, model: Model, start: Any) -> Constraints:
-    """Of two terms that each have a level, one is enough."""
-    levels = [term.value for _, term in terms(model.formula.right) if term.op == "name"]
-    return Constraints(start, _BOUNDS.get(name), dict.fromkeys(levels[:-1], 0.0))
+def _constraints(model: Model, start: Any = None) -> Constraints:
+    """Of two terms that each have a level, one is enough. In a sum, `growth` is kept from repeating `decay`."""
+    parts = model.entry.parts if len(model.entry.parts) > 1 else {}
+    rates = [parse(text).names[1] for name, text in parts.items() if name.startswith("growth")]
+    return Constraints(start, dict.fromkeys(rates, (0, None)), dict.fromkeys(_levels(model)[:-1], 0.0))
+
+
+def _sum_of(names: tuple[str, ...]) -> str:
+    """It always has a level, since its terms seldom all end at zero."""
+    text = " + ".join(names)
+    return text if _levels(_named(text, "")) else f"{text} + constant"
+
+
+def _levels(model: Model) -> list[str]:
+    return [term.value for _, term in terms(model.formula.right) if term.op == "name"]
 
 
 def _sums(request: Request, line: Model, rows: Rows) -> dict[str, dict[str, float]]:
@@ -99,8 +111,8 @@ def _sums(request: Request, line: Model, rows: Rows) -> dict[str, dict[str, floa
     squares = request.plain().problem(line, rows, as_written=True).stand_in(_COMPOSED_ROWS)
 
     def problem_of(names: tuple[str, ...]) -> Problem:
-        model = named(" + ".join(names), line)
-        constraints = _constraints("", model, None)
+        model = named(_sum_of(names), line)
+        constraints = _constraints(model)
         evaluator = model.evaluator(constraints.fixed_among(model.parameters), as_written=True)
         return Problem(evaluator, squares.source, squares.noise, constraints)
 
@@ -109,7 +121,7 @@ def _sums(request: Request, line: Model, rows: Rows) -> dict[str, dict[str, floa
     for own in [own for size in range(2, MOST_TERMS + 1) for own in composer.best(size, _SUMS_OF_A_SIZE)]:
         problem = problem_of(own.names)
         estimate = standardise(problem, problem.descend(problem.point(own.values.values())))
-        starts[" + ".join(own.names)] = dict(zip(problem.parameters.free, estimate.point.tolist()))
+        starts[_sum_of(own.names)] = dict(zip(problem.parameters.free, estimate.point.tolist()))
     return {name: start for name, start in starts.items() if math.isfinite(sum(start.values()))}
 
 
@@ -121,7 +133,9 @@ def _is_usable(solution: Solution) -> bool:
 
 def _score(name: str, solution: Solution) -> float:
     """BIC, corrected for few rows. Each further term also pays for having been the best of many."""
-    search = (Candidate.terms_in(name) - 1) * (math.log(solution.estimate.rows) + 2 * math.log(len(_TERMS)))
+    further = Candidate.terms_in(name) - 1
+    waves = min(further, len(solution.parameters.roles.angles))  # each was also the best of many frequencies
+    search = further * 2 * math.log(len(_TERMS)) + waves * math.log(solution.estimate.rows)
     return quality.bic(solution) + min(quality.small_sample_term(solution), 1e9) + search
 
 

@@ -1,5 +1,6 @@
 """Sums of named models that describe some rows: add a term to the best few, then exchange each term for another."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -14,8 +15,12 @@ from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import is_structured
 
 MOST_TERMS = 3
-_WIDTH = 3  # sums of one size to which a term is added, while the best leaves structure
-_EXCHANGES = 2
+_WIDTH = 2  # sums of one size to which a term is added, while the best leaves structure
+_EXCHANGES, _CLEAR_GAIN = 8, 20
+_SCAFFOLD = "poly5"
+_SMOOTH = ("decay", "growth", "power_law", "logarithm", "michaelis_menten", "line")
+_LOCAL = ("gaussian", "lorentzian", "sigmoid", "sine", "damped_sine", "decay")
+_LEAST_CYCLES = 1.5
 _ROWS_FOR_EACH = 3  # parameter, at the least
 
 
@@ -39,6 +44,17 @@ class Found(NamedTuple):
         return tuple(term.name for term in self.terms)
 
 
+def _is_out_of_view(term: Term, low: float, high: float) -> bool:
+    """A part of a cycle, or the flank of a distant peak, can stand in for any step or background."""
+    span = high - low
+    if term.name in ("gaussian", "lorentzian", "pseudo_voigt", "lognormal"):
+        return not low <= term.values[1 + (term.name == "pseudo_voigt")] <= high
+    if term.name not in ("sine", "damped_sine"):
+        return False
+    *_, tau, frequency, _ = term.values
+    return abs(frequency) * (span if term.name == "sine" else min(span, 3 * abs(tau))) < _LEAST_CYCLES
+
+
 class Composer:
     """`problem_of` gives the problem of squares for a sum of `names`, whose order is kept in every sum."""
 
@@ -47,11 +63,15 @@ class Composer:
     ) -> None:
         self.names, self.problem_of, self.rows_in_all = names, problem_of, rows_in_all
         self.found: dict[tuple[str, ...], Found] = {}
+        self.searched = set[tuple[str, ...]]()  # the sums whose terms were all sought afresh
 
-    def best(self, size: int, count: int = 1) -> list[Found]:
-        return sorted(
-            (own for own in self.found.values() if len(own.terms) == size), key=lambda own: own.score
-        )[:count]
+    def best(self, size: int, count: int = 1, on_scaffold: bool = False) -> list[Found]:
+        own = [
+            own
+            for names, own in self.found.items()
+            if len(names) == size + on_scaffold and (_SCAFFOLD in names) == on_scaffold
+        ]
+        return sorted(own, key=lambda own: own.score)[:count]
 
     def run(self) -> None:
         self._add_each(())
@@ -60,34 +80,67 @@ class Composer:
             if not smaller:
                 return
             is_wanted = smaller[0].has_structure
-            for own in smaller if is_wanted else smaller[:1]:
-                self._add_each(own.terms)
+            seeds = [*smaller, *self._on_scaffold(size - 1)] if is_wanted else smaller[:1]
+            for own in seeds:
+                self._add_each(tuple(term for term in own.terms if term.name != _SCAFFOLD))
+            if is_wanted or size == 2:
+                self._add_backgrounds(size)
             if is_wanted or any(own.score < smaller[0].score for own in self.best(size)):
                 self._exchange(size)
+        self._shorten()
 
-    def _add_each(self, terms: tuple[Term, ...], but: str = "") -> None:
-        for name in self.names:
-            if name != but:
-                self._fit((*terms, Term(name)))
+    def _on_scaffold(self, size: int) -> list[Found]:
+        """While a polynomial holds the background, peaks, steps and waves are chosen for their own shapes."""
+        for terms in (
+            [own.terms for own in self.best(size - 1, 1, True)] if size > 1 else [(Term(_SCAFFOLD),)]
+        ):
+            self._add_each(terms, _LOCAL)
+        return self.best(size, 1, True)
+
+    def _add_backgrounds(self, size: int) -> None:
+        """Two smooth terms draw a shape together that neither resembles, so each pair is tried."""
+        scaffolds = [own.terms[:-1] for own in self.best(size - 2, 1, True)] if size > 2 else [()]
+        for terms, pair in itertools.product(scaffolds, itertools.combinations(_SMOOTH, 2)):
+            self._fit((*terms, *map(Term, pair)))
+
+    def _add_each(self, terms: tuple[Term, ...], among: Sequence[str] = ()) -> None:
+        for name in among or self.names:
+            self._fit((*terms, Term(name)))
+
+    def _shorten(self) -> None:
+        """A longer sum may have met the right terms, beside one that is needless."""
+        before = [own.names for own in self.best(MOST_TERMS - 1)]
+        for own in self.best(MOST_TERMS, _WIDTH):
+            for k in range(MOST_TERMS):
+                self._fit(own.terms[:k] + own.terms[k + 1 :])
+        if [own.names for own in self.best(MOST_TERMS - 1)] != before:
+            self._exchange(MOST_TERMS - 1)
 
     def _exchange(self, size: int) -> None:
         """The first terms were chosen before the others were there, and so to do the others' work as well."""
-        tried = set[tuple[str, ...]]()
+        tried = dict[tuple[str, ...], float]()  # the other terms' names, and the best score at that time
         for _ in range(_EXCHANGES):
-            for own in self.best(size, 2):
+            for own in [own for own in self.best(size) if own.names not in self.searched]:
+                self.searched.add(own.names)
                 self._fit(own.terms, is_thorough=True)
-            for best in self.best(size):
-                for k, term in enumerate(best.terms):
-                    others = best.terms[:k] + best.terms[k + 1 :]
-                    if (key := tuple(other.name for other in others)) not in tried:
-                        tried.add(key)
-                        self._add_each(others, but=term.name)
+            choices = [
+                (others, term.name, key, best.score)
+                for best in self.best(size)
+                for k, term in enumerate(best.terms)
+                for others in [best.terms[:k] + best.terms[k + 1 :]]
+                for key in [tuple(other.name for other in others)]
+                if best.score < tried.get(key, math.inf) - _CLEAR_GAIN
+            ]
+            if not choices:
+                return
+            others, old, key, tried[key] = min(choices, key=lambda choice: choice[2] in tried)
+            self._add_each(others, [name for name in self.names if name != old])
 
     @np.errstate(all="ignore")
     def _fit(self, terms: tuple[Term, ...], is_thorough: bool = False) -> None:
         """Terms with values set out from those."""
         progress.tick()
-        terms = tuple(sorted(terms, key=lambda term: self.names.index(term.name)))
+        terms = tuple(sorted(terms, key=lambda term: [*self.names, _SCAFFOLD].index(term.name)))
         problem = self.problem_of(tuple(term.name for term in terms))
         parameters, rows = problem.parameters, problem.some_rows(problem.source.count)
         if _ROWS_FOR_EACH * parameters.size > rows.count:
@@ -113,6 +166,8 @@ class Composer:
         terms = tuple(
             Term(term.name, tuple(values[name] for name in names)) for term, names in zip(terms, parts)
         )
+        if len(terms) > 1 and any(_is_out_of_view(term, *rows.extent[0]) for term in terms):
+            return
         has_structure = found[0].loss > search.floor and is_structured(
             residuals * rows.weights, parameters.size
         )

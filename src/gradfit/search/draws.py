@@ -22,6 +22,8 @@ FOCUS, OTHER, NEXT, FIRST, LAST = range(5)
 class Sampler:
     """A source of candidates. `rows` are sorted by their curve and first column, and stand for `rows_in_all`."""
 
+    column = 0  # whose scale the draws take that have no site
+
     def __init__(self, problem: Problem, rows: Rows, rows_in_all: int, cycle_limit: float) -> None:
         self.parameters, self.rows, self.limits = problem.parameters, rows, problem.limits
         self.cache = problem.evaluator.cache
@@ -245,7 +247,7 @@ class Sampler:
 
     def _blind(self) -> np.ndarray:
         """For a parameter with no site: near 1, or near a scale of the data or its inverse."""
-        x, y = self.rows.columns[0], self.rows.y
+        x, y = self.rows.columns[self.column], self.rows.y
         span, height = np.ptp(x) or 1.0, np.ptp(y) or abs(y[0]) or 1.0
         scales = np.array([1.0, 1.0, span, 1 / span, height, height / span, height * span])
         scaled = scales[self.random.integers(len(scales), size=self.count)] * self._log_uniform(0.03, 30)

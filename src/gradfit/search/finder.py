@@ -1,6 +1,7 @@
 """A minimum without a start: search on a few rows, descend on all, and look closer if the result is poor."""
 
 import math
+import time
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.assembly import assembled, can_be_assembled
 from gradfit.search.binning import with_features
 from gradfit.search.forms import StandardForm, is_odd, standardise
+from gradfit.search.probing import SECONDS, ProbingSearch
 from gradfit.search.remedies import (
     by_way_of_algebra,
     despite_heavy_rows,
@@ -43,6 +45,7 @@ class Finder:
     def __init__(self, problem: Problem, watcher: Watcher | None = None, patience: int = PATIENCE) -> None:
         self.problem, self.watcher, self.patience = problem, watcher, patience
         self.rivals: list[np.ndarray] = []  # other minima, which like data might favour
+        self.deadline = math.inf if problem.evaluator.is_compiled else time.perf_counter() + SECONDS
         small = problem.source.count <= SEARCH_ROWS
         self.rows = problem.some_rows(
             SEARCH_ROWS if small else max(SAMPLE_ROWS, 40 * problem.parameters.size)
@@ -65,7 +68,7 @@ class Finder:
             if problem.parameters.size > _MOST_DRAWN or not is_poor(problem, whole):
                 return standardise(problem, whole)
         rows, best = self.rows, self._best_of(self._finalists(point, _CYCLES))
-        is_patient = self.patience > 1 and best.status != STOPPED
+        is_patient = self.patience > 1 and best.status != STOPPED and time.perf_counter() < self.deadline
         if (
             is_patient
             and problem.noise.is_robust
@@ -91,6 +94,7 @@ class Finder:
 
     def _find_again(self, problem: Problem) -> Estimate:
         finder = Finder(problem, patience=self.patience)
+        finder.deadline = self.deadline
         return finder._with_closer_looks(finder._best_of(finder._finalists(None, _CYCLES)))
 
     def _with_closer_looks(self, best: Estimate) -> Estimate:
@@ -102,6 +106,7 @@ class Finder:
             is_final = self.rows.count == source.count or self.patience < PATIENCE or best.status == STOPPED
             if (
                 is_final
+                or time.perf_counter() > self.deadline
                 or best.is_exact
                 or not (is_poor(problem, best) or faint_amplitudes(problem.parameters, best, _FAINT))
             ):
@@ -115,7 +120,11 @@ class Finder:
     def _finalists(self, known: np.ndarray | None, cycles: float, in_bins: bool = False) -> list[Finalist]:
         # Rows picked for a narrow feature must not be cleaned of it.
         squares = self.problem.but(source=self.rows).stand_in(self.rows.count, as_series=not in_bins)
-        self.search = Search(squares, self.problem.source.count, cycles)
+        self.search = (
+            Search(squares, self.problem.source.count, cycles)
+            if squares.evaluator.is_compiled
+            else ProbingSearch(squares, self.problem.source.count, cycles, self.deadline)
+        )
         finalists = self.search.run(self.patience, known)
         if not finalists:
             return finalists

@@ -197,7 +197,7 @@ class Search:
 
     def _try(self, candidates: np.ndarray, descents: int, fresh: bool = False, finish: bool = True) -> None:
         problem, size = self.problem, self.parameters.size
-        screened, squares = screen(problem, candidates)
+        screened, squares = self._screen(candidates)
         order = squares.argsort(kind="stable")[: np.isfinite(squares).sum()]
         self.work += 300_000 + (self.rows.count + 50) * problem.evaluator.cost * (
             0.4 * len(candidates) + 25 * descents
@@ -224,6 +224,9 @@ class Search:
             self.arrivals = 0
         if fresh:
             self.arrivals += int((losses <= self._best_loss() * (1 + 5e-4) + self.floor).sum())
+
+    def _screen(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return screen(self.problem, candidates)
 
     def _descend(self, points: np.ndarray, **options: float) -> np.ndarray:
         """Move the points in place, and return their losses."""
