@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = ("fits", "descent", "many", "errors_in_x", "features", "interfaces", "nist", "starts", "coverage")
-NAMES += ("noise", "noise_cost", "stated_noise", "special", "systems", "differential")
+NAMES += ("noise", "noise_cost", "stated_noise", "special", "systems", "differential", "hard", "components")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

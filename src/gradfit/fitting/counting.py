@@ -35,9 +35,7 @@ class Step(NamedTuple):
     estimate: Estimate
     roomy: Counts
     penalty: float
-    is_supported: (
-        bool  # whether the data determine each open component's amplitude, and something of its shape
-    )
+    is_supported: bool  # the data determine each open amplitude, and something of its component's shape
 
     def score(self, inflation: float = 1.0) -> float:
         """Of few rows each parameter takes a large share, for which AICc's term allows."""
@@ -73,13 +71,16 @@ class Counter:
         self.steps: dict[Counts, Step] = {}
 
     def solve(self) -> Solution:
-        state = None
-        for room in _ROOMS:
-            self._make_room(room)
-            state = self._grow(state or self._first())
-            if max(state.counts[: self.open]) < room:
-                break
+        self._make_room(_ROOMS[0])
+        state = self._grow(self._first())
+        for room in _ROOMS[1:]:
+            if max(state.counts[: self.open]) == self.roomy[0]:
+                self._make_room(room)
+                state = self._grow(state)
         inflation = self._inflation(state)
+        # Needless components absorb smooth noise, so it is measured again without them.
+        while 1 < inflation < (again := self._inflation(self.steps[self._best(inflation)].state)):
+            inflation = again
         self._prune(state, inflation)
         scores = {counts: step.score(inflation) for counts, step in self.steps.items()}
         ranked = sorted([own for own in scores if self.steps[own].is_supported], key=scores.__getitem__)
@@ -177,7 +178,7 @@ class Counter:
 
     @np.errstate(all="ignore")
     def _inflation(self, state: State) -> float:
-        """How many rows count as one where the noise is smooth, by the usual stretch of the largest fit's residuals."""
+        """How many rows count as one where the noise is smooth, by the usual stretch of those residuals."""
         rows, residuals = self.assembly.rows, self.assembly.slopes_and_residuals(state)[1]
         if rows.count < 3 * _STRETCH or self.assembly.assess(state).is_exact:
             return 1.0

@@ -56,7 +56,12 @@ class OpenModel:
 
     def _parts(self, model: Model, counts: Counts) -> list[list[Names]]:
         """The names in each of the model's components: those of each open count, then all the others."""
-        pattern = self.bound((0,) * len(counts), is_pattern=True)[1].entry.parts.values()
+        try:
+            pattern = self.bound((0,) * len(counts), is_pattern=True)[1].entry.parts.values()
+        except InputError as error:
+            raise InputError(
+                "With a count of auto, no statement can use a component's parameters, so give a number."
+            ) from error
         parts = [
             tuple(name for name in parse(text).names if name != "x") for text in model.entry.parts.values()
         ]

@@ -60,7 +60,7 @@ class Finder:
         problem = self.problem
         if not (problem.evaluator.is_compiled or self.watcher) and problem.source.count >= FEW_ROWS:
             plain = problem.descend(plain_start(problem))  # a search by real calls is slow
-            if not is_poor(problem, plain):
+            if not (plain.is_unsound or plain.rank < plain.size or is_poor(problem, plain)):
                 return plain
         point = assembled(problem) if self.patience and can_be_assembled(problem) else None
         if point is not None:
