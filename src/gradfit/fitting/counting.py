@@ -23,7 +23,7 @@ _BEYOND = 2  # counts that are tried after the best
 _FAINT = 2.0  # errors, within which an amplitude is not supported
 _VAGUE_TURNS, _CLEAR_FALL = 3, 0.85  # so many such counts in a row end the search, unless the loss falls
 _ROWS_FOR_EACH = 2  # parameter, at the least
-_STRETCH, _CLEAR_CORRELATION = 32, 0.3
+_STRETCH, _CLEAR_CORRELATION = 32, 2.5  # in errors
 _WEIGHED_ROWS = 1_000_000
 
 
@@ -77,7 +77,7 @@ class Counter:
             if max(state.counts[: self.open]) == self.roomy[0]:
                 self._make_room(room)
                 state = self._grow(state)
-        inflation = self._inflation(state)
+        inflation = max(self._inflation(state), self._inflation(self.steps[self._best()].state))
         # Needless components absorb smooth noise, so it is measured again without them.
         while 1 < inflation < (again := self._inflation(self.steps[self._best(inflation)].state)):
             inflation = again
@@ -186,7 +186,7 @@ class Counter:
         rho = float(
             np.median(np.vecdot(stretches[:, 1:], stretches[:, :-1]) / np.vecdot(stretches, stretches))
         )
-        return (1 + rho) / (1 - rho) if _CLEAR_CORRELATION < rho < 1 else 1.0
+        return (1 + rho) / (1 - rho) if _CLEAR_CORRELATION / math.sqrt(rows.count) < rho < 1 else 1.0
 
     def _fitted(self, counts: Counts) -> Solution:
         step, table = self.steps[counts], self.model.table

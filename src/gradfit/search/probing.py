@@ -13,7 +13,8 @@ from gradfit.solvers.periodogram import Periodogram, most_cycles
 from gradfit.solvers.problem import Problem
 
 SECONDS = 4.0  # for all the searches of one fit, after which each does only its least
-_PROBES = 3  # points, at all of which a parameter must act linearly
+_ROUNDING, _CLEAR_EFFECT = 1e-13, 1e-5
+_PROBES = 8  # points, at all of which a parameter must act linearly
 _LEAST_SCREENED, _LEAST_DESCENTS = 40, 2
 _WORK_IN_A_SECOND = WORK / 1.5
 
@@ -69,17 +70,18 @@ class ProbingSearch(Search):
         places: list[int] = []
         for place, name in enumerate(free):
             if points and name not in held and np.isinf(self.problem.limits[:, place]).all():
-                bends = np.array([self._bend(point, [*places, place], place) for point in points])
-                places += [place] if (bends[:, 0] <= 1e-9 * bends[:, 1]).all() and bends[:, 2].any() else []
+                probes = np.array([self._probe(point, [*places, place]) for point in points])
+                bends, effects = probes.T
+                places += [place] if (bends < _ROUNDING).all() and (effects > _CLEAR_EFFECT).any() else []
         return places
 
-    def _bend(self, point: np.ndarray, places: list[int], place: int) -> tuple[float, float, bool]:
-        """The second difference along all of `places`, the curves' size, and whether `place` has any effect."""
+    def _probe(self, point: np.ndarray, places: list[int]) -> np.ndarray:
+        """Over the curves' size: the second difference along all of `places`, and the effect of the last."""
         step, alone = np.zeros_like(point), np.zeros_like(point)
-        step[places], alone[place] = 1.7 * point[places], point[place]
-        low, middle, high, other = (self._curve(point + move) for move in (-step, 0, step, alone))
-        size = np.abs(high - low).max() + 1e-5 * np.abs(middle).max()
-        return np.abs(high - 2 * middle + low).max(), size, bool((other != middle).any())
+        step[places], alone[places[-1]] = 1.7 * point[places], point[places[-1]]
+        curves = np.array([self._curve(point + move) for move in (-step, 0, step, alone)])
+        low, middle, high, other = curves / (np.abs(curves).max() + 1e-300)
+        return np.abs([high - 2 * middle + low, other - middle]).max(axis=1)
 
     @np.errstate(all="ignore")
     def _solved(self, point: np.ndarray) -> float:
