@@ -139,7 +139,7 @@ def test_time_may_lie_far_from_zero(origin):
     plain = gradfit.fit("y_0*exp(-k*(t - 0.25))", data=data)
     fit = gradfit.fit("dy/dt = -k*y", data=data | {"t": T + origin})
     assert fit.params == pytest.approx(plain.params, rel=1e-7)
-    assert fit.predict(origin - 5) == fit.params["y_0"]
+    assert np.isnan(fit.predict(origin - 5))
 
 
 def test_values_do_not_depend_on_what_else_is_asked():

@@ -1,7 +1,7 @@
 """What a table tells differential equations beside the values to be fitted: constants, doses and inputs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,10 @@ import numpy as np
 from gradfit import limits
 from gradfit.errors import InputError
 from gradfit.formula.dynamics import Dynamics, Signal
+from gradfit.formula.graph import evaluate
 from gradfit.formula.states import Dose
+
+_MOSTLY = 0.75  # of the rows
 
 
 class Experiments:
@@ -71,12 +74,17 @@ class Experiments:
 
 
 class Readings(NamedTuple):
-    """The rows of a table. `groups` holds the experiment of each, or -1; `fitted` marks those that `where` keeps."""
+    """The rows of a table. `groups` holds the experiment of each, or -1; `fitted` marks those that `where` keeps.
+
+    `measured` marks those in which an output has a value, and `place` names a row for the user.
+    """
 
     times: np.ndarray
     groups: np.ndarray
     fitted: np.ndarray
+    measured: np.ndarray
     values: Mapping[str, np.ndarray]
+    place: Callable[[int], str]
 
 
 def span_between(first: float, last: float) -> float:
@@ -96,9 +104,13 @@ class Timetable:
         self.dynamics, self.count, has_time = dynamics, count, np.isfinite(rows.times)
         self.doses = [self._rows_of(dose, rows) for dose in dynamics.doses]
         for given, dose in zip(self.doses, dynamics.doses):
-            if not has_time[given].all():
-                raise InputError(f"A dose of {dose.state} has no time. Fill it in, or leave that row out.")
-            _check_one_run(dose, rows.times, rows.groups, given)
+            if (untimed := given & ~has_time).any():
+                raise InputError(
+                    f"The dose of {dose.state} in {rows.place(int(untimed.argmax()))} has no time. "
+                    "Fill it in, or remove that row."
+                )
+            _check_given_once(dose, rows, given)
+            _check_not_a_constant(dose, dynamics.columns_of(dose), rows, given)
         self.rows, is_event = rows, np.zeros(len(has_time), bool)
         inputs = [signal.column for signal in dynamics.signals if signal.kind in ("held", "knot")]
         for marked in (*self.doses, *[~np.isnan(rows.values[column]) for column in inputs]):
@@ -109,10 +121,13 @@ class Timetable:
         self.owners = np.arange(count).repeat(np.bincount(rows.groups[chosen], minlength=count) + 2)
         self.is_first = np.diff(self.owners, prepend=-1) > 0
         self.times = self._at_events(rows.times, np.where(self.is_first, -np.inf, np.inf))
-        self.first_rows, self.last_rows = self._ends(np.where(rows.fitted & has_time, rows.times, np.nan))
+        counted = np.any([rows.fitted & has_time, *self.doses], axis=0)
+        self.first_rows = self._ends(np.where(counted, rows.times, np.nan))[0]
+        self.last_rows = self._ends(np.where(rows.fitted & has_time, rows.times, np.nan))[1]
 
     def experiments(self) -> Experiments:
         events = np.column_stack([self.times, *map(self._signal, self.dynamics.signals)])
+        self._check_doses_follow_starts(events)
         is_dose = self._at_events(np.any(self.doses, axis=0), 0.0) > 0 if self.doses else False
         is_news = (
             np.append(True, (events[1:, 1:] != events[:-1, 1:]).any(axis=1)) | is_dose | np.isinf(self.times)
@@ -126,6 +141,19 @@ class Timetable:
                 "Leave an input empty in most rows."
             )
         return found
+
+    def _check_doses_follow_starts(self, events: np.ndarray) -> None:
+        dynamics = self.dynamics
+        for given, dose in zip(self.doses, dynamics.doses):
+            if dynamics.is_fitted(start := dynamics.starts[dynamics.states.index(dose.state)]):
+                continue
+            begins = evaluate(start, dict(zip(dynamics.signal_names, events.T[1:])))
+            if (is_early := (self._at_events(given, 0.0) > 0) & (self.times < begins)).any():
+                first = f"{self.times[is_early].min():.12g}"
+                raise InputError(
+                    f"{dose.state} is dosed at {first}, before its initial time. "
+                    f"Give the initial values at the first dose, as in {dose.state}({first}) = 0."
+                )
 
     def _rows_of(self, dose: Dose, rows: Readings) -> np.ndarray:
         columns, is_kept = self.dynamics.columns_of(dose), rows.groups >= 0
@@ -204,14 +232,33 @@ class Timetable:
         return {"level": levels, "slope": slopes, "knot": times[before]}
 
 
-def _check_one_run(dose: Dose, times: np.ndarray, groups: np.ndarray, given: np.ndarray) -> None:
-    """Doses at one time add up, unless the time has started over between them."""
-    order = groups.argsort(kind="stable")
-    runs = np.cumsum(np.diff(times[order], prepend=np.inf) < 0)[given[order]]
-    own, when = groups[order][given[order]], times[order][given[order]]
-    order = np.lexsort((when, own))
-    if ((np.diff(own[order]) == 0) & (np.diff(when[order]) == 0) & (np.diff(runs[order]) != 0)).any():
+def _check_given_once(dose: Dose, rows: Readings, given: np.ndarray) -> None:
+    """Replicates and subjects repeat a dose's row, and nothing tells those from doses that add up."""
+    chosen = np.flatnonzero(given)
+    chosen = chosen[np.lexsort((rows.times[chosen], rows.groups[chosen]))]
+    again = chosen[1:][(np.diff(rows.groups[chosen]) == 0) & (np.diff(rows.times[chosen]) == 0)]
+    if len(again):
         raise InputError(
-            f"The time starts over, and {dose.state} is dosed again at the same time. If the table holds several "
-            "experiments, use fit_many with by= (--by); if not, sort it by time."
+            f"{dose.state} is dosed a second time at {rows.times[again[0]]:.12g}, in {rows.place(int(again[0]))}. "
+            "For several experiments, use fit_many with by= (--by); for replicates, give each dose in one row only; "
+            "and if the doses add up, write their sum in one row."
+        )
+
+
+def _check_not_a_constant(dose: Dose, columns: list[str], rows: Readings, given: np.ndarray) -> None:
+    """Many tables repeat a subject's one dose beside each of its measurements."""
+    groups = rows.groups[given]
+    size = int(rows.groups.max(initial=0)) + 1
+    doses, measured = np.bincount(groups, minlength=size), np.bincount(groups, rows.measured[given], size)
+    is_everywhere = doses == np.bincount(rows.groups[rows.groups >= 0], minlength=size)
+    is_constant = is_everywhere & (doses > 1) & (measured > _MOSTLY * doses)
+    for column in columns:
+        values, some = rows.values[column][given], np.zeros(size)
+        some[groups] = values
+        is_constant[groups[values != some[groups]]] = False
+    if is_constant.any():
+        raise InputError(
+            f"{columns[0]} is the same beside every measurement, so {dose.state} would be dosed at each. For one "
+            f"dose, use an initial value, as in {dose.state}(0) = {columns[0]}; for a dose at each, give the doses "
+            "rows of their own."
         )

@@ -10,6 +10,7 @@ from gradfit.formula.printing import statement_text
 from gradfit.formula.states import Equations
 from gradfit.formula.system import own_names
 from gradfit.formula.tokens import quote
+from gradfit.tables.table import bare_name
 from gradfit.text import listing
 
 _USUAL_TIMES = ("time", "t", "x")
@@ -59,11 +60,9 @@ class StateSorter:
         if self.x:
             return Columns(self.x).find(symbol) or self.x[0]
         taken = {*self.own, *self.y}
-        found = [
-            self.columns.find(name)
-            for name in (symbol, *_USUAL_TIMES)
-            if name == symbol or name not in self.used
-        ]
+        is_written = symbol in self.used or any(s.of_state and s.of_state.time for s in self.statements)
+        names = [symbol] * is_written + [name for name in _USUAL_TIMES if name not in self.used]
+        found = (self.columns.find(name, len(name) > 1) for name in names)  # T may be a temperature
         return next((column for column in found if column and column not in taken), None)
 
     def _column_of(self, name: str) -> str | None:
@@ -123,7 +122,9 @@ class StateSorter:
             raise NeedsNumericNames
         taken = {self.time, *self.y, *self.outputs.values(), *self.context.values()}
         spare = [column for column in self.numeric if column not in taken]
-        if len(spare) != len(unplaced) + (not self.time):
+        # A later T or X could as well be the time as the first column could.
+        has_rival = not self.time and any(bare_name(c).casefold() in _USUAL_TIMES for c in spare[1:])
+        if has_rival or len(spare) != len(unplaced) + (not self.time):
             if self.time:
                 raise self._unexplained()
             raise InputError(

@@ -24,6 +24,7 @@ from gradfit.fitting.noise_options import (
     weighting_of,
 )
 from gradfit.formula.naming import X_RANGE
+from gradfit.formula.state_slips import misplaced_derivative
 from gradfit.models.constraints import Constraints, named_numbers
 from gradfit.models.kinds import kind_of
 from gradfit.models.model import Model
@@ -142,9 +143,15 @@ class Request:
         if own or self.priors:
             constraints = constraints.only(lambda name: name not in own)
             constraints.names += tuple(self.priors)
-        table, model, binding = kind_of(given).bind(
-            given, table, x, y, constraints, (self.uncertainty, self.marks, *own, *self.sigma_x.values(), *by)
-        )
+        aside = (self.uncertainty, self.marks, *own, *self.sigma_x.values(), *by)
+        try:
+            table, model, binding = kind_of(given).bind(given, table, x, y, constraints, aside)
+        except InputError:
+            if isinstance(given, str) and (
+                slip := misplaced_derivative(given, table.names.__contains__, bool(y))
+            ):
+                raise slip from None
+            raise
         self.constraints = self.constraints.matched(
             (*[n for n in model.parameters if n not in X_RANGE], *own)
         )

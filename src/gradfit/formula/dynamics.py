@@ -68,7 +68,7 @@ class Dynamics:
         self.signals: list[Signal] = []
         self._time = time
 
-        starts = [
+        self.starts = starts = [
             self._own(state.since) if state.since else self._value_of(Signal("first row")) for state in states
         ]
         self.beginning = starts[0]
@@ -94,15 +94,18 @@ class Dynamics:
 
     @property
     def inputs(self) -> list[str]:
-        signals = [f" signal {k}" for k in range(len(self.signals))]
         return [
             *self.moving,
             self.origin.value,
             IS_STEPPING,
             *self.switches.names,
-            *signals,
+            *self.signal_names,
             *self.parameters,
         ]
+
+    @property
+    def signal_names(self) -> list[str]:
+        return [self._value_of(signal).value for signal in self.signals]
 
     @property
     def is_forced(self) -> bool:
@@ -131,13 +134,23 @@ class Dynamics:
         return tuple(name for name in names if name[0] != " " and name not in self.states)
 
     def _from(self, start: Node, rate: Node, starts: list[Node]) -> Node:
-        """A state rests until its initial time. A fitted one is a switch, which gives it a sensitivity."""
-        now = self.origin + self.elapsed
-        if start.uses & self.graph.bits(self.parameters):
-            return start.apply("less", now).apply("where", rate, 0)
-        if self.has_events or len(set(starts)) > 1:
-            return start.apply("less_equal", now).apply("where", rate, 0)
+        """Until its initial time a state rests, and so it must give nothing to the states that have begun."""
+        if len(set(starts)) > 1:
+            others = {
+                self.graph.name(name): own for name, own in zip(self.states, starts) if own is not start
+            }
+            begun = {state: self._has_come(own).apply("where", state, 0) for state, own in others.items()}
+            rate = graft([rate], self.graph, begun)[0]
+        if self.is_fitted(start) or self.has_events or len(set(starts)) > 1:
+            return self._has_come(start).apply("where", rate, 0)
         return rate
+
+    def _has_come(self, start: Node) -> Node:
+        """A fitted time is a switch, which gives it a sensitivity."""
+        return start.apply("less" if self.is_fitted(start) else "less_equal", self.origin + self.elapsed)
+
+    def is_fitted(self, start: Node) -> bool:
+        return bool(start.uses & self.graph.bits(self.parameters))
 
     def columns_of(self, dose: Dose) -> list[str]:
         return [node.value for node in context_in([dose.amount], self.columns) if not node.args]

@@ -4,7 +4,7 @@ import difflib
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -89,7 +89,8 @@ def parse_statements(
     """In one graph, in which complex values and convolutions still stand as they were written."""
     graph, statements = graph or Graph(), split(text)
     sides = sides_of(statements, is_column)
-    parsers = [_Parser(text, tokens, graph, False, with_primes=any(sides)) for tokens in statements]
+    states = {side.state.text for side in sides if side}
+    parsers = [_Parser(text, tokens, graph, False, states) for tokens in statements]
     return tuple(parser.of_state(side) if side else parser.formula() for parser, side in zip(parsers, sides))
 
 
@@ -106,9 +107,9 @@ class _Parser:
     """A reader of one formula's tokens, with a method for each level of the grammar."""
 
     def __init__(
-        self, text: str, tokens: list[Token], graph: Graph, with_text: bool, with_primes: bool = False
+        self, text: str, tokens: list[Token], graph: Graph, with_text: bool, states: Collection[str] = ()
     ) -> None:
-        self.with_primes = with_primes
+        self.states = states
         self.text, self.tokens, self.graph, self.with_text = text, tokens, graph, with_text
         self.place = self.depth = 0
         self.goes_further = False  # than the table of operations
@@ -263,7 +264,7 @@ class _Parser:
             if name == "e" and (module in _MODULES or (not module and self.sign() == "^")):
                 return self.graph.number(math.e)
         self.mentions.append(token)
-        if self.with_primes and self.tokens[self.place].kind == "prime":
+        if self.states and self.tokens[self.place].kind == "prime":
             self.place += 1
             return self.graph.name(token.text + self.tokens[self.place - 1].text)
         return self.graph.name(token.text)
@@ -280,6 +281,12 @@ class _Parser:
     def call(self, token: Token) -> Node:
         module, _, name = token.text.rpartition(".")
         op = _CALLED.get(name.lower()) if module in ("", *_MODULES) else None
+        if op is None and token.text in self.states:
+            raise self.fail(
+                token,
+                f"{name} is a state, so write it with no brackets; delays are not supported. For its initial value, "
+                f"write a statement {name}(0) = {name}_0, and use {name}_0 elsewhere.",
+            )
         if name in ("I0", "I1", "J0", "J1"):  # likelier a current with a forgotten sign
             raise self.fail(token, f"To multiply, write {name}*(…); the Bessel function is {name.lower()}.")
         if op is None:

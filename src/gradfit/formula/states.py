@@ -91,10 +91,19 @@ class Equations:
                     raise statement.fail(
                         f"{name} is not the derivative of a state. Give its equation, or rename it."
                     )
+        self._check_idle_numbers()
         if self.time in self.names:
             raise self._rates[self.time].fail(
                 f"{self.time} is the time, so it cannot be a state too. Rename one."
             )
+
+    def _check_idle_numbers(self) -> None:
+        """A0 = 4 looks like an initial value, and would be none."""
+        used = {token.text for s in self.statements for token in (*s.mentions, *s.left_mentions[1:])}
+        for statement in self.statements:
+            name = statement.name or ""
+            if name.endswith("0") and name[:-1] in self.unstated and name not in used and not statement.names:
+                raise statement.fail(f"Nothing uses {name}. For an initial value, write {name[:-1]}(0) = ….")
 
     def since_text(self, replacements: Mapping[str, str]) -> str:
         """The time of the first initial value that is given, with other text for some names."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED
 from gradfit.errors import Note
+from gradfit.inference.experiment import state_model
 from gradfit.inference.solution import JointSolution, Solution
 from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes
 from gradfit.text import listing
@@ -18,6 +19,7 @@ _START_REPLACED = Note(
 )
 _CLOSE_CALL, _CLOSE_CALL_IF_LARGER = 4, 2  # differences of BIC
 _COUNT_IN_DOUBT = 8
+_FAR = 3  # times the span of the data
 
 
 def diagnose(solution: Solution) -> tuple[Note, ...]:
@@ -86,13 +88,14 @@ def _misfit(solution: Solution) -> Iterator[Note]:
         yield Note(
             "misfit",
             "The residuals have structure, so the model does not describe the data and the errors are not to be "
-            f"trusted. Look at the plot, then {remedy}{started}.",
+            f"trusted. Look at the plot, then {remedy}{started}.{_early_start(solution)}",
         )
     elif parameters.nonlinear and estimate.converged and solution.dof > 4 and not estimate.is_exact:
         advice = "may describe noise. Look at the plot, then try a start, another model or more data."
         # The more rows there are, the stronger is the best that a search finds by chance.
         by_chance = math.sqrt(2 * math.log(estimate.rows)) + 0.7
         if _explains_nothing(solution):
+            advice += _early_start(solution)
             yield Note("misfit", f"The curve fits little better than a constant, so its parameters {advice}")
         elif not solution.started and (
             names := faint_amplitudes(solution.parameters, solution.assessed, by_chance)
@@ -101,6 +104,19 @@ def _misfit(solution: Solution) -> Iterator[Note]:
                 "misfit",
                 f"The term with {listing(names)} is no stronger than chance would make it, so it {advice}",
             )
+
+
+def _early_start(solution: Solution) -> str:
+    """With calendar years, A(0) is seldom meant to be the year 0."""
+    if not (model := state_model(solution)):
+        return ""
+    start, (first, last) = model.dynamics.fixed_beginning, solution.extent[0]
+    if not first - start > _FAR * (last - first):
+        return ""
+    return (
+        f" The states start at {start:.12g}, long before the data. If the initial values are those of the first "
+        f"row, write {model.dynamics.states[0]}({first:.12g}) = …."
+    )
 
 
 def _noise(solution: Solution) -> Iterator[Note]:
@@ -198,12 +214,14 @@ def _barely_determined(solution: Solution, params: dict[str, float], errors: dic
 def _equivalent(solution: Solution) -> Iterator[Note]:
     params, errors, others = solution.params(), solution.errors(), []
     for point in solution.estimate.equivalents[:3]:
-        changed = [
-            f"{name} = {value:.6g}"
-            for name, value in solution.parameters.named(point).items()
-            if abs(value - params[name]) > 1e-4 * abs(value) + 0.01 * errors[name]
-        ]
-        others += [", ".join(changed)] if changed else []
+        values = solution.parameters.named(point)
+        gaps = {name: abs(value - params[name]) - 1e-4 * abs(value) for name, value in values.items()}
+        changed = [name for name, gap in gaps.items() if gap > 0.01 * errors[name]]
+        if (
+            changed and solution.model.has_states
+        ):  # a rate that has run off must trade places too, however vague
+            changed = [name for name, gap in gaps.items() if gap > 0]
+        others += [", ".join(f"{name} = {values[name]:.6g}" for name in changed)] if changed else []
     if others:
         yield Note(
             "equivalent",

@@ -102,6 +102,11 @@ def _defined(
     )
 
 
+def _curve_of(whole: Solution, name: str) -> Solution:
+    curves = [curve for own in parts_of(whole).values() for curve in own]
+    return next(curve for curve in curves if isinstance(curve, PartSolution) and curve.name == name)
+
+
 class PartEvaluator(Evaluator):
     """An expression in the user's parameters, at the points of the whole model."""
 
@@ -146,6 +151,10 @@ class PartSolution(Solution):
         self.model, self.parameters, self.estimate = self.evaluator.model, whole.parameters, whole.estimate
         self.origin, self.method, self.noise, self.dof = whole.origin, whole.method, whole.noise, whole.dof
         self.problem, self.common_weight, self.noisy_inputs, self.replicates = None, None, (), []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its graph is quicker made again than sent."""
+        return _curve_of, (self.whole, self.name)
 
     @cached_property
     def allowance(self) -> Any:

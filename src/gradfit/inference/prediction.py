@@ -12,6 +12,7 @@ from gradfit.data.matching import Columns, unit_in
 from gradfit.data.pairing import paired
 from gradfit.data.zones import column_in, moments_in
 from gradfit.errors import InputError
+from gradfit.inference.experiment import check_same_experiment, earliest_time
 from gradfit.inference.solution import Solution, are_alike
 from gradfit.noise.base import Doubt, around
 from gradfit.tables.arrays import FLOAT, as_array
@@ -29,14 +30,17 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
     names = solution.columns
     if type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == len(names) == 1 and x.flags.aligned:
         return [x], x.shape
+    beside: Any = None  # the names of all columns, and a way to read one
     if isinstance(x, Mapping):
         chosen = _chosen_columns(solution, [str(key) for key in x], {})
         by_name = {str(key): value for key, value in x.items()}
         values = list(paired({name: by_name[name] for name in chosen}, None, None)[0].values())
+        beside = list(by_name), by_name.__getitem__
     elif isinstance(x, Table) or hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
         table = as_table(x, names)
         chosen = _chosen_columns(solution, table.names, table.units)
         values = [column_in(_zone(solution, name), table, own) for name, own in zip(names, chosen)]
+        beside = table.names, table.numbers
     elif len(names) == 1:
         values = [x]
     elif (grid := x if hasattr(x, "m_as") else as_array(x)).ndim in (1, 2) and grid.shape[-1] == len(names):
@@ -52,6 +56,8 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         raise
     except ValueError as error:
         raise InputError("The columns differ in length. Give one value of each for every row.") from error
+    if beside:
+        check_same_experiment(solution, arrays[0], *beside)
     return [np.require(array.reshape(-1), requirements="A") for array in arrays], arrays[0].shape
 
 
@@ -102,6 +108,8 @@ def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
 def _evaluate(solution: Solution, inputs: Inputs, width: int = 0) -> np.ndarray:
     """A function that couples its rows gets the new x among the fitted ones, which must then keep their values."""
     evaluator, point = solution.evaluator, solution.estimate.point
+    if (earliest := earliest_time(solution)) > -math.inf:
+        return np.where(inputs[0] < earliest, np.nan, evaluator.evaluate(inputs, point, width))
     if not solution.couples_rows:
         return evaluator.evaluate(inputs, point, width)
     rows = solution.rows("a prediction")
@@ -219,7 +227,9 @@ def invert(solution: Solution, y: float, kind: str, level: float, sigma: Any) ->
     ends = []
     for side in (-1, 1):
         steps = roots[0] + side * (high - low) * np.concatenate([[0.0], np.geomspace(1e-12, 100, 300)])
-        steps = steps.clip(low if solution.couples_rows else None, None)  # an ODE has no past
+        steps = steps.clip(
+            low if solution.couples_rows else earliest_time(solution), None
+        )  # an ODE has no past
         inside = holds(steps)
         k = max(1, int(inside[1:].argmin()) + 1)
         ends.append(side * math.inf if inside[1:].all() else _boundary(holds, steps[k - 1], steps[k]))

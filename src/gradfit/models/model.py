@@ -78,6 +78,9 @@ class Model:
         """With only what it took for one of those curves."""
         return self
 
+    def check_shared(self, shared: Names) -> None:
+        """Refuse a parameter that has another meaning in each of its curves."""
+
     def trouble(self, evaluator: Evaluator, rows: Rows, point: np.ndarray) -> str:
         """Why it has no value in some rows at that point, if it can say more than the row."""
         return ""

@@ -1,12 +1,12 @@
 """Reading the experiments of differential equations from their tables."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gradfit.data.curves import number_groups
 from gradfit.data.experiments import Experiments, Readings, Timetable, plain_experiment, span_between
+from gradfit.data.left_out import alike, check_events_remain
 from gradfit.data.selection import Selection
 from gradfit.data.stack import first_of_each_table
 from gradfit.errors import InputError
@@ -28,9 +28,15 @@ def read_experiments(
         name: np.concatenate([part.values.get(name, np.full(len(part.times), np.nan)) for part in parts])
         for name in dynamics.columns
     }
-    times, owners, fitted = (np.concatenate([part[k] for part in parts]) for k in range(3))
+    times, owners, fitted, measured = (np.concatenate([part[k] for part in parts]) for k in range(4))
+    firsts = np.cumsum([0, *[len(part.times) for part in parts]])
+
+    def place(row: int) -> str:
+        k = int(firsts.searchsorted(row, "right")) - 1
+        return parts[k].place(row - int(firsts[k]))
+
     count = 1 if groups is None else int(groups.max(initial=0)) + 1
-    return Timetable(dynamics, Readings(times, owners, fitted, values), count).experiments()
+    return Timetable(dynamics, Readings(times, owners, fitted, measured, values, place), count).experiments()
 
 
 def _times(table: Table, member: Selection) -> np.ndarray:
@@ -44,10 +50,27 @@ def _readings(
     fitted = np.ones(len(times), bool) if member.where is None else member.kept(table, None, len(times))
     varying = {context.get(signal.column) for signal in dynamics.signals if signal.kind != "constant"}
     measured = {column for target in whole.binding.targets for column in target.values()}
-    belongs = _in_experiment(table, member, fitted, {*varying, *measured, *member.binding.columns})
+    labels = _labels(table, member, {*varying, *measured, *member.binding.columns})
+    belongs = alike(list(labels.values()), fitted) if isinstance(member.where, str) else fitted
     values = {name: _numbers(table, column, len(times)) for name, column in context.items()}
-    _check_doses_remain(dynamics, values, belongs, isinstance(member.where, str))
-    return Readings(times, np.where(belongs, 0 if groups is None else groups, -1), fitted, values)
+    owners = np.zeros(len(times), int) if groups is None else groups
+    is_measured = _is_measured(table, measured, len(times)) if dynamics.doses else fitted
+    rows = Readings(times, owners, fitted, is_measured, values, table.place)
+    if not belongs.all():
+        check_events_remain(dynamics, rows, labels, belongs)
+    return rows._replace(groups=np.where(belongs, owners, -1))
+
+
+def _is_measured(table: Table, columns: set[str], size: int) -> np.ndarray:
+    found = np.zeros(size, bool)
+    for column in columns.intersection(table.names):
+        try:
+            values = table.numbers(column)
+        except InputError:  # limits such as <0.1, or words
+            values = table.labels(column)
+        if len(values) == size:
+            found |= number_groups([values])[0] >= 0
+    return found
 
 
 def _numbers(table: Table, column: str, size: int) -> np.ndarray:
@@ -57,28 +80,9 @@ def _numbers(table: Table, column: str, size: int) -> np.ndarray:
     return values
 
 
-def _in_experiment(table: Table, member: Selection, fitted: np.ndarray, moving: set[Any]) -> np.ndarray:
+def _labels(table: Table, member: Selection, moving: set[Any]) -> dict[str, np.ndarray]:
     """A condition on the time or on what is measured picks observations, and the doses stay. One on any other
     column, such as the subject, picks the experiment.
     """
-    if not isinstance(member.where, str):
-        return fitted
-    labels = [table.labels(column) for column in member.extras[member.where].values() if column not in moving]
-    if not labels:
-        return np.ones(len(fitted), bool)
-    kinds = number_groups(labels)[0]
-    return np.isin(kinds, kinds[fitted])
-
-
-def _check_doses_remain(
-    dynamics: Dynamics, values: Mapping[str, np.ndarray], belongs: np.ndarray, is_condition: bool
-) -> None:
-    columns = [own for dose in dynamics.doses if (own := dynamics.columns_of(dose)) and own[0] in values]
-    if not columns or belongs.all():
-        return
-    given = np.any([np.all([np.nan_to_num(values[c]) != 0 for c in own], axis=0) for own in columns], axis=0)
-    if (given & ~belongs).any() and not (is_condition and (given & belongs).any()):
-        raise InputError(
-            "where would leave out doses. Write it as a condition on the time, the output or the subject, "
-            "and leave the output empty in rows that only give a dose."
-        )
+    columns = member.extras[member.where].values() if isinstance(member.where, str) else ()
+    return {column: table.labels(column) for column in columns if column not in moving}

@@ -77,6 +77,23 @@ class StateModel(SystemModel):
     def for_curve(self, number: int) -> Model:
         return self._with(self.setup, self.experiments.one(number)) if len(self.experiments) > 1 else self
 
+    def check_shared(self, shared: Names) -> None:
+        firsts = self.unwritten_starts
+        for state, name in self.system.equations.unstated.items():
+            if name in shared and len(firsts) and firsts.min() < firsts.max():
+                raise InputError(
+                    f"{name} is the value at each experiment's first row, and those lie at different times. "
+                    f"Write {state}({firsts.min():.12g}) = {name} to share the value at one time."
+                )
+
+    @cached_property
+    def unwritten_starts(self) -> np.ndarray:
+        """The experiments' first times, if the model names no initial time."""
+        if Signal("first row") not in self.dynamics.signals:
+            return np.empty(0)
+        times = self.experiments.events[:, 1 + self.dynamics.signals.index(Signal("first row"))]
+        return np.unique(times[np.isfinite(times)])
+
     def _with(self, setup: Setup, experiments: Experiments) -> Model:
         setup = Setup(setup.responses, setup.sizes, experiments)
         return system_model(StateModel, self.text, self.symbols, self.parameters, self.entry, setup)

@@ -13,6 +13,7 @@ from gradfit.data.rows import Rows
 from gradfit.errors import InputError
 from gradfit.formula.structure import polynomial_coefficients
 from gradfit.inference import prediction
+from gradfit.inference.experiment import dose_times
 from gradfit.inference.parts import expression_of
 from gradfit.inference.prediction import curve
 from gradfit.inference.solution import Solution
@@ -96,11 +97,19 @@ class CurvePanel(Panel):
             least_positive = self.x[self.x > 0].min(initial=high if self.has_rows else high / 1e3)
             least = low if low > 0 else least_positive / 100
             grid = np.union1d(grid, np.geomspace(least, high, _GRID))
+        doses = dose_times(self.solution)
+        if len(doses := doses[(low < doses) & (doses <= high)]):  # the top and the foot of each jump
+            grid = np.union1d(grid, [doses, doses - 1e-9 * (high - low)])
         if not self.has_rows:
             return grid
         with np.errstate(all="ignore"):
             misses = np.abs(np.interp(self.x, grid, curve(self.solution, [grid])) - self.fitted)
         return np.union1d(grid, self.x[~(misses <= 0.003 * np.ptp(self.y))])
+
+    @property
+    def marks(self) -> np.ndarray:
+        """The x for which a logarithmic axis is laid out."""
+        return self.x if self.has_rows else self.grid
 
     def placed(self, x: np.ndarray) -> Any:
         return self.calendar.moments(x) if self.calendar else x
@@ -208,7 +217,7 @@ class CurvePanel(Panel):
 
     def set_scales(self, ax: Axes, ticks: int = 8) -> None:
         if self.log_x:
-            use_log(ax, "x", self.x if self.has_rows else self.grid, ticks)
+            use_log(ax, "x", self.marks, ticks)
         if self.log_y:
             use_log(ax, "y", self.y if self.has_rows else curve(self.solution, [self.grid]), ticks)
         if self.calendar:

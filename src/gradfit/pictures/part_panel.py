@@ -18,11 +18,15 @@ class PartPanel(CurvePanel):
         alike = [own for own in outputs if own.columns == part.columns and own.problem is not None]
         host = next((own for own in alike if is_component(part, own)), None)
         self.host = host and CurvePanel(host, log_x, log_y, most)
-        if log_x is None and alike:
-            log_x = (self.host or CurvePanel(alike[0], most=most)).log_x
-        super().__init__(part, log_x, log_y, most)
+        guide = self.host or (CurvePanel(alike[0], log_x, most=most) if alike else None)
+        super().__init__(part, guide.log_x if guide else log_x, log_y, most)
+        self.guide = guide
         self.curve_name = part.target
         self.y_name = self.host.y_name if self.host else self.y_name
+
+    @property
+    def marks(self) -> np.ndarray:
+        return self.guide.marks if self.guide else self.grid
 
     def draw_extras(self, ax: Axes, components: bool | None) -> tuple[Keys, list[np.ndarray]]:
         keys, heights = super().draw_extras(ax, components)

@@ -47,6 +47,7 @@ class Groups(CurveSet):
             self.keys = {name: column[firsts] for name, column in zip(by, labels)}
             held = self._with_shifts(held, groups, len(firsts))
             self.job.model, groups = model.suited_to(held, selection, groups), np.tile(groups, len(targets))
+            self.job.model.check_shared(shared)
             if unlabelled := int((groups < 0).sum()):
                 remarks.append(f"Dropped {unlabelled:,} rows that have no {' or '.join(by)}.")
         else:

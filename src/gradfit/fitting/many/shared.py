@@ -12,17 +12,18 @@ import numpy as np
 from gradfit.data.binding import Names
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.state import CONVERGED
+from gradfit.engine.state import CONVERGED, STALLED
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.fitting import policy
 from gradfit.fitting.many.agreement import first_values
+from gradfit.fitting.many.settling import settled_by_loss
 from gradfit.inference.noise_test.joint import allow_jointly
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import JointSolution, Origin
 from gradfit.models.evaluator import Evaluator
 from gradfit.models.parameters import Parameters
 from gradfit.models.program import Scoring
-from gradfit.search.breaks import scan_breaks, set_jump_errors
+from gradfit.search.breaks import confirm_corner, scan_breaks, set_jump_errors
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import descend_all, sweep_all
 from gradfit.solvers.problem import Problem
@@ -59,6 +60,8 @@ def solve_jointly(
         estimate = again
     if problem.parameters.roles.breaks:
         estimate = scan_breaks(problem, estimate)
+    if whole.model.has_states and estimate.status in (CONVERGED, STALLED):
+        estimate = _settle(profiled, problem, estimate)
     if estimate.merit < np.inf:
         by_curve = profiled.by_curve(estimate)
         allowed = allow_jointly(whole, by_curve, estimate, profiled.common)
@@ -74,6 +77,16 @@ def _descend(profiled: "Profiled", values: np.ndarray) -> tuple[Problem, Estimat
     whole = profiled.whole
     problem = Problem(profiled, whole.source, whole.noise, whole.constraints).but(start={}, budget=200)
     return problem, problem.descend(problem.point(values))
+
+
+def _settle(profiled: "Profiled", problem: Problem, estimate: Estimate) -> Estimate:
+    """On the way, a curve may be caught where one of its rates has run off, so each is searched again."""
+    for _ in range(3):
+        before, estimate = estimate, settled_by_loss(problem, estimate)
+        if estimate is before:
+            break
+        profiled.fit_apart(estimate.point[: estimate.size], keep=True)
+    return estimate
 
 
 def _fit_from(shared: Names, whole: Batch, values: np.ndarray) -> Estimate:
@@ -188,7 +201,9 @@ class Profiled(Evaluator):
         self.points, size, own = self.reached, self.whole.parameters.size, len(self.own)
         curves = Estimate.blank(self.points, size)
         curves.sums[:], curves.merit = self.sweeps.sums, self.ends.merit
-        curves.status = self.ends.status if joint.status == CONVERGED else joint.status
+        is_cornered = (self.ends.status == STALLED) & (self.model.has_states and joint.status == CONVERGED)
+        ends = self.inner.amend_each(self.ends, is_cornered, confirm_corner)
+        curves.status = ends.status if joint.status == CONVERGED else joint.status
         curves.error_scale, curves.robust_scale = joint.error_scale, joint.robust_scale
         curves.pearson = (self.triangles[:, :, -1] ** 2).sum(axis=1)
 
