@@ -47,6 +47,27 @@ def test_the_result_is_that_of_the_chosen_number_and_can_be_saved(tmp_path):
     assert gradfit.load(tmp_path / "fit.json").ranking == fit.ranking
 
 
+def test_many_equal_peaks_are_counted_though_each_explains_little():
+    y = noisy(sum(bump(centre, 0.06) for centre in np.linspace(0.5, 9.5, 20)))
+    assert gradfit.fit("gaussian[auto]", X, y).ranking[0].model == "gaussian[20]"
+
+
+@pytest.mark.parametrize("options", [{"fixed": {"sgima*": 0.3}}, {"bounds": {"heigth*": (0, None)}}])
+def test_a_misspelt_wildcard_is_refused(options):
+    with pytest.raises(gradfit.InputError, match="matches no parameter"):
+        gradfit.fit("gaussian[auto]", X, noisy(bump(3)), **options)
+
+
+def test_a_wildcard_holds_for_every_component():
+    fit = gradfit.fit("gaussian[auto]", X, noisy(bump(3) + bump(7)), fixed={"sigma*": 0.3})
+    assert (fit.ranking[0].model, fit.params["sigma1"], fit.params["sigma2"]) == ("gaussian[2]", 0.3, 0.3)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 4, 6])
+def test_auto_says_when_the_rows_are_too_few_to_choose(rows):
+    assert "too few" in str(gradfit.fit("auto", X[:rows], noisy(20 * X[:rows])).notes)
+
+
 def test_two_models_each_get_their_count():
     y = noisy(4 * np.exp(-X / 2) + np.sin(5 * X) + 0.5 * np.sin(13 * X + 1))
     assert gradfit.fit("decay[auto] + sine[auto]", X, y).ranking[0].model == "decay[1] + sine[2]"
@@ -66,6 +87,8 @@ def test_doubt_is_noted_somewhere_between_no_peak_and_a_clear_one():
     [
         ("gaussian[auto] + gaussian[auto]", {}),
         ("gaussian[auto]", {"start": {"center1": 3}}),
+        ("gaussian[auto]", {"bounds": {"center1": (0, 5)}}),
+        ("gaussian[auto]", {"fixed": {"sigma": 0.3}}),
         ("gaussian[auto]; sigma2 = sigma1", {}),
     ],
 )

@@ -64,3 +64,15 @@ def test_a_function_is_called_seldom_once_its_time_has_run_out(monkeypatch):
 
     gradfit.fit(counted, x, np.sin(3 * x))  # no peak describes it, so the search would go on
     assert len(calls) < 3_000
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chance_minimum_near_ones_does_not_end_the_search(seed, monkeypatch):
+    def orbit(t, speed, period, phase, level):
+        return float(speed) * np.sin(2 * np.pi * t / float(period) + float(phase)) + float(level)
+
+    monkeypatch.setattr(finder, "SECONDS", 1e3)
+    random = np.random.default_rng(seed)
+    t = np.sort(random.uniform(0, 400, 80))
+    fit = gradfit.fit(orbit, t, random.normal(orbit(t, 12, 4.23, 1, 0), 3))
+    assert abs(fit.params["period"]) == pytest.approx(4.23, rel=1e-3)

@@ -21,7 +21,8 @@ from gradfit.solvers.residuals import has_structure
 _ROOMS = (6, 16, 40)  # components in the model that is searched, which takes time to lay out
 _BEYOND = 2  # counts that are tried after the best
 _FAINT = 2.0  # errors, within which an amplitude is not supported
-_VAGUE_TURNS, _CLEAR_FALL = 3, 0.85  # so many such counts in a row end the search, unless the loss falls
+_ONE_VAGUE_IN = 5  # components, since among many one may only mend the background
+_VAGUE_TURNS, _CLEAR_FALL = 3, 0.95  # so many such counts in a row end the search, unless the loss falls
 _ROWS_FOR_EACH = 2  # parameter, at the least
 _STRETCH, _CLEAR_CORRELATION = 32, 2.5  # in errors
 _WEIGHED_ROWS = 1_000_000
@@ -35,7 +36,7 @@ class Step(NamedTuple):
     estimate: Estimate
     roomy: Counts
     penalty: float
-    is_supported: bool  # the data determine each open amplitude, and something of its component's shape
+    is_supported: bool  # the data determine the open amplitudes, and something of the shapes
 
     def score(self, inflation: float = 1.0) -> float:
         """Of few rows each parameter takes a large share, for which AICc's term allows."""
@@ -163,12 +164,13 @@ class Counter:
         sharpness = dict(
             zip(problem.parameters.free, np.abs(estimate.point[: estimate.size]) / (estimate.errors + 1e-300))
         )
-        is_supported = all(
+        supports = [
             sharpness[amplitude] > _FAINT
             and any(sharpness[name] > 1 or assembly.is_place(name) for name in shape)
             for kind, count in zip(assembly.kinds, counts)
             for amplitude, *shape in kind.members[:count]
-        )
+        ]
+        is_supported = supports.count(False) <= len(supports) // _ONE_VAGUE_IN
         step = Step(
             state, problem, estimate, self.roomy, float(np.dot(counts, prices[: self.open])), is_supported
         )

@@ -13,6 +13,7 @@ from gradfit.formula.graph import names_in, substitute
 from gradfit.formula.parser import parse
 from gradfit.formula.printing import replace_tokens
 from gradfit.formula.tokens import Token, tokenize
+from gradfit.models.constraints import Constraints
 from gradfit.models.model import Model
 from gradfit.search.sums import Kind, kinds_in
 from gradfit.solvers.problem import Problem
@@ -39,14 +40,36 @@ class OpenModel:
         constraints = request.constraints
         if constraints.start or request.priors or (constraints.patterns and constraints.patterns[0]):
             raise InputError("A count of auto finds its own start and takes no priors, so leave those out.")
+        self._check_keys()
+
+    def _check_keys(self) -> None:
+        """A pattern may match nothing in a count of 0, so a misspelt one shows only here."""
+        constraints, plain = self.request.constraints, self.request.but(constraints=Constraints())
+        if not (constraints.patterns or constraints.names):
+            return
+        two, three = (
+            plain.bind(self._text((count,) * len(self.names)), self.table, self.x, self.y)[1].parameters
+            for count in (2, 3)
+        )
+        stems = {name.rstrip("0123456789") for name in {*three} - {*two}}
+        for name in [
+            *constraints.names,
+            *(key for part in (constraints.patterns or ())[:-1] for key in part),
+        ]:
+            if (stem := name.rstrip("0123456789")) in stems:
+                raise InputError(f"With a count of auto, write '{stem}*' for {name}, or give a number.")
+        constraints.matched(three)
+
+    def _text(self, counts: Counts) -> str:
+        changes = {token: f"{name}[{count}]" for token, name, count in zip(self.tokens, self.names, counts)}
+        return replace_tokens(self.text, 0, len(self.text), changes)
 
     def label(self, counts: Counts) -> str:
         return " + ".join(f"{name}[{count}]" for name, count in zip(self.names, counts))
 
     def bound(self, counts: Counts, is_pattern: bool = False) -> tuple[Request, Model, Selection]:
-        changes = {token: f"{name}[{count}]" for token, name, count in zip(self.tokens, self.names, counts)}
         request = self.request.but(constraints=self.request.constraints.leniently())
-        text = replace_tokens(self.text, 0, len(self.text), changes)
+        text = self._text(counts)
         _, model, selection = (request.place if is_pattern else request.bind)(
             text, self.table, self.x, self.y
         )

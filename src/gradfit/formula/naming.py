@@ -24,6 +24,8 @@ _MEANT_AS_NAME = re.compile(r"[0-9]+(?i:[\s-]*pl|p|[a-z_]{3,})|(?:[\w-]+\s+)*[^\
 
 def suggestion(word: str) -> str:
     near = nearest_model(word)
+    if near == word.lower() and near in ("auto", "poly"):
+        return f"Alone, {near} chooses a whole model. In a sum, write a term such as gaussian[auto] or poly2."
     return f"Did you mean the model {near}?" if near else "The command 'gradfit models' lists them."
 
 

@@ -244,6 +244,7 @@ class _Parser:
             )
         if token.kind == "counted" and not is_model_name(name := token.text.partition("[")[0]):
             near = "spline6" if name == "spline" else len(name) > 3 and nearest_model(name)
+            near = "poly3, or poly alone to choose the degree" if name == "poly" else near
             message = f"{name} is not a named model, so it takes no count. "
             message += f"Did you mean {near}?" if near else "Use round brackets."
             raise error_at(self.text, token.begin + len(name), message)

@@ -60,7 +60,11 @@ def tokenize(text: str) -> list[Token]:
             word = "'" * (len(word) + word.count("″"))
         elif kind == "stray":
             remedy = "Close the quote." if word in "`'\"" else "Quote an odd column name in backticks."
-            remedy = "Use round brackets." if word in "[]{}" else remedy
+            remedy = (
+                "Use round brackets, or write a count as gaussian[3] or gaussian[auto]."
+                if word in "[]{}"
+                else remedy
+            )
             raise error_at(text, match.start(), f"The character {word!r} has no meaning here. {remedy}")
         tokens.append(Token(kind, word, *match.span()))
     tokens.append(Token("end", "", len(text), len(text)))

@@ -20,6 +20,7 @@ _START_REPLACED = Note(
 _CLOSE_CALL, _CLOSE_CALL_IF_LARGER = 4, 2  # differences of BIC
 _COUNT_IN_DOUBT = 8
 _FAR = 3  # times the span of the data
+_ROWS_TO_CHOOSE = 7
 
 
 def diagnose(solution: Solution) -> tuple[Note, ...]:
@@ -58,6 +59,13 @@ def _close_call(solution: Solution) -> Iterator[Note]:
                 "Choose by what you know of the subject, and write the number.",
             )
         return
+    if solution.estimate.rows < _ROWS_TO_CHOOSE:
+        yield Note(
+            "close_call",
+            f"{solution.estimate.rows} rows are too few to compare models, since each needs two more rows than it "
+            "has parameters. Name the model that you expect.",
+        )
+        return
     rivals = [
         other.model
         for other in others
@@ -74,7 +82,13 @@ def _close_call(solution: Solution) -> Iterator[Note]:
 def _misfit(solution: Solution) -> Iterator[Note]:
     parameters, estimate = solution.parameters, solution.estimate
     allowance = solution.allowance
-    if allowance and allowance.cause == "noise":
+    # What a blind search leaves may look like correlated noise, if it is a large share.
+    is_blind = not (solution.evaluator.is_compiled or solution.started)
+    if (
+        allowance
+        and allowance.cause == "noise"
+        and not (is_blind and estimate.rss > 0.2 * estimate.variation)
+    ):
         return
     if solution.misfit or (allowance and allowance.cause == "shape"):
         remedy = (

@@ -36,6 +36,14 @@ _RIVAL = 3.0  # times the least loss
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
 
 
+def _is_convincing(problem: Problem, estimate: Estimate) -> bool:
+    """Whether the curve is too close to the rows, or too sharply determined, to be a chance minimum."""
+    if estimate.rank < estimate.size or is_poor(problem, estimate):
+        return False
+    is_sharp = (np.abs(estimate.point[: estimate.size]) > _FAINT * estimate.errors).all()
+    return bool(estimate.rss < (0.2 if is_sharp else 0.02) * estimate.variation)
+
+
 class Finder:
     """The search for one curve. Every descent sets out from any values that the problem's start holds.
 
@@ -60,7 +68,7 @@ class Finder:
         problem = self.problem
         if not (problem.evaluator.is_compiled or self.watcher) and problem.source.count >= FEW_ROWS:
             plain = problem.descend(plain_start(problem))  # a search by real calls is slow
-            if not (plain.is_unsound or plain.rank < plain.size or is_poor(problem, plain)):
+            if _is_convincing(problem, plain):
                 return plain
         point = assembled(problem) if self.patience and can_be_assembled(problem) else None
         if point is not None:

@@ -15,7 +15,7 @@ from gradfit.solvers.problem import Problem
 SECONDS = 4.0  # for all the searches of one fit, after which each does only its least
 _ROUNDING, _CLEAR_EFFECT = 1e-13, 1e-5
 _PROBES = 8  # points, at all of which a parameter must act linearly
-_LEAST_SCREENED, _LEAST_DESCENTS = 40, 2
+_LEAST_SCREENED, _LEAST_DESCENTS, _HURRIED_SWEEPS = 40, 2, 15
 _WORK_IN_A_SECOND = WORK / 1.5
 
 
@@ -121,6 +121,7 @@ class ProbingSearch(Search):
         for k in range(len(points)):
             if not self._has_time(0.5, began) and k >= _LEAST_DESCENTS:
                 break
-            end = descend_all(self.problem, points[k : k + 1], **options)
+            hurry = {"budget": _HURRIED_SWEEPS} if self.work == math.inf else {}
+            end = descend_all(self.problem, points[k : k + 1], **(options | hurry))
             points[k], losses[k] = end.point[0], end.merit[0]
         return losses
