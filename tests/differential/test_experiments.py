@@ -60,7 +60,7 @@ def test_doses_add_up_in_any_order(doses):
 
 
 def test_a_row_at_the_time_of_a_dose_sees_it():
-    data = {"t": [0, 1, 2, 2, 3], "amt": [4, 0, 2, 0, 0], "A": [4, 1, 2, 2, 1]}
+    data = {"t": [0, 1, 2, 2, 3], "amt": [4, 0, 1, 1, 0], "A": [4, 1, 2, 2, 1]}
     fit = gradfit.fit("dA/dt = -k*A; A(0) = 0; A += F*amt", data=data, fixed={"k": 1, "F": 0.5})
     assert fit.predict([-1, 0, 2]) == pytest.approx([0, 2, 2 / np.e**2 + 1])
 

@@ -232,12 +232,19 @@ class Timetable:
         return {"level": levels, "slope": slopes, "knot": times[before]}
 
 
-def _check_given_once(dose: Dose, rows: Readings, given: np.ndarray) -> None:
-    """Replicates and subjects repeat a dose's row, and nothing tells those from doses that add up."""
-    chosen = np.flatnonzero(given)
+def _repeats(rows: Readings, marked: np.ndarray) -> np.ndarray:
+    """The marked rows that have the experiment and the time of an earlier one."""
+    chosen = np.flatnonzero(marked)
     chosen = chosen[np.lexsort((rows.times[chosen], rows.groups[chosen]))]
-    again = chosen[1:][(np.diff(rows.groups[chosen]) == 0) & (np.diff(rows.times[chosen]) == 0)]
-    if len(again):
+    return chosen[1:][(np.diff(rows.groups[chosen]) == 0) & (np.diff(rows.times[chosen]) == 0)]
+
+
+def _check_given_once(dose: Dose, rows: Readings, given: np.ndarray) -> None:
+    """Replicates and subjects repeat a dose's row, so doses at one time add up only in one run of single measurements."""
+    again, order = _repeats(rows, given), rows.groups.argsort(kind="stable")
+    starts_over = order[1:][(np.diff(rows.times[order]) < 0) & (np.diff(rows.groups[order]) == 0)]
+    doubtful = rows.groups[np.concatenate([_repeats(rows, rows.measured & ~given), starts_over])]
+    if len(again := again[np.isin(rows.groups[again], doubtful)]):
         raise InputError(
             f"{dose.state} is dosed a second time at {rows.times[again[0]]:.12g}, in {rows.place(int(again[0]))}. "
             "For several experiments, use fit_many with by= (--by); for replicates, give each dose in one row only; "

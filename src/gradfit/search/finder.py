@@ -30,7 +30,7 @@ SEARCH_ROWS = 1_000  # up to here the search sees every row
 SAMPLE_ROWS = 400
 PATIENCE = 5  # idle cycles of a search that has not yet found a good fit
 _CYCLES, _CYCLES_ON_A_CLOSER_LOOK = 2_048, 250_000
-_RESTARTS, _CONFIRMING = 3, 5
+_RESTARTS, _CONFIRMING, _PLAIN_SWEEPS = 3, 5, 50
 _MOST_DRAWN = 24  # parameters, beyond which draws of them all add nothing to an assembly
 _RIVAL = 3.0  # times the least loss
 _FAINT = 7  # errors, within which an amplitude found on a sample may be a chance find
@@ -67,7 +67,7 @@ class Finder:
     def find(self) -> Estimate:
         problem = self.problem
         if not (problem.evaluator.is_compiled or self.watcher) and problem.source.count >= FEW_ROWS:
-            plain = problem.descend(plain_start(problem))  # a search by real calls is slow
+            plain = problem.descend(plain_start(problem), budget=_PLAIN_SWEEPS)  # a search by calls is slow
             if _is_convincing(problem, plain):
                 return plain
         point = assembled(problem) if self.patience and can_be_assembled(problem) else None

@@ -12,7 +12,7 @@ from gradfit.solvers.bulk import descend_all
 from gradfit.solvers.periodogram import Periodogram, most_cycles
 from gradfit.solvers.problem import Problem
 
-SECONDS = 4.0  # for all the searches of one fit, after which each does only its least
+SECONDS = 10.0  # for all the searches of one fit, after which each does only its least
 _ROUNDING, _CLEAR_EFFECT = 1e-13, 1e-5
 _PROBES = 8  # points, at all of which a parameter must act linearly
 _LEAST_SCREENED, _LEAST_DESCENTS, _HURRIED_SWEEPS = 40, 2, 15
