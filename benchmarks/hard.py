@@ -106,7 +106,7 @@ def score(text, draws, seed):
     )
 
 
-def run(seed=100, draws=15):
+def run(seed=101, draws=15):
     print("| formulas | cases | solved | wrong in silence | median | slowest |\n|---|---|---|---|---|---|")
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")

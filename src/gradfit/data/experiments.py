@@ -240,7 +240,7 @@ def _repeats(rows: Readings, marked: np.ndarray) -> np.ndarray:
 
 
 def _check_given_once(dose: Dose, rows: Readings, given: np.ndarray) -> None:
-    """Replicates and subjects repeat a dose's row, so doses at one time add up only in one run of single measurements."""
+    """Replicates and subjects repeat a dose, so doses at one time add up only in one run of single measurements."""
     again, order = _repeats(rows, given), rows.groups.argsort(kind="stable")
     starts_over = order[1:][(np.diff(rows.times[order]) < 0) & (np.diff(rows.groups[order]) == 0)]
     doubtful = rows.groups[np.concatenate([_repeats(rows, rows.measured & ~given), starts_over])]

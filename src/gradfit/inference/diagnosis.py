@@ -79,16 +79,19 @@ def _close_call(solution: Solution) -> Iterator[Note]:
         )
 
 
+def _may_be_missed(solution: Solution) -> bool:
+    """What a blind search leaves, or one for waves that seldom reached this point, can look like correlated noise."""
+    estimate = solution.estimate
+    is_unsure = not solution.evaluator.is_compiled or (
+        len(solution.parameters.roles.angles) > 0 and not estimate.is_confirmed
+    )
+    return is_unsure and not solution.started and estimate.rss > 0.1 * estimate.variation
+
+
 def _misfit(solution: Solution) -> Iterator[Note]:
     parameters, estimate = solution.parameters, solution.estimate
     allowance = solution.allowance
-    # What a blind search leaves may look like correlated noise, if it is a large share.
-    is_blind = not (solution.evaluator.is_compiled or solution.started)
-    if (
-        allowance
-        and allowance.cause == "noise"
-        and not (is_blind and estimate.rss > 0.2 * estimate.variation)
-    ):
+    if allowance and allowance.cause == "noise" and not _may_be_missed(solution):
         return
     if solution.misfit or (allowance and allowance.cause == "shape"):
         remedy = (

@@ -288,7 +288,8 @@ class Sampler:
 
     def _either(self, *options: Any) -> np.ndarray:
         """For each candidate, one of the options. Uneven shares were tried, and solved no more."""
-        return np.choose((self.random.random(self.count) * len(options)).astype(int), options)
+        picks = (self.random.random(self.count) * len(options)).astype(int)
+        return np.where(picks, options[1], options[0]) if len(options) == 2 else np.choose(picks, options)
 
 
 def _forward(site: Site, values: dict[Any, Any], shape: tuple[int, ...]) -> Any:
