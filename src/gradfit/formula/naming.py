@@ -11,6 +11,7 @@ from gradfit.errors import InputError
 from gradfit.formula.catalogue import CATALOGUE, NICKNAMES, Entry
 from gradfit.formula.parser import is_model_name, nearest_model, parse, parse_statements
 from gradfit.formula.printing import replace_names
+from gradfit.formula.state_sides import sides_of
 from gradfit.formula.statements import split
 from gradfit.formula.structure import terms
 
@@ -50,7 +51,8 @@ def is_plain(text: str) -> bool:
         return False
     if named_model(text):
         return True
-    formula = parse_statements(text)[0]
+    is_of_state = any(sides_of([tokens], lambda _: False))
+    formula = parse_statements(text)[0] if is_of_state else parse(text)  # which the binding will want
     is_explicit = not formula.sign or (
         formula.name is not None and {formula.name, "y"}.isdisjoint(formula.names)
     )

@@ -1,5 +1,6 @@
 """Where one statement ends and the next begins."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 from gradfit.errors import InputError
@@ -7,6 +8,7 @@ from gradfit.formula.state_sides import sign_in
 from gradfit.formula.tokens import Token, tokenize
 
 
+@lru_cache(maxsize=16)
 def split(text: str) -> list[list[Token]]:
     """Each statement's tokens, with an end of its own. A line that cannot begin one continues the one before."""
     statements: list[list[Token]] = []

@@ -1,6 +1,7 @@
 """Cutting a formula's text into tokens, and pointing at a place in it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from gradfit import limits
@@ -40,6 +41,7 @@ class Token(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=16)  # each kind of model looks at a new text
 def tokenize(text: str) -> list[Token]:
     if len(text) > limits.FORMULA_LENGTH:
         raise InputError(
