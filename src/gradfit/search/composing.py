@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gradfit import progress
+from gradfit.formula.catalogue import CATALOGUE
 from gradfit.formula.graph import evaluate
 from gradfit.formula.parser import parse
 from gradfit.search.rounds import Search
@@ -46,13 +47,17 @@ class Found(NamedTuple):
 
 def _is_out_of_view(term: Term, low: float, high: float) -> bool:
     """A part of a cycle, or the flank of a distant peak, can stand in for any step or background."""
-    span = high - low
-    if term.name in ("gaussian", "lorentzian", "pseudo_voigt", "lognormal"):
-        return not low <= term.values[1 + (term.name == "pseudo_voigt")] <= high
-    if term.name not in ("sine", "damped_sine"):
+    if term.name not in CATALOGUE:
         return False
-    *_, tau, frequency, _ = term.values
-    return abs(frequency) * (span if term.name == "sine" else min(span, 3 * abs(tau))) < _LEAST_CYCLES
+    values = dict(zip(_parameters_in(CATALOGUE[term.name].formula), term.values))
+    if "frequency" in values:
+        lasting = min(high - low, 3 * abs(values.get("tau", math.inf)))
+        return abs(values["frequency"]) * lasting < _LEAST_CYCLES
+    return not low <= values.get("center", low) <= high
+
+
+def _parameters_in(formula: str) -> list[str]:
+    return [name for name in parse(formula).names if name != "x"]
 
 
 class Composer:
@@ -123,18 +128,17 @@ class Composer:
             for own in [own for own in self.best(size) if own.names not in self.searched]:
                 self.searched.add(own.names)
                 self._fit(own.terms, is_thorough=True)
-            choices = [
-                (others, term.name, key, best.score)
-                for best in self.best(size)
-                for k, term in enumerate(best.terms)
-                for others in [best.terms[:k] + best.terms[k + 1 :]]
-                for key in [tuple(other.name for other in others)]
-                if best.score < tried.get(key, math.inf) - _CLEAR_GAIN
-            ]
-            if not choices:
+            if not (leaders := self.best(size)):
                 return
-            others, old, key, tried[key] = min(choices, key=lambda choice: choice[2] in tried)
-            self._add_each(others, [name for name in self.names if name != old])
+            best = leaders[0]
+            rests = {k: best.names[:k] + best.names[k + 1 :] for k in range(size)}
+            places = [k for k in rests if best.score < tried.get(rests[k], math.inf) - _CLEAR_GAIN]
+            if not places:
+                return
+            k = min(places, key=lambda k: rests[k] in tried)
+            tried[rests[k]] = best.score
+            rivals = [name for name in self.names if name != best.names[k]]
+            self._add_each(best.terms[:k] + best.terms[k + 1 :], rivals)
 
     @np.errstate(all="ignore")
     def _fit(self, terms: tuple[Term, ...], is_thorough: bool = False) -> None:
@@ -145,14 +149,10 @@ class Composer:
         parameters, rows = problem.parameters, problem.some_rows(problem.source.count)
         if _ROWS_FOR_EACH * parameters.size > rows.count:
             return
-        parts = [
-            [name for name in parse(text).names if name != "x"] for text in problem.model.entry.parts.values()
-        ]
+        parts = list(map(_parameters_in, problem.model.entry.parts.values()))
         known = {name: value for term, names in zip(terms, parts) for name, value in zip(names, term.values)}
-        base, search = (
-            problem.point([known.get(name, 0.0) for name in parameters.free]),
-            Search(problem, self.rows_in_all),
-        )
+        base = problem.point([known.get(name, 0.0) for name in parameters.free])
+        search = Search(problem, self.rows_in_all)
         new = tuple(name for name in parameters.nonlinear if name not in known)
         search.sampler.looks_further = True
         found = search.run(1, base) if is_thorough else search.glance(base, new, self._left_by(terms, search))
@@ -179,8 +179,8 @@ class Composer:
         """The rows' y, less the terms that have values."""
         curve = np.zeros(search.rows.count)
         for term in [term for term in terms if term.values]:
-            formula = parse(next(iter(self.problem_of((term.name,)).model.entry.parts.values())))
-            names = [name for name in formula.names if name != "x"]
-            curve += evaluate(formula.right, dict(zip(names, term.values)) | {"x": search.rows.x[0]})
+            text = next(iter(self.problem_of((term.name,)).model.entry.parts.values()))
+            values = dict(zip(_parameters_in(text), term.values))
+            curve += evaluate(parse(text).right, values | {"x": search.rows.x[0]})
         left = np.nan_to_num(search.rows.y - curve, posinf=0.0, neginf=0.0)
         return left - np.median(left)
