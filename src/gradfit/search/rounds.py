@@ -80,7 +80,9 @@ class Search:
         if not names:
             self._try(base[None], 1)
             return self.finalists
-        lines = lines_of(parameters.roles)
+        if "lines" not in (cache := self.problem.evaluator.cache):
+            cache["lines"] = lines_of(parameters.roles)
+        lines = cache["lines"]
         on_lines = lines and LineSampler(self.sampler, lines, names)
         waves = WaveSampler(self.sampler, names)
         idle = 0
