@@ -112,11 +112,20 @@ def test_refusals_name_the_cause(model, words):
 
 def test_a_long_search_can_be_interrupted():
     t = np.linspace(0, 3000, 4000)
-    model, timer = "y'' = -a*y - b*y^3 + F*cos(w*t)", threading.Timer(0.05, _thread.interrupt_main)
+    model, has_stopped = "y'' = -a*y - b*y^3 + F*cos(w*t)", threading.Event()
+
+    def press():
+        """Again and again, since Python drops an interrupt that falls in a finaliser."""
+        while not has_stopped.wait(0.5):
+            _thread.interrupt_main()
+
+    threading.Thread(target=press).start()
     with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        while True:
-            gradfit.fit(model, t, np.random.default_rng(0).normal(size=len(t)))
+        try:
+            for _ in range(20):
+                gradfit.fit(model, t, np.random.default_rng(0).normal(size=len(t)))
+        finally:
+            has_stopped.set()
 
 
 def test_the_plot_shows_every_state():
