@@ -1,6 +1,7 @@
 """How differential equations are written and placed in a table, and what is said when they cannot be fitted."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -110,22 +111,15 @@ def test_refusals_name_the_cause(model, words):
         gradfit.fit(model, T, Y)
 
 
-def test_a_long_search_can_be_interrupted():
+def test_a_long_search_can_be_interrupted(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     t = np.linspace(0, 3000, 4000)
-    model, has_stopped = "y'' = -a*y - b*y^3 + F*cos(w*t)", threading.Event()
-
-    def press():
-        """Again and again, since Python drops an interrupt that falls in a finaliser."""
-        while not has_stopped.wait(0.5):
-            _thread.interrupt_main()
-
-    threading.Thread(target=press).start()
+    model, timer = "y'' = -a*y - b*y^3 + F*cos(w*t)", threading.Timer(0.05, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
-        try:
-            for _ in range(20):
-                gradfit.fit(model, t, np.random.default_rng(0).normal(size=len(t)))
-        finally:
-            has_stopped.set()
+        timer.start()
+        for _ in range(20):
+            gradfit.fit(model, t, np.random.default_rng(0).normal(size=len(t)))
 
 
 def test_the_plot_shows_every_state():
