@@ -10,7 +10,7 @@ from gradfit.errors import InputError
 from gradfit.fitting.request import Request
 from gradfit.formula.components import NO_COMPONENT
 from gradfit.formula.graph import names_in, substitute
-from gradfit.formula.parser import parse
+from gradfit.formula.naming import parameters_in
 from gradfit.formula.printing import replace_tokens
 from gradfit.formula.tokens import Token, tokenize
 from gradfit.models.constraints import Constraints
@@ -85,9 +85,7 @@ class OpenModel:
             raise InputError(
                 "With a count of auto, no statement can use a component's parameters, so give a number."
             ) from error
-        parts = [
-            tuple(name for name in parse(text).names if name != "x") for text in model.entry.parts.values()
-        ]
+        parts = list(map(parameters_in, model.entry.parts.values()))
         groups, others, sizes = list[list[Names]](), list[Names](), iter(counts)
         for formula in pattern:
             if formula == NO_COMPONENT:

@@ -132,6 +132,11 @@ def _entry(name: str, columns: int) -> Entry | None:
     return Entry(" + ".join(powers[: size + 1]), "")
 
 
+def parameters_in(formula: str) -> tuple[str, ...]:
+    """The names other than x in a named model's formula, in order."""
+    return tuple(name for name in parse(formula).names if name != "x")
+
+
 def own_names(part: Entry) -> list[str]:
     return [name for name in (*parse(part.formula).names, *part.derived) if name not in ("x", *X_RANGE)]
 

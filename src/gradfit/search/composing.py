@@ -10,6 +10,7 @@ import numpy as np
 from gradfit import progress
 from gradfit.formula.catalogue import CATALOGUE
 from gradfit.formula.graph import evaluate
+from gradfit.formula.naming import parameters_in
 from gradfit.formula.parser import parse
 from gradfit.search.rounds import Search
 from gradfit.solvers.problem import Problem
@@ -49,15 +50,11 @@ def _is_out_of_view(term: Term, low: float, high: float) -> bool:
     """A part of a cycle, or the flank of a distant peak, can stand in for any step or background."""
     if term.name not in CATALOGUE:
         return False
-    values = dict(zip(_parameters_in(CATALOGUE[term.name].formula), term.values))
+    values = dict(zip(parameters_in(CATALOGUE[term.name].formula), term.values))
     if "frequency" in values:
         lasting = min(high - low, 3 * abs(values.get("tau", math.inf)))
         return abs(values["frequency"]) * lasting < _LEAST_CYCLES
     return not low <= values.get("center", low) <= high
-
-
-def _parameters_in(formula: str) -> list[str]:
-    return [name for name in parse(formula).names if name != "x"]
 
 
 class Composer:
@@ -149,7 +146,7 @@ class Composer:
         parameters, rows = problem.parameters, problem.some_rows(problem.source.count)
         if _ROWS_FOR_EACH * parameters.size > rows.count:
             return
-        parts = list(map(_parameters_in, problem.model.entry.parts.values()))
+        parts = list(map(parameters_in, problem.model.entry.parts.values()))
         known = {name: value for term, names in zip(terms, parts) for name, value in zip(names, term.values)}
         base = problem.point([known.get(name, 0.0) for name in parameters.free])
         search = Search(problem, self.rows_in_all)
@@ -180,7 +177,7 @@ class Composer:
         curve = np.zeros(search.rows.count)
         for term in [term for term in terms if term.values]:
             text = next(iter(self.problem_of((term.name,)).model.entry.parts.values()))
-            values = dict(zip(_parameters_in(text), term.values))
+            values = dict(zip(parameters_in(text), term.values))
             curve += evaluate(parse(text).right, values | {"x": search.rows.x[0]})
         left = np.nan_to_num(search.rows.y - curve, posinf=0.0, neginf=0.0)
         return left - np.median(left)
