@@ -24,7 +24,7 @@ def plot_regions(
     path: PathLike | None,
     ax: Axes | None,
     levels: Any,
-    title: str,
+    title: str = "",
 ) -> Figure:
     """On axes that already hold a fit's regions, this one takes the next colour."""
     levels = list(levels) if np.iterable(levels) and not isinstance(levels, str) else [levels]

@@ -276,7 +276,8 @@ class Fit:
     def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
         """The data, the curve with its band, and the residuals; and any states that were not measured.
 
-        With `path`, the figure is also written.
+        With `path`, the figure is also written. `options` are xlabel, ylabel, title, size, dpi, replicates,
+        band, level, log_x, log_y and components.
         """
         from gradfit.pictures.outputs import plot_outputs
 
@@ -291,12 +292,15 @@ class Fit:
         *,
         ax: "Axes | None" = None,
         levels: float | Sequence[float] = (0.68, 0.95),
-        title: str = "",
+        **options: Any,
     ) -> "Figure":
-        """The joint confidence regions of two parameters, by profile. With `path`, the figure is also written."""
+        """The joint confidence regions of two parameters, by profile. With `path`, the figure is also written.
+
+        `options` are xlabel, ylabel, title, size and dpi.
+        """
         from gradfit.pictures.region import plot_regions
 
-        return plot_regions(self._solution, (first, second), path, ax, levels, title)
+        return plot_regions(self._solution, (first, second), path, ax, levels, **options)
 
     def animate(self, path: PathLike | None = None, **options: Any) -> Any:
         """The descent as a GIF or an MP4. What it returns plays in a notebook."""

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradfit.engine.state import STATUSES
-from gradfit.errors import GOOD_ENDINGS, InputError, Note
-from gradfit.files import PathLike, check_output
+from gradfit.errors import InputError, Note
+from gradfit.files import PathLike
 from gradfit.inference.collection import Collection
 from gradfit.results import text
 from gradfit.results.fit import Fit
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHOWN = 24
-_MULTIPLES = 96
 
 
 class Fits:
@@ -172,30 +171,12 @@ class Fits:
         return importlib.import_module(library).DataFrame(columns)
 
     def plot(self, path: PathLike | None = None, kind: str | None = None, **options: Any) -> "Figure":
-        """Each curve in a panel (kind="curves"), or each parameter over the curves (kind="maps").
-
-        `options` are log_x, log_y, band and level, for the panels of curves.
+        """Each curve in a panel (kind="curves"), all on one pair of axes ("overlay"), or each parameter
+        over the curves ("maps"). `options` are those of `Fit.plot`.
         """
-        from gradfit.pictures.grids import check_room, plot_maps, plot_multiples
+        from gradfit.pictures.batches import plot_batch
 
-        if path is not None:
-            check_output(path, self._curves.origin.paths)
-        kind = kind or ("curves" if len(self) <= _MULTIPLES else "maps")
-        labels = [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in self.keys]
-        if kind == "curves":
-            check_room(len(self))  # before a solution is made for each
-            return plot_multiples(dict(zip(labels, self._solutions())), path, **options)
-        if kind != "maps":
-            raise InputError(f"kind must be 'curves' or 'maps', not {kind!r}.")
-        if options:
-            raise InputError(
-                f"Parameter maps take no {listing(list(options))}. Leave that out, or use kind='curves'."
-            )
-        common = (*self._curves.shared, *self._curves.constraints.fixed)
-        own = [name for name in self._names if name not in common] or self._names
-        params, ended_well = self.params, np.isin(self.status, (*GOOD_ENDINGS, "stopped"))
-        maps = {name: np.where(ended_well, params[name], np.nan) for name in own}
-        return plot_maps(maps, labels if self._curves.keys else None, self.errors, path)
+        return plot_batch(self._curves, getattr(self, "axes", {}), path, kind, **options)
 
     def __str__(self) -> str:
         outcomes, shared, keys = self._outcomes, self.shared, self.keys[:_SHOWN]
