@@ -1,11 +1,11 @@
 """Each loss's compiled row terms, against its textbook formula and that formula's differences."""
 
-import numba
 import numpy as np
 import pytest
 from scipy.special import huber, kl_div
 
 from gradfit.engine.losses import apply_loss
+from gradfit.jit.kernels import Doubles, address, kernel
 from gradfit.jit.lanes import WIDTH, load, store
 from gradfit.noise import COMPILED, Binomial
 
@@ -41,15 +41,15 @@ each_loss = pytest.mark.parametrize("kind", COMPILED, ids=lambda kind: kind.__na
 
 @pytest.fixture(scope="module")
 def row_terms():
-    @numba.cfunc("void(int64, CPointer(float64))", error_model="numpy")
-    def apply(code, table):
+    @kernel
+    def apply(code: int, table: Doubles) -> None:
         terms = apply_loss(code, (load(table, 0), load(table, WIDTH), load(table, 2 * WIDTH), SCALE))
         for k in range(4):
             store(table, k * WIDTH, terms[k])
 
     def terms_of(kind, y, f):
         table = np.array([y, f, weights_for(kind), np.zeros(WIDTH)])
-        apply.ctypes(kind.code, table.ctypes.data_as(apply.ctypes.argtypes[1]))
+        apply(kind.code, address(table))
         return table
 
     return terms_of

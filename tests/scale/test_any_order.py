@@ -1,4 +1,4 @@
-"""Sources whose rows come in another order in each pass, late threads, and a damaged compile cache."""
+"""Sources whose rows come in another order in each pass, and late threads."""
 
 import os
 import subprocess
@@ -82,45 +82,3 @@ def job():
 threading.Thread(target=lambda: (threading.main_thread().join(), job())).start()
 """
     assert set(python("-c", code, cwd=tmp_path, env=os.environ | {"GRADFIT_THREADS": "2"})) == {"2.0"}
-
-
-KERNEL = """
-from gradfit.jit.kernels import kernel
-
-@kernel
-def scaled(x: float) -> float:
-    return 1234.5 * x
-
-print(scaled(2.0), scaled.compiled.cache_hits)
-"""
-
-
-@pytest.fixture
-def run_kernel(tmp_path):
-    (tmp_path / "script.py").write_text(KERNEL)
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    return lambda **options: python("-B", tmp_path / "script.py", env=environment, **options)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "damage"),
-    [
-        ("*.nbi", lambda content: content[:40]),
-        ("*.nbc", lambda content: b""),
-        ("*.nbc", lambda content: content.replace(np.float64(1234.5).tobytes(), bytes(8))),
-    ],
-)
-def test_a_damaged_cache_is_compiled_again_and_healed(run_kernel, tmp_path, pattern, damage):
-    run_kernel()
-    (path,) = tmp_path.rglob(pattern)
-    path.write_bytes(damage(path.read_bytes()))
-    assert [run_kernel(), run_kernel()] == [["2469.0", "0"], ["2469.0", "1"]]
-
-
-def test_a_cache_with_no_room(run_kernel, tmp_path):
-    resource = pytest.importorskip("resource")
-    assert (
-        run_kernel(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))[0] == "2469.0"
-    )
-    assert not list(tmp_path.rglob("*.tmp*"))
-    assert [run_kernel(), run_kernel()] == [["2469.0", "0"], ["2469.0", "1"]]

@@ -70,7 +70,7 @@ def test_forked_and_spawned_processes_with_an_empty_cache(tmp_path):
 def test_the_compile_announces_itself_once_where_the_package_cannot_be_written(tmp_path):
     package = tmp_path / "site" / "gradfit"
     shutil.copytree(Path(gradfit.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "engine" / "__pycache__").touch()  # a file in its place stops even root
+    (package / "jit" / "__pycache__").touch()  # a file in its place stops even root
     environment = {
         **os.environ,
         "PYTHONPATH": str(package.parent),

@@ -3,7 +3,6 @@
 import ctypes
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gradfit.engine.instructions import call, execute, special_kernels
 from gradfit.engine.tape import CALL, INSTRUCTION, LOAD, Tape
@@ -94,7 +93,7 @@ def aligned(count: int) -> np.ndarray:
     return array[skip : skip + count]
 
 
-@register_jitable
+@inline
 def padded(count: int) -> int:
     return (count + WIDTH - 1) & -WIDTH
 

@@ -1,7 +1,5 @@
 """The scores of whole curves' residuals, in the order of the table or of x, whichever shows more."""
 
-from numba.extending import register_jitable
-
 from gradfit.engine.interpreter import Job, gather, output, run, set_point
 from gradfit.engine.losses import is_quadratic, is_robust
 from gradfit.engine.sweep import SUMS, read_targets, weigh
@@ -16,7 +14,7 @@ MOST_COLUMNS = 8
 _FURTHER_ORDER, _FURTHER_COLUMN = 1.12, 1.25  # the limits rise by these, as chance gets more tries
 
 
-@register_jitable
+@inline
 def scratch_size(count: int) -> int:
     return (MOST_COLUMNS + 6) * (count + 2 * WIDTH) + SUMS
 

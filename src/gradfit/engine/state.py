@@ -1,11 +1,10 @@
 """The state of the default solver, and the layout of what it returns."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gradfit.engine.interpreter import Job
 from gradfit.engine.sweep import SUMS, summary_size
-from gradfit.jit.kernels import Doubles, Integers, Struct, struct
+from gradfit.jit.kernels import Doubles, Integers, Struct, inline, struct
 
 STATUSES: tuple[str, ...] = (
     "running",
@@ -106,6 +105,6 @@ class Solver(Struct):
         return solver
 
 
-@register_jitable
+@inline
 def history_offset(size: int) -> int:
     return VALUES + size * (3 + size)

@@ -6,7 +6,6 @@ Summaries merge, so threads, pieces of a file and partitions on a cluster are on
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gradfit.engine.gram import add_products
 from gradfit.engine.interpreter import Job, gather, output, padded, run, set_point
@@ -37,7 +36,7 @@ from gradfit.noise.robust import CLIP_WIDTH, SCALE_WIDTH
 ) = range(16)
 
 
-@register_jitable
+@inline
 def summary_size(width: int) -> int:
     return SUMS + (width + 1) ** 2
 

@@ -7,8 +7,6 @@ be more rows than lanes.
 import math
 from typing import Any
 
-from numba.extending import register_jitable
-
 from gradfit.jit.kernels import Doubles, at, inline, kernel
 from gradfit.jit.lanes import WIDTH, Lanes, broadcast, count_from, fabs, fma, load, select, total
 
@@ -19,7 +17,7 @@ _BLOCKS, DRIFT_ROWS = 32, 400
 _NORMAL_SKEW = 1.0  # of the size of normal noise
 
 
-@register_jitable
+@inline
 def per_correlation(count: int, dof: Any) -> Any:
     """The z-score of a correlation of 1 between neighbours. Few rows have thin tails, which this makes up for."""
     return (dof + 2.0) ** 0.5 * (1.0 + 8.0 / max(count, 100))

@@ -1,65 +1,92 @@
-"""Numba's cache of compiled kernels, made safe against files that are damaged or cannot be written."""
+"""The kernels' object code on disk. A file that is damaged, or cannot be read or written, costs only a compile."""
 
+import functools
 import hashlib
-import io
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+import os
+import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+import llvmlite
+import llvmlite.binding as llvm
 
-_SEAL_BYTES = 32
+from gradfit.errors import InputError
+from gradfit.files import replacing
 
-
-def _seal(content: bytes) -> bytes:
-    return hashlib.sha256(content).digest()
-
-
-def _is_sealed(path: str) -> bool:
-    try:
-        content = Path(path).read_bytes()
-    except OSError:
-        return False
-    return _seal(content[:-_SEAL_BYTES]) == content[-_SEAL_BYTES:]
+_PACKAGE = Path(__file__).parents[1]
+# A kernel takes in helpers and constants from any of these.
+_SOURCES = ("jit/*.py", "noise/*.py", "engine/**/*.py", "formula/operations.py", "formula/faddeeva.py")
+_NUMBA_SETTINGS = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE")
+_SEAL_BYTES = hashlib.sha256().digest_size
 
 
-class _SealedFiles(IndexDataCacheFile):
-    """A kernel's index and data files, each ending in its checksum, past where pickle stops reading.
+def _processor() -> list[str]:
+    found = [llvm.get_process_triple(), llvm.get_host_cpu_name()]
+    with suppress(RuntimeError):  # LLVM cannot tell the features on every system
+        found.append(llvm.get_host_cpu_features().flatten())
+    return found
 
-    Damaged machine code may load and then compute wrongly. So a file that fails its checksum counts as
-    absent, and the next save replaces it.
+
+@functools.cache
+def _source(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        return hashlib.sha256(file.read()).digest()
+    return b""
+
+
+def _build() -> str:
+    """A digest of all that decides the machine code."""
+    sources = [_source(path) for pattern in _SOURCES for path in sorted(map(str, _PACKAGE.glob(pattern)))]
+    settings = [os.environ.get(f"NUMBA_{name}") for name in _NUMBA_SETTINGS]
+    facts = sources, settings, _processor(), llvmlite.__version__, sys.implementation.cache_tag
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def _folders() -> list[str]:
+    """Where the cache may be, in order of preference."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [os.path.abspath(chosen)]
+    if sys.platform == "win32":
+        users = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+    elif sys.platform == "darwin":
+        users = "~/Library/Caches"
+    else:
+        users = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    folders = [str(_PACKAGE / "jit" / "__pycache__"), os.path.join(os.path.expanduser(users), "gradfit")]
+    return list(filter(os.path.isabs, folders))  # a user may have no home
+
+
+_BUILD = _build()
+_FOLDERS = [os.path.join(folder, f"gradfit-{_BUILD}") for folder in _folders()]
+
+
+class Entry:
+    """One kernel's file: its object code, then a seal.
+
+    Damaged machine code, or that of another processor, may load and then crash or compute wrongly. So the seal
+    is a checksum of the code and of what it was built from, and a file that fails it counts as absent.
     """
 
-    def save(self, key: Any, data: Any) -> None:
-        super().save(key, (self._version, key, data))
+    def __init__(self, symbol: str, source: str) -> None:
+        self.paths = [os.path.join(folder, f"{symbol}.bin") for folder in _FOLDERS]
+        self.origin = f"{_BUILD} {symbol}".encode() + _source(source)
 
-    def load(self, key: Any) -> Any:
-        # The index is written first, so after a failed save it may name the code of another processor.
-        entry = super().load(key)
-        return entry[2] if entry and entry[:2] == (self._version, key) else None
+    def _seal(self, code: bytes) -> bytes:
+        return hashlib.sha256(self.origin + code).digest()
 
-    def _load_index(self) -> Any:
-        return super()._load_index() if _is_sealed(self._index_path) else {}
+    def read(self) -> bytes | None:
+        for path in self.paths:
+            with suppress(OSError), open(path, "rb") as file:
+                content = file.read()
+                code, seal = content[:-_SEAL_BYTES], content[-_SEAL_BYTES:]
+                if seal == self._seal(code):
+                    return code
+        return None
 
-    def _load_data(self, name: str) -> Any:
-        return super()._load_data(name) if _is_sealed(self._data_path(name)) else None
-
-    @contextmanager
-    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
-        buffer = io.BytesIO()
-        yield buffer
-        with super()._open_for_write(filepath) as file:
-            file.write(buffer.getvalue() + _seal(buffer.getvalue()))
-
-
-class KernelCache(FunctionCache):
-    """The cache of one kernel. A file that cannot be read or written costs only a compile."""
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _SealedFiles(self.cache_path, self._impl.filename_base, stamp)
-
-    def _guard_against_spurious_io_errors(self) -> AbstractContextManager[None]:
-        return suppress(OSError)
+    def write(self, code: bytes) -> None:
+        for path in self.paths:
+            with suppress(OSError, InputError):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                with replacing(path) as scratch:
+                    scratch.write_bytes(code + self._seal(code))
+                return

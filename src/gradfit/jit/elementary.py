@@ -7,9 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from numba.extending import intrinsic
-
-from gradfit.jit.kernels import inline
+from gradfit.jit.kernels import inline, primitive
 from gradfit.jit.lanes import (
     WIDTH,
     Lanes,
@@ -17,12 +15,12 @@ from gradfit.jit.lanes import (
     bits_and,
     bits_or,
     broadcast,
+    cancelling_fma,
     copysign,
     fabs,
     fma,
     from_exponent,
     lane,
-    lanes,
     rint,
     select,
     sqrt,
@@ -42,7 +40,7 @@ INF, NAN = math.inf, math.nan
 def polynomial(coefficients: list[float]) -> Any:
     """Horner's rule, written out, for the even and the odd powers side by side."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(_: Any, builder: Any, x: Any) -> Any:
         def step(value: Any, x: Any, addend: Any) -> Any:
             return builder.fadd(builder.fmul(value, x, flags=["contract"]), addend, flags=["contract"])
 
@@ -52,10 +50,10 @@ def polynomial(coefficients: list[float]) -> Any:
                 value = step(value, x, x.type(coefficient))
             return value
 
-        square = builder.fmul(args[0], args[0])
-        return step(horner(coefficients[1::2], square), args[0], horner(coefficients[::2], square))
+        square = builder.fmul(x, x)
+        return step(horner(coefficients[1::2], square), x, horner(coefficients[::2], square))
 
-    return intrinsic(lambda _, x: (lanes(lanes), emit))
+    return primitive(emit, Lanes, Lanes)
 
 
 _exp_series = polynomial([1 / math.factorial(k) for k in range(2, 14)])
@@ -132,7 +130,8 @@ def log1p(x: Lanes) -> Lanes:
 def power(x: Lanes, y: Lanes) -> Lanes:
     high, low = _log_parts(fabs(x))
     product = y * high
-    size = exp_sum(product, select(fabs(product) < 750.0, fma(y, low, fma(y, high, -product)), 0.0))
+    tail = fma(y, low, cancelling_fma(y, high, -product))
+    size = exp_sum(product, select(fabs(product) < 750.0, tail, 0.0))
     signed = select(rint(y) != y, NAN, select(rint(y * 0.5) != y * 0.5, -size, size))
     return select((y == 0.0) | (x == 1.0), 1.0, select(x < 0.0, signed, size))
 
@@ -140,7 +139,7 @@ def power(x: Lanes, y: Lanes) -> Lanes:
 @inline
 def sine(x: Lanes, quarter_turns: float) -> Lanes:
     k = rint(x * (2 / math.pi))
-    r = fma(k, -HALF_PI[2], fma(k, -HALF_PI[1], fma(k, -HALF_PI[0], x)))
+    r = fma(k, -HALF_PI[2], cancelling_fma(k, -HALF_PI[1], cancelling_fma(k, -HALF_PI[0], x)))
     z = r * r
     quarter = k + quarter_turns
     quarter = fma(rint(fma(quarter, 0.25, -0.375)), -4.0, quarter)

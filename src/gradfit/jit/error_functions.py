@@ -5,7 +5,7 @@ import math
 from gradfit.formula.faddeeva import NODES, SQUARES, STEP, WEIGHTS
 from gradfit.jit.elementary import exp, exp_sum, polynomial
 from gradfit.jit.kernels import inline
-from gradfit.jit.lanes import Lanes, any_of, broadcast, copysign, fabs, fma, select
+from gradfit.jit.lanes import Lanes, any_of, broadcast, cancelling_fma, copysign, fabs, fma, select
 
 _erf_series = polynomial(
     [2 / math.sqrt(math.pi) * (-1) ** k / (math.factorial(k) * (2 * k + 1)) for k in range(19)]
@@ -16,7 +16,7 @@ _erf_series = polynomial(
 def _exp_square(x: Lanes, factor: float) -> Lanes:
     """exp(factor*x²) for a factor that is a power of two. The rounding of x² would cost three digits."""
     square = x * x
-    return exp_sum(factor * square, select(square < 2000.0, factor * fma(x, x, -square), 0.0))
+    return exp_sum(factor * square, select(square < 2000.0, factor * cancelling_fma(x, x, -square), 0.0))
 
 
 @inline

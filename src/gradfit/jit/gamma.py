@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from gradfit.jit.elementary import INF, NAN
-from gradfit.jit.kernels import inline
+from gradfit.jit.kernels import emit_call, inline, primitive
 
 
 def _bernoulli(count: int) -> list[Fraction]:
@@ -18,11 +18,13 @@ def _bernoulli(count: int) -> list[Fraction]:
 
 
 _STIRLING = np.array(_bernoulli(22)[2::2], float)
+# The C library's, since Numba's `math.gamma` calls into Numba's own runtime.
+_tgamma = primitive(lambda _, builder, x: emit_call(builder, "tgamma", x.type, [x]), float, float)
 
 
 @inline
 def gamma(x: float) -> float:
-    return NAN if x < 0.0 and x == np.floor(x) else math.gamma(x)
+    return NAN if x < 0.0 and x == np.floor(x) else _tgamma(x)
 
 
 @inline
@@ -40,7 +42,7 @@ def _of_positive(n: float, x: float) -> float:
     for k in range(len(_STIRLING)):
         series += _STIRLING[k] * term
         term *= (n + 2 * k + 2) * (n + 2 * k + 3) / (x * x)
-    return math.gamma(n + 1.0) * (steps + series * x**-n + (x**-n / n if n else -math.log(x)))
+    return _tgamma(n + 1.0) * (steps + series * x**-n + (x**-n / n if n else -math.log(x)))
 
 
 @inline

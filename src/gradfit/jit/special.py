@@ -11,7 +11,19 @@ from gradfit.jit.elementary import INF, exp, log1p, polynomial, sine
 from gradfit.jit.error_functions import erf, erfc, erfcx, ndtr
 from gradfit.jit.faddeeva import faddeeva, voigt_profile
 from gradfit.jit.kernels import inline
-from gradfit.jit.lanes import WIDTH, Lanes, broadcast, fabs, fma, lane, rint, select, sqrt, with_lane
+from gradfit.jit.lanes import (
+    WIDTH,
+    Lanes,
+    broadcast,
+    cancelling_fma,
+    fabs,
+    fma,
+    lane,
+    rint,
+    select,
+    sqrt,
+    with_lane,
+)
 
 _INVERSE_E = sum(Fraction((-1) ** k, math.factorial(k)) for k in range(32))
 _BRANCH, _BRANCH_LOW = float(-_INVERSE_E), float(-_INVERSE_E - Fraction(float(-_INVERSE_E)))
@@ -36,7 +48,7 @@ def lambertw(x: Lanes) -> Lanes:
     by_branch, rough = _branch_series(p) - 1.0, log1p(x)
     w = select(x < -0.2, by_branch, rough * (1.0 - log1p(rough) / (2.0 + rough)))
     for _ in range(3):
-        miss = fma(-x, exp(-w), w)
+        miss = cancelling_fma(-x, exp(-w), w)
         w -= miss / (w + 1.0 - (w + 2.0) * miss / (2.0 * w + 2.0))
     return select(p < 0.1, by_branch, select(x == INF, INF, w))
 

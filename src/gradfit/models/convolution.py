@@ -160,7 +160,7 @@ class Convolution(Routine):
         lags = aligned(CELLS * NODES + layout["length"])
         job.columns = pack("2q", address(lags), 1)
         return Convolver(
-            kernel=read_off.compiled.address,  # type: ignore[attr-defined]
+            kernel=read_off.address,  # type: ignore[attr-defined]
             job=job,
             operands=np.array(operands, np.int64),
             point=np.zeros(signals),

@@ -90,7 +90,7 @@ class Integration(Routine):
         places[self.asked] = range(len(components))
         stepper = self._stepper(tuple(self.dynamics.parameters[j] for j in wanted))
         reader = Reader(
-            kernel=read_states.compiled.address,  # type: ignore[attr-defined]
+            kernel=read_states.address,  # type: ignore[attr-defined]
             stepper=stepper,
             operands=np.array(operands, np.int64),
             parameters=size,
@@ -153,7 +153,7 @@ class Signals(Routine):
         from gradfit.engine.ode.signals import SignalReader, read_signal
 
         return SignalReader(
-            kernel=read_signal.compiled.address,  # type: ignore[attr-defined]
+            kernel=read_signal.address,  # type: ignore[attr-defined]
             operands=np.array(operands, np.int64),
             events=self.experiments.events,
             edges=self.experiments.edges,

@@ -56,7 +56,7 @@ class Iteration(Routine):
             f"{2 * len(columns)}q", *[number for column in columns.values() for number in column]
         )
         return Loop(
-            kernel=iterate.compiled.address,  # type: ignore[attr-defined]
+            kernel=iterate.address,  # type: ignore[attr-defined]
             job=job,
             first=np.array(operands[:size], np.int64),
             scalars=np.array([*[operands[k][0] for k in scalars], 0], np.int64),
