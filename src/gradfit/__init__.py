@@ -17,13 +17,18 @@ if TYPE_CHECKING:
     from gradfit.descent.methods import GD, SGD, Adagrad, Adam, Momentum, Nesterov, RMSprop
     from gradfit.fitting.many.call import fit_many
     from gradfit.fitting.single import fit
+    from gradfit.formula.gallery import named_models
+    from gradfit.formula.mathml import typeset
+    from gradfit.progress import on_progress
     from gradfit.results.fit import Fit, compare, load
+    from gradfit.tables.outline import tables_in
     from gradfit.tables.reading import read
 
 __version__ = "0.1.0"
 __all__ = [
     "GD", "SGD", "Adagrad", "Adam", "Fit", "FitWarning", "InputError", "Momentum", "Nesterov", "RMSprop", "compare",
-    "curve_fit", "directional_derivative", "fit", "fit_many", "gradient", "load", "minimize", "read", "taylor",
+    "curve_fit", "directional_derivative", "fit", "fit_many", "gradient", "load", "minimize", "named_models",
+    "on_progress", "read", "tables_in", "taylor", "typeset",
 ]  # fmt: skip
 
 _HOMES = {
@@ -34,6 +39,10 @@ _HOMES = {
     "results.fit": ("Fit", "compare", "load"),
     "descent.methods": ("GD", "SGD", "Adagrad", "Adam", "Momentum", "Nesterov", "RMSprop"),
     "tables.reading": ("read",),
+    "tables.outline": ("tables_in",),
+    "formula.gallery": ("named_models",),
+    "formula.mathml": ("typeset",),
+    "progress": ("on_progress",),
 }
 
 

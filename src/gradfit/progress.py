@@ -1,8 +1,10 @@
-"""A progress bar on the terminal, which appears once a job has taken a second."""
+"""How far a job has come: a bar on the terminal once it has taken a second, or a caller's own listener."""
 
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 DELAY = 1.0
@@ -28,8 +30,24 @@ class Task:
                 self.bar.stop()
 
 
+@contextmanager
+def on_progress(listener: Callable[[float | None], Any]) -> Iterator[None]:
+    """Within the block, this thread's long loops call `listener` with the share that is done, or None.
+
+    It takes the place of the bar. An exception that it raises ends the work, and so cancels a fit.
+    """
+    outer, _current.listener = _current.__dict__.get("listener"), listener
+    try:
+        yield
+    finally:
+        _current.listener = outer
+
+
 def tick(done: float | None = None, total: float | None = None) -> None:
     """Report from a long loop, with how far it has come if that is known."""
+    if listener := _current.__dict__.get("listener"):
+        listener(done / total if done is not None and total else None)
+        return
     task: Any = _current.__dict__.get("task")
     if task is None or time.monotonic() - task.began < DELAY:
         return

@@ -1,7 +1,7 @@
 """Deciding which of a formula's names are columns of the table, and which column is to be explained."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gradfit import limits
@@ -93,7 +93,7 @@ def bind_formula(
         spare = [name for name in numeric if name not in explained and name not in right.values()]
         lacking = [axis for axis, lacks in (("x", lacks_x), ("y", not explained)) if lacks]
         if len(spare) != len(lacking) and (right or lacks_x):
-            raise _cannot_tell(lacking, numeric)
+            raise with_guess(_cannot_tell(lacking, numeric), lacking, spare)
         if lacks_x:
             right["x"] = spare.pop(0)
         y = y if explained else tuple(spare[:1])
@@ -164,6 +164,20 @@ def _cannot_tell(lacking: list[str], numeric: Names) -> InputError:
     )
 
 
+def with_guess(error: InputError, lacking: Sequence[str], spare: Sequence[str]) -> InputError:
+    """Offers the first columns that have no other job."""
+    guess = dict(zip(lacking, spare))
+    words = ", ".join(f"{axis} is {column}" for axis, column in guess.items())
+    return error.offering("columns", {words: guess}) if len(guess) == len(lacking) else error
+
+
+def without_constraints(error: InputError, names: Iterable[str]) -> InputError:
+    """Offers to leave out all that was said of names that turn out to be no parameters."""
+    gone = dict.fromkeys(names)
+    changes = dict.fromkeys(("start", "bounds", "fixed", "priors"), gone)
+    return error.offering("no_parameter", {f"Leave out {listing(list(gone))}": changes})
+
+
 def _check_formula(
     formula: Formula, right: dict[str, str], loose: list[str], unused: list[str], names: Names
 ) -> None:
@@ -190,7 +204,8 @@ def check_parameters(found: Names, given: Names) -> None:
             f"The model has {len(found):,} parameters, and the limit is {limits.PARAMETERS:,}. Use fewer."
         )
     for name in set(given).difference(found):
-        raise InputError(f"{name!r} is not a parameter of the model. Use one of: {listing(found)}.")
+        error = InputError(f"{name!r} is not a parameter of the model. Use one of: {listing(found)}.")
+        raise without_constraints(error, [name])
 
 
 def _bare_terms(formula: Formula, right: dict[str, str]) -> tuple[Note, ...]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.pieces import Pieces, Visit
+from gradfit.data.positions import lifted
 from gradfit.errors import InputError
 from gradfit.tables.arrays import as_array, library_of
 from gradfit.tables.memory import MemoryTable
@@ -54,6 +55,8 @@ class DaskTable(LargeTable):
 
     def taking_in(self, **options: Any) -> tuple["DaskTable", list[Any]]:
         """Options given as arrays become columns, so that each partition gets its own part of them."""
+        if isinstance(where := options.get("where"), str) and lifted(where)[1]:
+            raise InputError("Dask's rows have no known positions, so write where on a column, without nth.")
         arrays = {f" {name}": given for name, given in options.items() if np.ndim(given)}
         table = self
         if arrays and isinstance(self.data, dict):

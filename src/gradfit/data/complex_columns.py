@@ -1,12 +1,14 @@
 """A column of complex numbers, read as two real ones."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gradfit.data.beside import WithArrays
 from gradfit.data.matching import Columns
+from gradfit.data.positions import around_lists
 from gradfit.formula.printing import replace_tokens
 from gradfit.formula.tokens import quote, tokenize
 from gradfit.tables.arrays import as_complex
@@ -32,6 +34,10 @@ def in_parts_text(option: Any, columns: Mapping[str, str], names: tuple[str, ...
     table = Columns(names)
     if not (columns and isinstance(option, str)) or table.find(option):
         return option
+    return around_lists(option, partial(_in_parts, columns, table))
+
+
+def _in_parts(columns: Mapping[str, str], table: Columns, option: str) -> str:
     changes = {}
     for token in tokenize(option):
         column = (

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.beside import WithArrays
 from gradfit.data.clock import Clock
 from gradfit.data.matching import Columns
+from gradfit.data.positions import lifted, marked
 from gradfit.data.zones import as_utc
 from gradfit.errors import InputError
 from gradfit.formula.graph import Node, evaluate, names_in, walk
@@ -28,13 +30,17 @@ def columns_of(text: str, table_names: tuple[str, ...], aliases: dict[str, str])
     columns = Columns(table_names)
     if column := columns.find(text):
         return {text: column}
-    names = [name for name in names_in(parse_expression(text, True).right) if not name.startswith('"')]
+    text, lists = lifted(text)
+    names = names_in(parse_expression(text, True).right)
+    names = [name for name in names if not name.startswith('"') and name not in lists]
     return {n: n if n in table_names else aliases.get(n) or columns.require(n) for n in names}
 
 
 def column_values(text: str, columns: dict[str, str], table: Table) -> Any:
     if text in columns:
         return table.numbers(columns[text])
+    if lifted(text)[1]:
+        raise InputError("nth picks rows, so it can stand only in where.")
     return evaluate(parse_expression(text).right, {name: table.numbers(c) for name, c in columns.items()})
 
 
@@ -90,10 +96,19 @@ class KeptRows(Table):
         return self.table.given(name)
 
 
-def selected(condition: str, columns: dict[str, str], table: Table, clocks: Mapping[str, Clock]) -> Any:
-    """Which rows meet the condition. A row where one of its numbers is missing does not."""
+def selected(
+    condition: str, columns: dict[str, str], table: Table, clocks: Mapping[str, Clock], before: int, size: int
+) -> Any:
+    """Which rows meet the condition. A row where one of its numbers is missing does not.
+
+    The table's `size` rows follow `before` others.
+    """
     if condition in columns:
         return np.nan_to_num(column_values(condition, columns, table)) != 0
+    condition, lists = lifted(condition)
+    if lists:
+        table = WithArrays(table, {name: marked(runs, before, size) for name, runs in lists.items()})
+        columns = columns | dict(zip(lists, lists))
     keep: Any = np.True_
     unreadable = []
     for clause in _clauses(parse_expression(_LONG_ID.sub(r'"\1\2"', condition), True).right):

@@ -5,7 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gradfit.data.binding import Names, NeedsNumericNames, bind_formula, found_inputs, named_inputs
+from gradfit.data.binding import (
+    Names,
+    NeedsNumericNames,
+    bind_formula,
+    found_inputs,
+    named_inputs,
+    with_guess,
+)
 from gradfit.data.matching import Columns
 from gradfit.data.sorting import Sorter
 from gradfit.data.state_sorting import StateSorter
@@ -138,10 +145,11 @@ def _shape_columns(
         if numeric is None:
             raise NeedsNumericNames
         if len(spare := _without(numeric, found)) != len(lacking):
-            raise InputError(
+            error = InputError(
                 f"Cannot tell which column is {' and '.join(lacking)}; the numeric columns are: {listing(numeric)}. "
                 "Say so with x= and y= (--x, --y), or write the columns' names in the equation."
             )
+            raise with_guess(error, lacking, spare)
         found |= dict(zip(lacking, spare))
     if len(set(found.values())) < max(len(found), 2):
         raise InputError(f"A shape needs two different columns or more. Use: {listing(columns.names)}.")

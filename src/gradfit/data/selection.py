@@ -32,6 +32,7 @@ class Selection:
     """
 
     lenient = False  # whether a row that would be refused is only noted, so that it spoils one curve of many
+    rows_before = 0  # in the tables before its own, through which nth counts
 
     def __init__(
         self,
@@ -196,7 +197,9 @@ class Selection:
 
     def kept(self, table: Table, first: int | None, size: int) -> np.ndarray:
         if isinstance(self.where, str):
-            return np.broadcast_to(selected(self.where, self.extras[self.where], table, self.clocks), size)
+            before = self.rows_before + (first or 0)
+            meets = selected(self.where, self.extras[self.where], table, self.clocks, before, size)
+            return np.broadcast_to(meets, size)
         mask = self._per_row(self.where, "where", table, first, size)
         if not np.isin(np.nan_to_num(mask), (0, 1)).all():
             raise InputError('where must be a condition such as "x > 2", or true or false for each row.')

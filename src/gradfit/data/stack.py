@@ -10,6 +10,7 @@ import numpy as np
 from gradfit.data.binding import Binding, Names
 from gradfit.data.complex_columns import in_parts_text, parts_of, with_parts
 from gradfit.data.matching import Columns
+from gradfit.data.positions import lifted
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
 from gradfit.errors import InputError
@@ -115,6 +116,8 @@ class Stack(Selection):
                     f"The noise in {member.binding.columns[-1]} is sigma, so leave it out of sigma_x."
                 )
             selection.clocks = self.clocks
+            if isinstance(kept, str) and lifted(kept)[1] and not isinstance(where, list | tuple):
+                selection.rows_before = sum(map(len, tables[: member.table]))
             self.extras |= selection.extras
         self.uncertainty, self.where = uncertainty, where
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gradfit.data.binding import Names, NeedsNumericNames
+from gradfit.data.binding import Names, NeedsNumericNames, with_guess
 from gradfit.data.matching import Columns, near_misses
 from gradfit.errors import InputError
 from gradfit.formula.parser import Formula
@@ -127,10 +127,11 @@ class StateSorter:
         if has_rival or len(spare) != len(unplaced) + (not self.time):
             if self.time:
                 raise self._unexplained()
-            raise InputError(
+            error = InputError(
                 f"Cannot tell which column is the time, {self.equations.time}; the numeric columns are: "
                 f"{listing(self.numeric) or 'none'}. Say so with x= (--x), or write its name after dA/d."
             )
+            raise with_guess(error, ["x"], spare)
         self.time = self.time or spare.pop(0)
         self.outputs |= zip(unplaced, spare)
 

@@ -1,5 +1,6 @@
 """A fit by one of the named descent methods."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from gradfit.data.rows import Source
@@ -86,6 +87,12 @@ class DescentSolution(Solution):
             return note
         rate = stable_rate(self.with_rows("the notes"), self.method, end.point, end.robust_scale)
         limit = f" The largest stable learning rate is about {rate:.3g}." if rate else ""
+        lower = float(f"{0.5 * rate if rate else 0.1 * self.method.learning_rate:.2g}")
         return Note(
-            note.code, f"{note}{limit} Use a lower rate, or leave it out and the method sets its own."
+            note.code,
+            f"{note}{limit} Use a lower rate, or leave it out and the method sets its own.",
+            {
+                f"Use the rate {lower:g}": {"method": replace(self.method, learning_rate=lower)},
+                "Let it set its own": {"method": replace(self.method, learning_rate=None, decay=0.0)},
+            },
         )

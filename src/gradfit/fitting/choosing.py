@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.binding import without_constraints
 from gradfit.data.rows import Rows, Source
 from gradfit.engine.estimate import ROUNDING
 from gradfit.errors import InputError
@@ -30,9 +31,11 @@ def chooser_of(given: Any, request: Request | None = None) -> Any:
         and request
         and (request.constraints.names or request.constraints.patterns or request.priors)
     ):
-        raise InputError(
+        error = InputError(
             f"{name} chooses the parameters, so it takes no start, bounds, fixed values or priors. Name a model."
         )
+        patterns = [key for part in (request.constraints.patterns or ())[:3] for key in part]
+        raise without_constraints(error, [*request.constraints.names, *patterns, *request.priors])
     return _CHOOSERS.get(name)
 
 

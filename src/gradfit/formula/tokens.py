@@ -86,7 +86,9 @@ def error_at(text: str, place: int, message: str) -> InputError:
     if "\n" in text.strip():
         line = (text[:place] + "^").lstrip().count("\n") + 1
         message = f"Line {line}: {message}"
-    return InputError(f"{message}\n  {excerpt}\n  {' ' * (place - begin)}^")
+    error = InputError(f"{message}\n  {excerpt}\n  {' ' * (place - begin)}^")
+    error.place = text, place
+    return error
 
 
 def quote(name: str) -> str:

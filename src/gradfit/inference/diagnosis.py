@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED
-from gradfit.errors import Note
+from gradfit.errors import Note, Remedies
 from gradfit.inference.experiment import state_model
 from gradfit.inference.solution import JointSolution, Solution
 from gradfit.solvers.residuals import WHOLE_ROWS, f_score, faint_amplitudes
@@ -16,6 +17,7 @@ _START_REPLACED = Note(
     "start_replaced",
     "The descent from the given start failed or ended on a poor curve, so a start was searched for instead. "
     "You can leave the start out.",
+    {"Leave the start out": {"start": None}},
 )
 _CLOSE_CALL, _CLOSE_CALL_IF_LARGER = 4, 2  # differences of BIC
 _COUNT_IN_DOUBT = 8
@@ -73,9 +75,11 @@ def _close_call(solution: Solution) -> Iterator[Note]:
         < (_CLOSE_CALL if other.parameters <= best.parameters else _CLOSE_CALL_IF_LARGER)
     ]
     if rivals:
+        left = f"{solution.target} = " if solution.target_is_formula else ""
         yield Note(
             "close_call",
             f"The data cannot tell {best.model} from {listing(rivals)}. Choose by what you know of the subject.",
+            {f"Use {name}": {"model": left + name} for name in [best.model, *rivals[:3]]},
         )
 
 
@@ -102,10 +106,14 @@ def _misfit(solution: Solution) -> Iterator[Note]:
         if solution.model.has_states:
             remedy = "check the equations and initial values" + ", or give a start" * (not solution.started)
         started = ", or leave out the start" if solution.started else ""
+        remedies: dict[str, Any] = {"Leave the start out": {"start": None}} if started else {}
+        if "'auto'" in remedy and len(solution.columns) == 1 and not solution.target_is_formula:
+            remedies["Try auto"] = {"model": "auto"} | dict.fromkeys(("start", "bounds", "fixed", "priors"))
         yield Note(
             "misfit",
             "The residuals have structure, so the model does not describe the data and the errors are not to be "
             f"trusted. Look at the plot, then {remedy}{started}.{_early_start(solution)}",
+            remedies,
         )
     elif parameters.nonlinear and estimate.converged and solution.dof > 4 and not estimate.is_exact:
         advice = "may describe noise. Look at the plot, then try a start, another model or more data."
@@ -154,9 +162,9 @@ def _noise(solution: Solution) -> Iterator[Note]:
         if solution.model.is_stacked:
             cause, remedy = "drift or smoothing", ""
         text = f"Neighbouring residuals are correlated, as under {cause}.{doubt} {allowed} {remedy}".strip()
-        yield Note("correlated_noise", text)
+        yield Note("correlated_noise", text, {"Use ar1": {"noise": "ar1"}} if "'ar1'" in remedy else {})
     if allowance.is_clearly_uneven:
-        course, remedy = "differs from curve to curve", "sigma"
+        course, remedy, remedies = "differs from curve to curve", "sigma", {}
         if solution.model.is_stacked:
             course, remedy = (
                 "is uneven",
@@ -168,7 +176,9 @@ def _noise(solution: Solution) -> Iterator[Note]:
                 solution.model.columns[level.column], solution.extent[level.column], least
             )
             remedy = f"sigma or the noise '{formula}'"
-        yield Note("uneven_noise", f"The noise {course}. {allowed} For sharper values, give {remedy}.")
+            remedies = {f"Use the noise {formula}": {"noise": formula}}
+        text = f"The noise {course}. {allowed} For sharper values, give {remedy}."
+        yield Note("uneven_noise", text, remedies)
 
 
 def _explains_nothing(solution: Solution) -> bool:
@@ -200,13 +210,19 @@ def _undetermined(solution: Solution) -> Iterator[Note]:
             "undetermined",
             f"The data do not determine {listing(names)}: {cause}. The curve itself is unaffected. "
             f"Fix {'it' if len(names) == 1 else 'one of them'}, or remove it from the formula.",
+            _fixing(names, params),
         )
     elif parameters.nonlinear and (names := _barely_determined(solution, params, errors)):
         yield Note(
             "undetermined",
             f"The data barely determine {listing(names)}: very different values fit about as well. "
             "Measure over a wider range, fix or bound one, or use a simpler model.",
+            _fixing(names, params),
         )
+
+
+def _fixing(names: list[str], params: dict[str, float]) -> Remedies:
+    return {f"Fix {name}": {"fixed": {name: params[name]}} for name in names[:3]}
 
 
 def _barely_determined(solution: Solution, params: dict[str, float], errors: dict[str, float]) -> list[str]:
@@ -230,6 +246,7 @@ def _barely_determined(solution: Solution, params: dict[str, float], errors: dic
 
 def _equivalent(solution: Solution) -> Iterator[Note]:
     params, errors, others = solution.params(), solution.errors(), []
+    remedies = {}
     for point in solution.estimate.equivalents[:3]:
         values = solution.parameters.named(point)
         gaps = {name: abs(value - params[name]) - 1e-4 * abs(value) for name, value in values.items()}
@@ -239,11 +256,15 @@ def _equivalent(solution: Solution) -> Iterator[Note]:
         ):  # a rate that has run off must trade places too, however vague
             changed = [name for name, gap in gaps.items() if gap > 0]
         others += [", ".join(f"{name} = {values[name]:.6g}" for name in changed)] if changed else []
+        if changed:
+            start = {name: values[name] for name in solution.parameters.free}
+            remedies[f"Use {changed[0]} = {values[changed[0]]:.6g}"] = {"start": start}
     if others:
         yield Note(
             "equivalent",
             f"Other values draw the very same curve: {'; or '.join(others)}. The data cannot tell them apart. "
             "To choose them, give a start or bounds.",
+            remedies,
         )
 
 
@@ -251,11 +272,17 @@ def _at_bounds(solution: Solution) -> Iterator[Note]:
     params = solution.params()
     for name, *limits in zip(solution.parameters.free, *solution.bounds):
         if params[name] in limits:
+            lifted = (None, float(limits[1])) if params[name] == limits[0] else (float(limits[0]), None)
             yield Note(
                 "at_bound",
                 f"{name} ended on its {'lower' if params[name] == limits[0] else 'upper'} bound, {params[name]:g}, "
                 "so its error holds on one side only: use its profile interval, or give wider bounds.",
+                {"Lift that bound": {"bounds": {name: tuple(map(_finite, lifted))}}},
             )
+
+
+def _finite(end: float | None) -> float | None:
+    return end if end is not None and math.isfinite(end) else None
 
 
 def _at_edges(solution: Solution) -> Iterator[Note]:

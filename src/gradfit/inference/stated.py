@@ -29,7 +29,8 @@ class WithPriors(Solution):
             > _CLEAR * math.sqrt(max(1 - min(errors[name] / sd, 1) ** 2, 1e-6))
         ]
         text = f"The data contradict the prior of {listing(names)}. Check its mean and SD, or fit without it."
-        return [Note("prior_conflict", text)] if names else []
+        remedies = {"Fit without that prior": {"priors": dict.fromkeys(names)}}
+        return [Note("prior_conflict", text, remedies)] if names else []
 
 
 class LikelihoodSolution(WithPriors):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from gradfit.data.binding import Binding, Names, check_parameters
+from gradfit.data.binding import Binding, Names, check_parameters, without_constraints
 from gradfit.data.complex_columns import parts_of
 from gradfit.data.inputs import with_numeric_names
 from gradfit.data.placing import Placed, apart, joined, place
@@ -307,7 +307,8 @@ def _member(model: SystemModel, curve: Curve, number: int, placed: Placed) -> Me
 
 def _check_names(system: System, parameters: Names, given: Names) -> None:
     for name in set(given).intersection(system.definitions):
-        raise InputError(f"A statement defines {name}, so it is not a parameter. Leave out one of the two.")
+        error = InputError(f"A statement defines {name}, so it is not a parameter. Leave out one of the two.")
+        raise without_constraints(error, [name])
     check_parameters(parameters, given)
     fitted = set(own_names(*[output.value for output in system.outputs]))
     for statement in [own for own in system.statements if own.name in system.definitions]:

@@ -221,6 +221,7 @@ class Noise:
             "chi2",
             f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or sigma and with it the errors are "
             f"{verdict}. If sigma is only relative, give 1/sigma^2 as weights instead.",
+            {"Take sigma as relative": {"noise": "scaled"}},
         )
 
     def nested_test(self, gain: float, extra: int, reduced_chi2: float, dof: int) -> tuple[float, float]:

@@ -76,7 +76,8 @@ class Poisson(Noise):
             f"The counts scatter more than Poisson noise allows (dispersion {ratio:.3g}), so the errors are "
             f"{verdict}. Scale them by that, or use the relative loss."
         )
-        return Note("overdispersed", text) if ratio > 1 else None
+        remedies = {"Use the relative loss": {"loss": "relative"}}
+        return Note("overdispersed", text, remedies) if ratio > 1 else None
 
     def nested_test(self, gain: float, extra: int, reduced_chi2: float, dof: int) -> tuple[float, float]:
         return ratio_test(gain, extra)

@@ -19,6 +19,7 @@ from gradfit.results import saved, text
 from gradfit.results.bootstrap import Bootstrap
 from gradfit.results.equation import equation
 from gradfit.results.part import Part, Parts
+from gradfit.results.trial import LossMap, Trial, loss_map
 from gradfit.tables.arrays import FLOAT
 from gradfit.text import for_terminal
 
@@ -228,6 +229,14 @@ class Fit:
     def extrapolates(self, x: Any) -> Any:
         """Whether any input lies outside its range, at each point."""
         return self._each(lambda part: part.extrapolates(x))
+
+    def at(self, values: dict[str, float]) -> Trial:
+        """The curve and the loss with other values for some parameters, and no new fit."""
+        return Trial(self._solution, values)
+
+    def loss_map(self) -> LossMap:
+        """The loss around the descent, with its path."""
+        return loss_map(self._solution)
 
     def explain(self) -> str:
         """The loss, its gradient, the update rule and the first steps."""

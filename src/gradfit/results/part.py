@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradfit.data.clock import Clock
+from gradfit.data.complex_columns import with_parts
 from gradfit.data.pairing import paired
+from gradfit.data.points import Points, points_in
+from gradfit.data.stack import Stack
 from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.inference import prediction
-from gradfit.inference.parts import PartSolution, is_measured, is_shape
+from gradfit.inference.parts import CurveSolution, PartSolution, is_measured, is_shape
 from gradfit.inference.solution import Solution
 from gradfit.tables.arrays import as_array, as_numbers
 from gradfit.tables.quantities import in_unit
+from gradfit.tables.sources import as_table
 from gradfit.text import for_terminal, listing
 
 if TYPE_CHECKING:
@@ -94,6 +98,28 @@ class Part:
         inputs, shape = prediction.read_inputs(self._first, x)
         outside = [(x < low) | (x > high) for x, (low, high) in zip(inputs, self._first.extent)]
         return np.any(outside, axis=0).reshape(shape)[()]
+
+    def points(self, data: Any) -> Points:
+        """What it was fitted to, read from the table as the fit read it, with the rows that `where` left out."""
+        if not self.is_measured or len(self._curves) > 1:
+            raise InputError(
+                f"{self.name} is no real output, so it has no points. Use one, or its real_parts."
+            )
+        table, selection = as_table(data), self._first.origin.selection
+        if isinstance(self._first, CurveSolution) and isinstance(selection, Stack):
+            number = self._first.number
+            table = with_parts(table, selection.binding.members[number].complex)
+            selection = selection.members[number]
+        return points_in(table, selection)
+
+    def terms(self, x: Any) -> list[np.ndarray]:
+        """Each peak or other curved term of a sum, standing on the baseline. A curve of one term has none."""
+        from gradfit.pictures.components import split
+
+        if len(self._curves) > 1 or len(self.inputs) > 1:
+            raise InputError("Only a real curve in one column can be split into terms. Use fit.parts.")
+        baseline, shapes = split(self._first, prediction.read_inputs(self._first, x)[0][0])
+        return [baseline + shape for shape in shapes] if len(shapes) > 1 else []
 
     @property
     def residuals(self) -> np.ndarray:

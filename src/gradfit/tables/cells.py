@@ -25,6 +25,9 @@ from gradfit.tables.spelling import (
 )
 from gradfit.tables.table import Table
 
+_MARKS = {"The point sets off decimals": {"decimal": "."}, "The comma sets off decimals": {"decimal": ","}}
+_ORDERS = {"The day comes first": {"day_first": True}, "The month comes first": {"day_first": False}}
+
 
 class CellTable(Table):
     """The cells of a file, by column.
@@ -189,9 +192,10 @@ class CellTable(Table):
                     f"Column {name!r} holds text, such as {cell[:60]!r} in {self.place(bad.index)}. "
                     "For a category, use a column of 0 and 1, or fit each group with where (--where) or by (--by)."
                 ) from None
-            raise error(
-                f"Column {name!r} holds {cell[:60]!r} in {self.place(bad.index)}, {bad.complaint}"
-            ) from None
+            fault = error(f"Column {name!r} holds {cell[:60]!r} in {self.place(bad.index)}, {bad.complaint}")
+            if bad.ambiguous:
+                fault.offering("ambiguous", _ORDERS if self._shape(name) == "date" else _MARKS)
+            raise fault from None
 
     def _parsed_numbers(self, cells: pl.Series) -> pl.Series:
         name = cells.name

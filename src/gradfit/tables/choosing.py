@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gradfit.errors import InputError
 from gradfit.tables.layout import Layout
@@ -62,10 +63,15 @@ def choose(tables: Sequence[Layout], options: Options, title: str) -> list[Layou
         number = max(rivals, key=lambda table: table.size).number
         stack = ', or stack them with table="all" (--table all)' if stackable else ""
         across = f" {TRANSPOSE}" if any(map(_may_lie_across, rivals)) and not options.transpose else ""
+        remedies: dict[str, dict[str, Any]] = {
+            f"Table {table.number}": {"table": table.number} for table in rivals[:LISTED_TABLES]
+        }
+        if stackable:
+            remedies["All, stacked"] = {"table": "all"}
         raise InputError(
             f"{title} holds {_listed(tables)}. Choose one with table={number} "
             f"(--table {number}){stack}.{across} gradfit show prints their first rows."
-        )
+        ).offering("tables", remedies)
     return rivals
 
 

@@ -67,7 +67,7 @@ class Workbook(Grid):
             raise InputError(f"{where} is empty. Give a sheet with a column of numbers for x and for y.")
         self._names = [name for _, name in found]
         name = max(found, key=lambda entry: entry[0])[1]
-        self.caption = f"{self.title}, sheet {name!r}"
+        self.sheet, self.caption = name, f"{self.title}, sheet {name!r}"
         if others := [other for other in self._names if other != name]:
             self._conventions.remark(
                 f"Read sheet {name!r}. Use sheet= (--sheet) for another: {listing(others)}."
