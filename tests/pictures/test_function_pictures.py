@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.legend import Legend
 from matplotlib.quiver import Quiver
 
 from gradfit.pictures.functions import animate_function, plot_function, plot_taylor
@@ -19,7 +20,7 @@ def descent(*start):
 
 
 def labels(figure):
-    return [text.get_text() for text in figure.legends[0].get_texts()]
+    return [text.get_text() for text in figure.findobj(Legend)[0].get_texts()]
 
 
 def test_arrows_point_uphill_and_the_point_is_marked():

@@ -1,15 +1,19 @@
 """The descent of one fit, or of several side by side, as a film or as a still of its end."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from gradfit.files import PathLike
 from gradfit.inference.solution import Solution
-from gradfit.pictures.figures import deliver, new_figure, off_screen
+from gradfit.pictures.figures import off_screen
 from gradfit.pictures.film import Film, check_film_path
-from gradfit.pictures.scene import SIZE, Scene, check_descents
+from gradfit.pictures.scene import NARROW, SIZE, Scene, check_descents
+from gradfit.pictures.sheet import Cell, Sheet
 from gradfit.pictures.trails import FRAMES, frame_steps
+
+_IN_A_ROW, _STACKED = Cell(*SIZE, NARROW, 2.0), Cell(3.4, 4.4, 3.0, 3.2)
 
 
 def animate_fits(
@@ -37,8 +41,13 @@ def plot_descents(
     *,
     log_x: bool | None = None,
     log_y: bool | None = None,
+    **options: Any,
 ) -> Figure:
+    """The labels among the `options` are for the panel of the curve."""
     check_descents(solutions)
-    figure = new_figure(*SIZE, path)
-    Scene(figure, solutions, log_x, log_y)
-    return deliver(figure, path, solutions[0].origin.paths)
+    sheet = Sheet(path, **options)
+    with sheet.styled():
+        figure = sheet.figure(_STACKED if sheet.width and sheet.width < NARROW else _IN_A_ROW)
+        Scene(figure, solutions, log_x, log_y, labels=(sheet.xlabel, sheet.ylabel))
+        sheet.entitle(figure)
+        return sheet.deliver(figure, solutions[0].origin.paths)

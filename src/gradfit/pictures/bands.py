@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from gradfit.errors import InputError
-
 
 class Band(NamedTuple):
     """A confidence or prediction band, ready to draw."""
@@ -18,9 +16,3 @@ class Band(NamedTuple):
 
     def draw(self, ax: Axes, hue: str) -> Any:
         return ax.fill_between(self.x, self.low, self.high, color=hue, alpha=0.2, linewidth=0)
-
-
-def band_kind(given: str | None) -> str | None:
-    if given not in ("confidence", "prediction", "none", None):
-        raise InputError(f"band must be 'confidence', 'prediction' or None, not {given!r}.")
-    return None if given == "none" else given

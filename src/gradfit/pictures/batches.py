@@ -1,5 +1,6 @@
 """Which picture shows a batch of fits."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +12,15 @@ from gradfit.engine.state import STATUSES
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike, check_output
 from gradfit.inference.collection import Collection
-from gradfit.pictures.grids import check_room, plot_maps, plot_multiples
+from gradfit.inference.parts import outputs_of
+from gradfit.inference.solution import Solution
+from gradfit.pictures.kinds import alike_panels
+from gradfit.pictures.look import Look
+from gradfit.pictures.multiples import MOST_ROWS, check_room, plot_multiples
+from gradfit.pictures.outputs import plot_views
+from gradfit.pictures.overlay import Overlay
+from gradfit.pictures.parameter_maps import plot_maps
+from gradfit.pictures.sheet import Sheet
 from gradfit.text import listing
 
 _MULTIPLES = 96
@@ -23,29 +32,72 @@ def plot_batch(
     """`axes` holds the coordinates of each dimension, where the curves came from a labelled array."""
     if path is not None:
         check_output(path, curves.origin.paths)
-    count = math.prod(curves.shape)
+    if not (count := math.prod(curves.shape)):
+        raise InputError("There are no curves to draw. Check the data and where.")
     kind = kind or ("curves" if count <= _MULTIPLES else "maps")
+    if kind not in ("curves", "overlay", "maps"):
+        raise InputError(f"kind must be 'curves', 'overlay' or 'maps', not {kind!r}.")
+    unused = [name for name in ("log_x", "log_y", "band", "level", "components") if name in options]
+    if kind == "maps" and unused:
+        raise InputError(f"Parameter maps take no {listing(unused)}. Leave that out, or use kind='curves'.")
+    options.setdefault("band", None)
+    look, ax = Look.take(options), options.pop("ax", None) if kind == "overlay" else None
+    sheet = Sheet(path, **options)
+    if kind == "maps":
+        return _plot_parameters(curves, axes, sheet)
+    check_room(count)  # before a solution is made for each
+    solutions = {}
+    for index, label in enumerate(_labels(curves, axes)):
+        solution = curves.solution_of(index)
+        has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
+        solutions[label if has_ended_well else f"{label} (not converged)"] = solution
     if kind == "curves":
-        check_room(count)  # before a solution is made for each
-        return plot_multiples(
-            dict(zip(_labels(curves), map(curves.solution_of, range(count)))), path, **options
-        )
-    if kind != "maps":
-        raise InputError(f"kind must be 'curves' or 'maps', not {kind!r}.")
-    if options:
-        raise InputError(
-            f"Parameter maps take no {listing(list(options))}. Leave that out, or use kind='curves'."
-        )
+        return plot_multiples(solutions, look, sheet)
+    return plot_views(_overlays(solutions, ", ".join(axes or curves.keys or ()), look), look, sheet, ax)
+
+
+def _overlays(solutions: Mapping[str, Solution | None], legend_title: str, look: Look) -> dict[str, Any]:
+    """One for each output."""
+    fitted = {label: solution for label, solution in solutions.items() if solution}
+    if not fitted:
+        raise InputError("No curve could be fitted, so there is none to draw. See their status.")
+    panels = dict(zip(fitted, alike_panels(list(fitted.values()), look, MOST_ROWS)))
+    return {
+        name: [
+            [
+                Overlay(
+                    {label: panels[label][k] if label in panels else None for label in solutions},
+                    legend_title,
+                )
+            ]
+        ]
+        for k, name in enumerate(outputs_of(next(iter(fitted.values()))))
+    }
+
+
+def _plot_parameters(curves: Collection, axes: Mapping[str, Any], sheet: Sheet) -> Figure:
+    """Those in which the curves can differ."""
     names, outcomes = curves.model.parameters, curves.outcomes
     own = [name for name in names if name not in (*curves.shared, *curves.constraints.fixed)] or names
+    if not own:
+        raise InputError("The model has no parameters to draw. Use kind='curves'.")
     ended_well = np.isin(STATUSES, (*GOOD_ENDINGS, "stopped"))[outcomes.heads.status]
-    values = dict(zip(names, np.where(ended_well, outcomes.values, np.nan)))
-    maps = {name: values[name].reshape(curves.shape) for name in own}
-    return plot_maps(maps, _labels(curves) if curves.keys else None, dict(zip(names, outcomes.errors)), path)
+    maps = {
+        name: np.where(ended_well, row, np.nan) for name, row in zip(names, outcomes.values) if name in own
+    }
+    if curves.keys and not axes:
+        axes = {", ".join(curves.keys): _labels(curves, axes)}
+    shaped = {name: values.reshape(curves.shape) for name, values in maps.items()}
+    return plot_maps(shaped, dict(zip(names, outcomes.errors)), axes, sheet)
 
 
-def _labels(curves: Collection) -> list[str]:
-    keys = (
-        zip(*[own.tolist() for own in curves.keys.values()]) if curves.keys else np.ndindex(curves.shape or 1)
-    )
-    return [", ".join(map(str, key)) for key in keys]
+def _labels(curves: Collection, axes: Mapping[str, Any]) -> list[str]:
+    """Each curve's key in the table, its coordinates, or its index in the array."""
+    if curves.keys:
+        keys = list(zip(*[own.tolist() for own in curves.keys.values()]))
+    else:
+        levels = list(axes.values()) or [range(size) for size in curves.shape or (1,)]
+        keys = list(itertools.product(*levels))
+    labels = [", ".join(map(str, key)) for key in keys]
+    # Coordinates may repeat, and each curve needs a label of its own.
+    return labels if len(set(labels)) == len(labels) else [f"{k}: {label}" for k, label in enumerate(labels)]

@@ -1,18 +1,22 @@
 """The panels of a complex output: Nyquist's plane, and Bode's magnitude and phase against x."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from gradfit.inference import prediction
 from gradfit.pictures import style
 from gradfit.pictures.bands import Band
 from gradfit.pictures.curve_panel import CurvePanel
-from gradfit.pictures.panel import Panel, frame_residuals
-from gradfit.pictures.scales import use_log, view_of
+from gradfit.pictures.dots import Dots
+from gradfit.pictures.legends import new_legend
+from gradfit.pictures.panel import Panel
+from gradfit.pictures.pens import Pen, plain_pen
+from gradfit.pictures.scales import use_log
+from gradfit.pictures.sheet import Cell
 
 _LOG_MAGNITUDE = 10  # times its least value, from which a magnitude gets a logarithmic axis
 
@@ -23,6 +27,10 @@ class ComplexPanel(Panel):
     def __init__(self, real: CurvePanel, imag: CurvePanel, name: str) -> None:
         self.real, self.imag, self.name = real, imag, name
         self.solution, self.has_rows, self.measured = real.solution, real.has_rows, real.y + 1j * imag.y
+        self.inputs = real.inputs
+
+    def cell(self, usual: Cell) -> Cell:
+        return Cell(usual.width, max(usual.height, 4.0), 2.2, 2.2)
 
     @cached_property
     def grid(self) -> np.ndarray:
@@ -32,7 +40,8 @@ class ComplexPanel(Panel):
         """On the grid; by default, of the fit."""
         point = self.solution.estimate.point if point is None else point
         real, imag = (
-            own.solution.evaluator.evaluate([self.grid], point)[0] for own in (self.real, self.imag)
+            own.solution.evaluator.evaluate(own.inputs_at(self.grid), point)[0]
+            for own in (self.real, self.imag)
         )
         return real + 1j * imag
 
@@ -51,11 +60,21 @@ class Nyquist(ComplexPanel):
         super().__init__(real, imag, name)
         seen = self.seen[np.isfinite(self.seen)]
         is_flipped = -seen.imag.min(initial=0) > 2 * seen.imag.max(initial=0) and (seen.real > 0).mean() > 0.9
-        self.sign = -1 if is_flipped else 1
-        self.x, self.y = real.y, self.sign * imag.y
-        self.x_name, self.y_name = real.y_name, "−" * bool(is_flipped) + imag.y_name
+        self.x, self.x_name = real.y, real.y_name
+        self._orient(-1 if is_flipped else 1)
 
-    def set_scales(self, ax: Axes, ticks: int = 8) -> None:
+    def _orient(self, sign: int) -> None:
+        self.sign, self.y, self.y_name = sign, sign * self.imag.y, "−" * (sign < 0) + self.imag.y_name
+
+    def align(self, panels: Sequence["Nyquist"]) -> None:
+        self._orient(panels[0].sign)
+
+    def dots(self) -> Dots:
+        across, up = self.real.dots(), self.imag.dots()
+        bars = up.bars and (self.sign * up.bars[0], self.sign * up.bars[1])
+        return up._replace(x=self.x, y=self.y, bars=bars, x_bars=across.bars)
+
+    def set_scales(self, ax: Axes) -> None:
         ax.set_aspect("equal", "datalim")
 
     def trace(self, point: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -68,8 +87,24 @@ class Bode(ComplexPanel):
 
     def __init__(self, real: CurvePanel, imag: CurvePanel, name: str) -> None:
         super().__init__(real, imag, name)
-        self.x, self.x_name = real.placed(real.x), real.x_name
+        self.x, self.x_name = real.x, real.x_name
         self.y = self.measure(self.measured, real.x)
+
+    def placed(self, x: np.ndarray) -> Any:
+        return self.real.placed(x)
+
+    def rename(self, x: str | None, y: str | None) -> None:
+        super().rename(x, y)
+        self.real.rename(x, None)
+
+    @np.errstate(all="ignore")
+    def dots(self) -> Dots:
+        """The two parts' bars are carried over by the chain rule."""
+        real, imag, slope = self.real.dots(), self.imag.dots(), self.slope(self.measured)
+        if not (real.bars and imag.bars):
+            return super().dots()
+        reach = np.hypot(slope.real * (real.bars[1] - real.y), slope.imag * (imag.bars[1] - imag.y))
+        return real._replace(y=self.y, bars=(self.y - reach, self.y + reach), x_bars=None)
 
     def measure(self, values: np.ndarray, x: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -78,11 +113,11 @@ class Bode(ComplexPanel):
         """The measure's derivatives by the real and the imaginary part, as one complex number."""
         raise NotImplementedError
 
-    def set_scales(self, ax: Axes, ticks: int = 8) -> None:
-        self.real.set_scales(ax, ticks)
+    def set_scales(self, ax: Axes) -> None:
+        self.real.set_scales(ax)
 
     def trace(self, point: np.ndarray) -> tuple[Any, np.ndarray]:
-        return self.real.placed(self.grid), self.measure(self.values(point), self.grid)
+        return self.real.laid_out(self.grid, self.measure(self.values(point), self.grid))
 
     @np.errstate(all="ignore")
     def band(self, kind: str, level: float) -> Band | None:
@@ -92,28 +127,29 @@ class Bode(ComplexPanel):
         solution, values, slope = self.solution, self.values(), self.slope(self.values())
         gradient, noise = np.zeros((solution.parameters.size, len(values))), np.zeros(len(values))
         for own, factor in ((self.real, slope.real), (self.imag, slope.imag)):
-            table = own.solution.evaluator.evaluate([self.grid], solution.estimate.point, len(gradient))
+            table = own.solution.evaluator.evaluate(
+                own.inputs_at(self.grid), solution.estimate.point, len(gradient)
+            )
             wide, narrow = (
                 np.ptp(own.band_at(self.grid, k, level), axis=0) / 2 for k in (kind, "confidence")
             )
             gradient, noise = gradient + factor * table[1:], noise + factor**2 * (wide**2 - narrow**2)
         reach = prediction.quantile(solution, level) * solution.assessed.error_of(gradient)
         middle, reach = self.measure(values, self.grid), np.sqrt(reach**2 + noise)
-        return Band(band.name, self.real.placed(self.grid), middle - reach, middle + reach)
+        return Band(band.name, *self.real.laid_out(self.grid, middle - reach, middle + reach))
 
-    def hold_view(self, ax: Axes, *others: np.ndarray) -> None:
-        heights = self.y if self.has_rows else self.trace(self.solution.estimate.point)[1]
-        ax.set_ylim(view_of(ax, heights, others))
+    def hold_view(self, ax: Axes, heights: np.ndarray, *others: np.ndarray) -> None:
+        self.real.hold_view(ax, heights, *others)
 
     def draw_residuals(self, ax: Axes) -> None:
         (real, name), (imag, _) = self.real.residuals(), self.imag.residuals()
-        looks = style.dots(len(real)), style.dots(len(imag), style.colour(1)) | {"marker": "s"}
-        frame_residuals(ax, np.concatenate([real, imag]), self.x_name, name)
-        keys: list[Line2D] = [ax.plot(self.x, own, **look)[0] for own, look in zip((real, imag), looks)]
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2, "edgecolor": style.GUIDE}
-        style.add_legend(
-            ax, keys, ["real", "imaginary"], handletextpad=0, borderaxespad=0.1, borderpad=0.2, **place
-        )
+        self.real.frame_residuals(ax, np.concatenate([real, imag]), name)
+        keys = {
+            "real": self.real.scatter_residuals(ax, plain_pen()),
+            "imaginary": self.imag.scatter_residuals(ax, Pen("", style.colour(1), "s", is_open=True)),
+        }
+        place: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
+        new_legend(ax, keys, handletextpad=0, borderaxespad=0, **place)
 
 
 class Magnitude(Bode):
@@ -129,10 +165,10 @@ class Magnitude(Bode):
     def slope(self, values: np.ndarray) -> np.ndarray:
         return values / np.abs(values)
 
-    def set_scales(self, ax: Axes, ticks: int = 8) -> None:
-        super().set_scales(ax, ticks)
+    def set_scales(self, ax: Axes) -> None:
+        super().set_scales(ax)
         if self.log_y:
-            use_log(ax, "y", np.abs(self.seen), ticks)
+            use_log(ax, "y", np.abs(self.seen))
 
 
 class Phase(Bode):

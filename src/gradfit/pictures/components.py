@@ -35,15 +35,15 @@ class _Piece(NamedTuple):
     core: Node
 
 
-def split(solution: Solution, x: np.ndarray) -> Components:
+def split(solution: Solution, *inputs: np.ndarray) -> Components:
     if not (whole_of(solution).evaluator.is_compiled and solution.parameters.as_written):
-        return Components(np.zeros(len(x)), [])
+        return Components(np.zeros(len(inputs[0])), [])
     root, parameters = expression_of(solution), solution.parameters
     splitter = _Splitter(solution, root)
     pieces = splitter.pieces(root)
     columns = parameters.columns if whole_of(solution) is solution else solution.model.columns
     tape = build_tape([piece.node for piece in pieces], parameters.inputs, columns)
-    values = Program(tape).evaluate([x], solution.estimate.point, len(pieces) - 1)
+    values = Program(tape).evaluate(inputs, solution.estimate.point, len(pieces) - 1)
     shaped = np.array([splitter.has_shape(piece.core) for piece in pieces])
     return Components(values[~shaped].sum(axis=0), list(values[shaped]))
 

@@ -3,18 +3,34 @@
 import io
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
+from matplotlib import rcParams
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from PIL import Image
 
 from gradfit.errors import InputError
 from gradfit.files import PathLike, replacing
+from gradfit.pictures import style
 
-_DPI = 150
+_SCREEN_DPI, _PRINT_DPI = 150, 300
+_FOR_PRINT = ("tif", "tiff", "pdf", "eps", "svg")  # in the last three, dense rows and maps are pixels
 _FORMATS = ("png", "svg", "pdf", "eps", "jpg", "jpeg", "tif", "tiff", "webp")
+_MOST_PIXELS = 150_000_000
 
 
 class Picture(Figure):
-    """A figure that a notebook shows once."""
+    """A figure that a notebook shows once, and whose fonts are embedded also when the user saves it."""
+
+    may_grow = False  # in height, to make room for a legend
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with style.house():
+            super().savefig(*args, **options)
 
     def _repr_html_(self) -> None:
         """A notebook asks for this as it shows a cell's result. pyplot must not show it again."""
@@ -24,7 +40,9 @@ class Picture(Figure):
 
     def png(self) -> bytes:
         buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=_DPI)
+        self.savefig(
+            buffer, format="png", dpi=self.dpi if self.dpi != rcParams["figure.dpi"] else _SCREEN_DPI
+        )
         return buffer.getvalue()
 
     _repr_png_ = png
@@ -34,13 +52,13 @@ def off_screen(width: float, height: float) -> Picture:
     return Picture((width, height), layout="constrained")
 
 
-def new_figure(width: float, height: float, path: PathLike | None) -> Figure:
+def on_screen(width: float, height: float, dpi: float | None = None) -> Picture:
     """pyplot keeps each figure until it is closed, so it gets only those that are not bound for a file."""
-    if path is not None:
-        return off_screen(width, height)
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=Picture)
+    figure = pyplot.figure(figsize=(width, height), dpi=dpi, layout="constrained", FigureClass=Picture)
+    assert isinstance(figure, Picture)
+    return figure
 
 
 def format_of(path: PathLike, known: Collection[str] = _FORMATS) -> str:
@@ -51,9 +69,51 @@ def format_of(path: PathLike, known: Collection[str] = _FORMATS) -> str:
     return suffix
 
 
-def deliver(figure: Figure, path: PathLike | None, inputs: Iterable[PathLike] = ()) -> Figure:
-    if path is not None:
-        kind = format_of(path)
-        with replacing(path, inputs) as scratch:
-            figure.savefig(scratch, format=kind, dpi=_DPI)
-    return figure
+def write(figure: Figure, path: PathLike, dpi: float | None, inputs: Iterable[PathLike]) -> None:
+    kind = format_of(path)
+    dpi, (width, height) = dpi or _usual_dpi(kind), figure.get_size_inches()
+    if width * height * dpi**2 > _MOST_PIXELS:
+        raise InputError(
+            f"At {dpi:g} dpi the picture would have {width * dpi:,.0f} × {height * dpi:,.0f} pixels. "
+            "Give a lower dpi or a smaller size."
+        )
+    if kind == "eps":
+        _make_opaque(figure)
+    with replacing(path, inputs) as scratch:
+        if kind in ("tif", "tiff"):
+            _write_tiff(figure, scratch, dpi)
+        else:
+            figure.savefig(scratch, format=kind, dpi=dpi)
+
+
+def _usual_dpi(kind: str) -> float:
+    if style.is_users("savefig.dpi"):
+        return float(rcParams["savefig.dpi"])
+    usual = _PRINT_DPI if kind in _FOR_PRINT else _SCREEN_DPI
+    return max(usual, rcParams["figure.dpi"])  # a notebook may have lowered it, for its own sake
+
+
+def _write_tiff(figure: Figure, path: Path, dpi: float) -> None:
+    """Compressed without loss, and with no alpha channel unless it is used, since publishers refuse one."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="tiff", dpi=dpi)
+    with Image.open(buffer, formats=["TIFF"]) as image:
+        is_opaque = image.getchannel("A").getextrema() == (255, 255)
+        image.convert("RGB" if is_opaque else "RGBA").save(
+            path, "TIFF", compression="tiff_lzw", dpi=(dpi, dpi)
+        )
+
+
+def _make_opaque(figure: Figure) -> None:
+    """PostScript has no transparency, and would paint a band as dark as its curve."""
+    for artist in figure.findobj():
+        if isinstance(artist, Line2D) and (alpha := artist.get_alpha()):
+            artist.set(color=style.faded(artist.get_color(), alpha), alpha=None)
+        elif isinstance(artist, Patch | PolyCollection):
+            for shade in [to_rgba(own) for own in _faces(artist)][:1]:
+                if 0 < shade[3] < 1:
+                    artist.set(alpha=None, facecolor=style.faded(shade, shade[3]))
+
+
+def _faces(artist: Patch | PolyCollection) -> Any:
+    return [artist.get_facecolor()] if isinstance(artist, Patch) else artist.get_facecolor()

@@ -4,20 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.pictures import style
-from gradfit.pictures.figures import deliver, new_figure, off_screen
+from gradfit.pictures.figures import off_screen
 from gradfit.pictures.film import Film, check_film_path
-from gradfit.pictures.landscape import Field, Landscape, without_spikes
-from gradfit.pictures.scales import padded
+from gradfit.pictures.landscape import Field, Landscape
+from gradfit.pictures.legends import Keys, add_legend, legend_below
+from gradfit.pictures.pens import group_pens
+from gradfit.pictures.scales import padded, without_spikes
+from gradfit.pictures.sheet import Cell, Sheet
 from gradfit.pictures.trails import FRAMES, LossPanel, Trail, frame_steps
 
+Curve = Callable[[np.ndarray], Any]
 Histories = Mapping[str, np.ndarray]  # by label, each with rows of [step, value, variables...]
-_ALONE, _WITH_TRAILS = (6.0, 4.8), (9.6, 4.6)
+_ALONE, _IN_A_ROW, _STACKED = Cell(6.0, 4.8, 2.0, 2.1), Cell(9.6, 4.6, 5.0, 2.2), Cell(3.4, 4.6, 2.4, 3.2)
+_TAYLOR = Cell(7.2, 4.4, 2.0, 1.8)
 _ARROWS = 13  # along each side
 
 
@@ -30,15 +35,20 @@ def plot_function(
     at: Any = None,
     title: str = "",
     path: PathLike | None = None,
+    **options: Any,
 ) -> Figure:
     """Contours, gradient arrows and paths; for one variable, the curve. `at` is marked with its gradient.
 
     `height` takes an array with a row for each of `names` and gives a value for each column; `gradient` gives
     a gradient for each.
     """
-    figure = new_figure(*(_WITH_TRAILS if trails else _ALONE), path)
-    _FunctionScene(figure, names, height, gradient, trails or {}, at, title)
-    return deliver(figure, path)
+    sheet = Sheet(path, **options)
+    is_narrow = sheet.width is not None and sheet.width < _IN_A_ROW.least_width
+    with sheet.styled():
+        figure = sheet.figure(_ALONE if not trails else _STACKED if is_narrow else _IN_A_ROW)
+        ax = _FunctionScene(figure, names, height, gradient, trails or {}, at, title).landscape.ax
+        style.name_axes(ax, *sheet.names(ax.get_xlabel(), ax.get_ylabel()))
+        return sheet.deliver(figure)
 
 
 def animate_function(
@@ -54,7 +64,7 @@ def animate_function(
     check_film_path(path)
     if not trails:
         raise InputError("There is no descent to animate. Plot the function instead.")
-    figure = off_screen(*_WITH_TRAILS)
+    figure = off_screen(_IN_A_ROW.width, _IN_A_ROW.height)
     scene = _FunctionScene(figure, names, height, gradient, trails, None, title)
     film = Film(figure, scene.moving, scene.show, frame_steps(scene.trails, frames))
     if path is not None:
@@ -75,6 +85,7 @@ def _trail(label: str, history: np.ndarray) -> Trail:
 class _FunctionScene:
     """A function's contours or curve with its gradient, and beside them the value along any descents."""
 
+    @style.house()
     def __init__(
         self,
         figure: Figure,
@@ -86,7 +97,11 @@ class _FunctionScene:
         title: str,
     ) -> None:
         self.trails = [_trail(label, history) for label, history in histories.items()]
-        panels = figure.subplots(1, 2, width_ratios=(1.5, 1)) if histories else [figure.subplots()]
+        is_narrow = figure.get_figwidth() < _IN_A_ROW.least_width
+        pair: Any = (
+            {"nrows": 2, "height_ratios": (2, 1)} if is_narrow else {"ncols": 2, "width_ratios": (1.5, 1)}
+        )
+        panels = figure.subplots(**pair) if histories else [figure.subplots()]
         ax, centre = style.tidy(panels[0]), self._centre(len(names), at)
         self.landscape = landscape = Landscape(ax, names, height, self.trails, centre, 240)
         style.set_title(ax, title, 55)
@@ -99,11 +114,10 @@ class _FunctionScene:
             ticks = np.asarray(landscape.contours.levels)[1:-1:2]
             bar = figure.colorbar(landscape.contours, ticks=ticks, format="{x:.3g}", aspect=30, pad=0.02)
             bar.minorticks_off()
-            bar.ax.tick_params(labelsize="small")
         if at is not None:
             keys |= _mark_gradient(landscape, centre, gradient(centre[:, None])[:, 0])
         if keys:
-            style.add_legend(figure, list(keys.values()), list(keys), loc="outside lower center", ncols=4)
+            legend_below(figure, keys)
         if histories:
             side = style.tidy(panels[1])
             self.losses = LossPanel(side, self.trails, None)
@@ -148,51 +162,55 @@ def _mark_gradient(landscape: Landscape, point: np.ndarray, gradient: np.ndarray
     ax, spot, hue = landscape.ax, landscape.spot(point), style.colour(len(landscape.trails))
     reach = 0.22 * (landscape.high - landscape.low)[0]
     place, slope = (", ".join(f"{value:.4g}" for value in values) for values in (point, gradient))
-    dot = ax.plot(*spot, "o", color=hue, markeredgecolor="white", markersize=8, zorder=6)[0]
+    dot = ax.plot(*spot, "o", color=hue, markeredgecolor="white", ms=style.marker(1.8), zorder=6)[0]
     if len(point) == 1:
         run = np.array([-reach, reach])
-        tangent = ax.plot(spot[0] + run, spot[1] + gradient[0] * run, color=hue, linewidth=1.8)[0]
+        tangent = ax.plot(spot[0] + run, spot[1] + gradient[0] * run, color=hue, lw=style.line())[0]
         return {f"tangent at {place}: slope {slope}": tangent}
     along = landscape.plane.directions @ gradient
     if 0 < (size := np.hypot(*along)) < np.inf:
-        arrow = {"arrowstyle": "-|>", "color": hue, "linewidth": 2, "shrinkA": 0, "mutation_scale": 16}
+        arrow = {"arrowstyle": "-|>", "color": hue, "lw": style.line(1.1), "shrinkA": 0, "mutation_scale": 16}
         ax.annotate("", tuple(spot + reach * along / size), tuple(spot), arrowprops=arrow, zorder=5)
     return {f"gradient ({slope}) at ({place})": dot}
 
 
 def plot_taylor(
     name: str,
-    function: Callable[[np.ndarray], Any],
-    polynomials: Mapping[int, Callable[[np.ndarray], Any]],
+    function: Curve,
+    polynomials: Mapping[int, Curve],
     at: float,
     *,
     title: str = "",
     path: PathLike | None = None,
+    **options: Any,
 ) -> Figure:
+    sheet = Sheet(path, **options)
+    with sheet.styled():
+        ax = sheet.axes(_TAYLOR)
+        add_legend(ax, _draw_taylor(ax, function, polynomials, at))
+        style.name_axes(ax, *sheet.names(name, "value"))
+        style.set_title(ax, title, 70)
+        return sheet.deliver(ax.figure.figure)
+
+
+def _draw_taylor(ax: Axes, function: Curve, polynomials: Mapping[int, Curve], at: float) -> Keys:
     """The view reaches a little past where the highest order parts from the function."""
-    figure = new_figure(7.2, 4.4, path)
-    ax, orders = style.tidy(figure.subplots()), sorted(polynomials)
+    orders = sorted(polynomials)
     with np.errstate(all="ignore"):
         x = at + _reach(function, polynomials[orders[-1]], at) * np.linspace(-1, 1, 801)
         exact = np.broadcast_to(function(x), x.shape)
         approximations = [np.broadcast_to(polynomials[order](x), x.shape) for order in orders]
     low, high = padded(ax, "y", without_spikes(exact[200:-200]), 0.8)
     leaps = np.abs(np.diff(exact, prepend=exact[0])) > high - low  # do not join the two sides of a pole
-    lines = ax.plot(x, np.where(leaps, np.nan, exact), color=style.INK, linewidth=2.6)
-    for values, hue in zip(approximations, colormaps["plasma"](np.linspace(0.85, 0.15, len(orders)))):
-        lines += ax.plot(x, values, color=hue, linewidth=1.4)
-    ax.plot(at, exact[len(x) // 2], "o", color=style.INK, markeredgecolor="white", markersize=8)
+    lines = ax.plot(x, np.where(leaps, np.nan, exact), color=style.ink(), lw=style.line(1.45))
+    for values, pen in zip(approximations, group_pens(len(orders))):
+        lines += ax.plot(x, values, **pen._replace(scale=0.8).curve())
+    ax.plot(at, exact[len(x) // 2], "o", color=style.ink(), markeredgecolor="white", ms=style.marker(1.8))
     ax.set(xlim=(x[0], x[-1]), ylim=(low, high))
-    style.name_axes(ax, name, "value")
-    style.set_title(ax, title)
-    labels = ["function", *(f"order {order}" for order in orders)]
-    style.add_legend(figure, lines, labels, loc="outside right center", ncols=1 + len(lines) // 20)
-    return deliver(figure, path)
+    return dict(zip(["function", *(f"order {order}" for order in orders)], lines))
 
 
-def _reach(
-    function: Callable[[np.ndarray], Any], polynomial: Callable[[np.ndarray], Any], at: float
-) -> float:
+def _reach(function: Curve, polynomial: Curve, at: float) -> float:
     distances = max(abs(at), 1) * np.geomspace(1e-9, 1e6, 1500)
     x = at + np.array([-distances, distances])
     exact, near = (

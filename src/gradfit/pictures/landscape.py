@@ -9,7 +9,7 @@ from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
 from matplotlib.contour import ContourSet
 
 from gradfit.pictures import style
-from gradfit.pictures.scales import padded
+from gradfit.pictures.scales import padded, without_spikes
 from gradfit.pictures.trails import Trail, frame_steps
 
 Field = Callable[[np.ndarray], np.ndarray]  # takes a column for each point
@@ -98,15 +98,19 @@ class Landscape:
         self.lines, self.heads = [], []
         for k, path in enumerate(self.paths):
             hue, marker = style.colour(k), "." if len(path) <= 60 else ""
-            ax.plot(*path[0], "o", color=hue, markerfacecolor="white", markersize=5, zorder=4)
-            self.lines += ax.plot([], [], color=hue, marker=marker, markersize=5, linewidth=1.4, zorder=3)
-            self.heads += ax.plot([], [], "o", color=hue, markeredgecolor="white", markersize=7, zorder=5)
+            ax.plot(*path[0], "o", color=hue, markerfacecolor="white", ms=style.marker(1.1), zorder=4)
+            self.lines += ax.plot(
+                [], [], color=hue, marker=marker, ms=style.marker(1.1), lw=style.line(0.8), zorder=3
+            )
+            self.heads += ax.plot(
+                [], [], "o", color=hue, markeredgecolor="white", ms=style.marker(1.55), zorder=5
+            )
         self.moving = self.lines + self.heads
 
     def _draw_curve(self) -> None:
         x = np.linspace(self.low[0], self.high[0], 400)
         heights = self.height(x[None])
-        self.ax.plot(x, heights, color=style.DATA, linewidth=1.5)
+        self.ax.plot(x, heights, color=style.data_colour(), linewidth=style.line(0.85))
         self.ax.set_ylim(padded(self.ax, "y", without_spikes(heights)))
 
     def _draw_contours(self, resolution: int) -> None:
@@ -142,12 +146,3 @@ def _window(places: np.ndarray, same_unit: bool) -> tuple[np.ndarray, np.ndarray
     lone = 2 * np.maximum(np.abs(middle).max(), 1) if same_unit else np.where(middle, np.abs(middle), 1)
     reach = np.where(spans > 1e-9 * np.abs(middle), (0.7 if len(spans) > 1 else 1.0) * spans, lone)
     return middle - reach, middle + reach
-
-
-def without_spikes(values: np.ndarray) -> np.ndarray:
-    """The finite values, less those near a pole."""
-    values = values[np.isfinite(values)]
-    if not len(values):
-        return values
-    low, high = np.quantile(values, [0.05, 0.95])
-    return values[(values >= 2 * low - high) & (values <= 2 * high - low)]

@@ -6,12 +6,35 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.rows import Rows
+from gradfit.errors import InputError
 from gradfit.inference.prediction import curve
 from gradfit.inference.solution import Solution
 
-MOST_DRAWN = 20_000
+MOST_DRAWN, _MOST_AVERAGED = 20_000, 2_000_000
 _ACROSS, _UP = 240, 160  # a spot is a little smaller than a marker
 _PURPOSE = "a picture of the data"
+
+
+def varying(extent: np.ndarray) -> list[int]:
+    """The places of the columns that are not constant, or else of the first."""
+    return np.flatnonzero(extent[:, 0] != extent[:, 1]).tolist() or [0]
+
+
+def all_rows(solution: Solution, purpose: str) -> int:
+    """Their number, for a picture in which a sample would not do."""
+    count = solution.problem.source.count if solution.problem else 0
+    if count > _MOST_AVERAGED:
+        raise InputError(
+            f"{purpose} takes at most {_MOST_AVERAGED:,} rows. Leave it out, or choose rows with where."
+        )
+    return count
+
+
+def table_of(solution: Solution, most: int = MOST_DRAWN, fills_gaps: bool = True) -> np.ndarray:
+    """As `rows_to_draw`. A curve can be drawn without rows, so one that has none gets an empty table."""
+    if solution.problem is None and len(varying(solution.extent)) == 1:
+        return np.empty((len(solution.columns) + 2, 0))
+    return rows_to_draw(solution, most, fills_gaps)
 
 
 def rows_to_draw(solution: Solution, most: int = MOST_DRAWN, fills_gaps: bool = True) -> np.ndarray:
@@ -47,7 +70,8 @@ class _Spots:
 
     def __init__(self, inputs: int, extent: np.ndarray, sample: np.ndarray) -> None:
         self.inputs, self.y_range = inputs, extent[inputs]
-        self.x_row, self.x_range = (0, extent[0]) if inputs == 1 else (-1, self.y_range)
+        along, *others = varying(extent[:inputs])
+        self.x_row, self.x_range = (-1, self.y_range) if others else (along, extent[along])
         self.scatter = 5 * np.median(np.abs(sample[inputs] - sample[-1])) or 1.0
         self.blank = np.ones(2 * _ACROSS * _UP, bool)
         self.blank[self._cells(sample)] = False

@@ -12,9 +12,10 @@ from gradfit.files import PathLike
 from gradfit.inference.region import Region, region
 from gradfit.inference.solution import Solution
 from gradfit.pictures import style
-from gradfit.pictures.figures import deliver, new_figure
+from gradfit.pictures.legends import add_legend
+from gradfit.pictures.sheet import Cell, Sheet
 
-SIZE = 5.6, 4.6
+_CELL = Cell(5.6, 4.6, 1.5, 1.3)
 _MARGIN = 0.08
 
 
@@ -24,30 +25,37 @@ def plot_regions(
     path: PathLike | None,
     ax: Axes | None,
     levels: Any,
-    title: str = "",
+    **options: Any,
 ) -> Figure:
-    """On axes that already hold a fit's regions, this one takes the next colour."""
+    sheet = Sheet(path, **options)
     levels = list(levels) if np.iterable(levels) and not isinstance(levels, str) else [levels]
     if not levels:
         raise InputError("levels is empty. Give one or more, as in levels=(0.68, 0.95).")
+    if ax is not None:
+        sheet.check_own_axes()
     regions = {level: region(solution, names, level) for level in levels}
-    if ax is None:
-        ax = style.tidy(new_figure(*SIZE, path).subplots())
+    with sheet.styled():
+        ax = ax or sheet.axes(_CELL)
+        _draw(ax, regions, [solution.params()[name] for name in names])
+        style.name_axes(ax, *sheet.names(*names))
+        if sheet.title:
+            style.set_title(ax, sheet.title)
+        return sheet.deliver(ax.figure.figure, solution.origin.paths)
+
+
+def _draw(ax: Axes, regions: dict[float, Region], best: list[float]) -> None:
+    """On axes that already hold a fit's regions, this one takes the next colour."""
     earlier = sum(line.get_gid() == "best fit" for line in ax.lines)
-    hue, params, keys = style.colour(earlier), solution.params(), {}
+    hue, keys = style.colour(earlier), {}
     for depth, level in enumerate(sorted(regions, reverse=True), 1):
         shade = to_rgba(hue, 0.4 * depth / (len(regions) + 0.5))
         label = f"{100 * level:.4g}% region" + (", open" if regions[level].open_sides.any() else "")
-        [keys[label]] = ax.fill(*regions[level].outline, fc=shade, ec=hue, lw=1.2)
-    best = ax.plot(*[params[name] for name in names], "+", color=style.INK, ms=9, mew=1.5, gid="best fit")
+        [keys[label]] = ax.fill(*regions[level].outline, fc=shade, ec=hue, lw=style.line(0.67))
+    [cross] = ax.plot(*best, "+", color=style.ink(), ms=style.marker(2), mew=style.line(0.8), gid="best fit")
     ax.margins(_MARGIN)
     if not earlier:
         _show_open_sides(ax, regions[max(regions)])
-        style.add_legend(ax, [*best, *reversed(keys.values())], ["best fit", *reversed(keys)])
-    style.name_axes(ax, *names)
-    if title:
-        style.set_title(ax, title)
-    return deliver(ax.figure.figure, path, solution.origin.paths)
+        add_legend(ax, {"best fit": cross, **dict(reversed(keys.items()))})
 
 
 def _show_open_sides(ax: Axes, found: Region) -> None:

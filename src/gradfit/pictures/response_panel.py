@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gradfit.inference.parts import responses_of
-from gradfit.inference.prediction import curve
 from gradfit.pictures import style
 from gradfit.pictures.curve_panel import CurvePanel
-from gradfit.pictures.panel import Keys
+from gradfit.pictures.legends import Keys
 
 _DEEPEST = 1e-8  # of the top: a bare curve that falls further would be flat on a logarithmic axis
 
@@ -18,7 +17,7 @@ class ResponsePanel(CurvePanel):
     """Decays are straight on its logarithmic y axis. Each response is scaled to the curve's height."""
 
     def _fitted_curve(self) -> np.ndarray:
-        return curve(self.solution, [self.grid])
+        return self.curve_at(self.grid)
 
     def _wants_log_y(self) -> bool:
         if self.has_rows:  # noise may dip below zero, but a signal that does so has no logarithm
@@ -37,6 +36,11 @@ class ResponsePanel(CurvePanel):
             )
             if self.log_y:  # a line down to each empty channel would paint a wall
                 shown &= values > 0
-            look: dict[str, Any] = {"color": style.colour(1), "alpha": 0.5, "linewidth": 0.8, "zorder": 1.5}
+            look: dict[str, Any] = {
+                "color": style.colour(1),
+                "alpha": 0.5,
+                "lw": style.line(0.45),
+                "zorder": 1.5,
+            }
             [keys[f"{name}, scaled"]] = ax.plot(self.placed(x[shown]), scaled[shown], **look)
         return keys, heights

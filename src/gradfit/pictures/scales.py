@@ -1,41 +1,73 @@
 """Logarithmic axes: when the values call for one, and how it keeps zero in sight."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.ticker import NullFormatter
+from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from gradfit.errors import InputError
+from gradfit.pictures import style
+from gradfit.pictures.ticks import Decades, DecadeTicks, MinorDecadeTicks
+
+# Left of a break, in units of the x at which the logarithmic part begins: the stretch that stands for zero.
+ZERO_STRETCH = np.array([-0.3, 0.35])
+_BREAK = 0.68
 
 
-def spans_decades(values: np.ndarray) -> bool:
+def spans_decades(values: np.ndarray, decades: float = 2) -> bool:
     """Whether the values are spread like a dilution series, which a plain axis would crowd at one end."""
     levels = np.unique(values[values > 0])
-    if len(levels) < 4 or values.min() < 0 or levels[-1] < 100 * levels[0]:
+    if len(levels) < 4 or values.min() < 0 or levels[-1] < 10**decades * levels[0]:
         return False
     low, middle, high = np.quantile(levels, [0, 0.5, 1])
-    return middle < 0.15 * high and middle > low * (high / low) ** 0.25
+    return bool(middle < 0.6 / decades**2 * high and middle > low * (high / low) ** 0.25)
 
 
-def use_log(ax: Axes, axis: str, values: np.ndarray, ticks: int) -> None:
-    """Where there are zeros or negative values, the axis is linear in a short stretch that holds them."""
+def break_at(values: np.ndarray) -> float:
+    """Where the logarithmic part of an x axis begins, if the values have a zero to set apart; else 0."""
+    positive = values[values > 0]
+    return positive.min() / 2 if len(positive) and np.nanmin(values) == 0 else 0.0
+
+
+def use_log(ax: Axes, axis: str, values: np.ndarray) -> None:
+    """A zero in x is set apart by a break. Other zeros and negative values lie in a short linear stretch."""
     values = values[np.isfinite(values)]
     if not (values > 0).any():
         raise InputError(
             f"A logarithmic {axis} axis needs positive values, and there are none. Leave it plain."
         )
-    set_scale = ax.set_xscale if axis == "x" else ax.set_yscale
+    set_scale, own = (ax.set_xscale, ax.xaxis) if axis == "x" else (ax.set_yscale, ax.yaxis)
+    least, high = values[values > 0].min(), values.max()
     if values.min() > 0:
         set_scale("log")
-        return
-    edge = 10 ** np.floor(np.log10(max(values[values > 0].min(), -values.min())))
-    set_scale("symlog", linthresh=edge, linscale=0.6)
-    # Count down from the top decade, so that no label crowds the one at zero.
-    exponents = np.arange(np.ceil(np.log10(values.max() * 1.001)), np.log10(edge) - 0.5, -1)
-    stride = -(-len(exponents) // ticks)
-    powers = 10 ** (exponents if stride == 1 else exponents[1:-1:stride])
-    (ax.xaxis if axis == "x" else ax.yaxis).set_major_locator(FixedLocator([0, *powers[::-1]]))
+        edge = 0.0
+        if high < 4 * least:  # so narrow a range has no two round numbers, and Matplotlib labels others
+            return
+    elif axis == "x" and (edge := break_at(values)):
+        set_scale("symlog", linthresh=edge, linscale=max(0.085 * np.log10(high / edge), 0.1))
+        mark_break(ax, edge)
+    else:
+        edge = 10 ** np.floor(np.log10(max(least, -values.min())))
+        set_scale("symlog", linthresh=edge, linscale=0.6)
+    own.set(major_locator=DecadeTicks(edge), minor_locator=MinorDecadeTicks(edge))
+    own.set(major_formatter=Decades(), minor_formatter=NullFormatter())
+
+
+def mark_break(ax: Axes, edge: float) -> None:
+    """Two slashes across the x axis, with a gap between them."""
+    along_foot: Any = ax.get_xaxis_transform()
+    on_axis = ScaledTranslation(_BREAK * edge, 0, along_foot)
+    transform = Affine2D().scale(style.marker(0.4) / 72) + ax.figure.dpi_scale_trans + on_axis
+    corners, spine = [(-1.4, -1.8), (0, 1.8), (1.4, 1.8), (0, -1.8)], ax.spines["bottom"]
+    look: Any = {"transform": transform, "clip_on": False, "zorder": 2.6, "gid": "break", "in_layout": False}
+    ax.add_artist(PathPatch(Path(corners), facecolor=ax.get_facecolor(), linewidth=0, **look))
+    slashes = Path(corners, [Path.MOVETO, Path.LINETO] * 2)
+    ax.add_artist(PathPatch(slashes, edgecolor=spine.get_edgecolor(), lw=spine.get_linewidth(), **look))
 
 
 def padded(ax: Axes, axis: str, values: np.ndarray, margin: float = 0.05) -> tuple[float, float]:
@@ -55,3 +87,12 @@ def view_of(ax: Axes, heights: np.ndarray, others: Iterable[np.ndarray]) -> tupl
     low, high = padded(ax, "y", heights, 1.0 if ax.get_yscale() == "linear" else 0.25)
     near = [values[(values > low) & (values < high)] for values in others]
     return padded(ax, "y", np.concatenate([heights, *near]))
+
+
+def without_spikes(values: np.ndarray) -> np.ndarray:
+    """The finite values, less those near a pole."""
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return values
+    low, high = np.quantile(values, [0.05, 0.95])
+    return values[(values >= 2 * low - high) & (values <= 2 * high - low)]

@@ -1,5 +1,6 @@
 """The descent in three panels: the moving curve, the loss by epoch, and the path over the contours."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,10 +13,13 @@ from gradfit.inference.solution import Solution
 from gradfit.pictures import style
 from gradfit.pictures.kinds import main_panels
 from gradfit.pictures.landscape import Landscape
+from gradfit.pictures.legends import legend_below
+from gradfit.pictures.look import Look
 from gradfit.pictures.surface import Surface
 from gradfit.pictures.trails import LossPanel, Trail
 
 SIZE = 11.2, 3.8
+NARROW = 5.5  # inches, below which the curve stands above the other two panels
 _MOST_ROWS = 10_000
 _MOST_OUTPUTS = 6
 _ONE_STEP = (
@@ -66,6 +70,7 @@ class Scene:
     `show(step)` moves the artists in `moving`; all else stays. `histories` stand in for the fits' own.
     """
 
+    @style.house()
     def __init__(
         self,
         figure: Figure,
@@ -73,6 +78,7 @@ class Scene:
         log_x: bool | None = None,
         log_y: bool | None = None,
         histories: Sequence[np.ndarray] = (),
+        labels: tuple[str | None, str | None] = (None, None),
     ) -> None:
         self.solutions = solutions
         self.histories = histories or [solution.estimate.history for solution in solutions]
@@ -86,11 +92,14 @@ class Scene:
             self.trails.append(Trail(run_label(solution), history[:, 0], losses, points))
         self.unit = step_name(solutions)
         self.panels = [
-            main_panels(solution, log_x, log_y, _MOST_ROWS, _MOST_OUTPUTS) for solution in solutions
+            main_panels(solution, Look(log_x=log_x, log_y=log_y), _MOST_ROWS, _MOST_OUTPUTS)
+            for solution in solutions
         ]
-        cells = figure.add_gridspec(1, 3, width_ratios=(1.2 if len(self.panels[0]) <= 3 else 2, 1, 1))
-        self.curves = self._stage(figure, cells[0])
-        middle, right = (style.tidy(figure.add_subplot(cells[k])) for k in (1, 2))
+        for panel in itertools.chain(*self.panels):
+            panel.rename(*labels)
+        first, *cells = self._cells(figure)
+        self.curves = self._stage(figure, first)
+        middle, right = (style.tidy(figure.add_subplot(cell)) for cell in cells)
 
         self.losses = LossPanel(middle, self.trails, surface.least if surface.is_minimum else None)
         noise = solutions[0].noise
@@ -104,7 +113,9 @@ class Scene:
             right, names, surface.height, self.trails, centre, surface.resolution, surface.metric
         )
         if surface.is_minimum:
-            right.plot(*self.landscape.spot(centre), "+", color=style.INK, markersize=11, zorder=4)
+            right.plot(
+                *self.landscape.spot(centre), "+", color=style.ink(), markersize=style.marker(2.4), zorder=4
+            )
         size = len(names)
         if size == 1:
             right.set_ylabel(loss_name)
@@ -113,14 +124,22 @@ class Scene:
         )
 
         if len(solutions) > 1:
-            labels = [trail.label for trail in self.trails]
-            place = {"loc": "outside upper center", "ncols": min(len(labels), 6)}
-            style.add_legend(figure, self.landscape.lines, labels, **place)
+            legend_below(
+                figure, {trail.label: line for trail, line in zip(self.trails, self.landscape.lines)}
+            )
         if remark := _remark(solutions, self.trails[0].heights):
-            figure.supxlabel(remark, fontsize="medium", color=style.DATA)
+            style.caption(figure.supxlabel(remark, color=style.data_colour()))
         curves = [line for lines in self.curves for line in lines]
         self.moving = [*curves, *self.losses.moving, *self.landscape.moving, self.counter]
         self.show(np.inf)
+
+    def _cells(self, figure: Figure) -> list[SubplotSpec]:
+        if figure.get_figwidth() < NARROW:
+            rows = figure.add_gridspec(2, 1, height_ratios=(1.2, 1))
+            below = rows[1].subgridspec(1, 2)
+            return [rows[0], below[0], below[1]]
+        cells = figure.add_gridspec(1, 3, width_ratios=(1.2 if len(self.panels[0]) <= 3 else 2, 1, 1))
+        return [cells[k] for k in range(3)]
 
     def _stage(self, figure: Figure, cell: SubplotSpec) -> list[tuple[Line2D, ...]]:
         """An axes for each output, with the view of the best run. Each run gets its line in each."""
@@ -129,10 +148,8 @@ class Scene:
         across = 1 if len(panels) <= 3 else 2
         cells, lines = cell.subgridspec(-(-len(panels) // across), across), []
         for k, panel in enumerate(panels):
-            ax = style.tidy(figure.add_subplot(cells[k]))
-            if len(panels) > 1:
-                ax.locator_params(nbins=4)
-            panel.set_scales(ax, 8 if len(panels) == 1 else 4)
+            ax = style.tidy(figure.add_subplot(cells[k]), 7 if len(panels) == 1 else 4)
+            panel.set_scales(ax)
             lines.append(panel.stage(ax, hues))
             is_last = k + across >= len(panels)
             is_told_below = not is_last and panels[k + across].x_name == panel.x_name

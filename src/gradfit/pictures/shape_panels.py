@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from gradfit.inference.parts import CurveSolution
-from gradfit.pictures import style
 from gradfit.pictures.panel import Panel, frame_residuals
+from gradfit.pictures.pens import plain_pen
 from gradfit.pictures.points import rows_to_draw
 from gradfit.pictures.scales import padded
 
@@ -29,6 +29,7 @@ class Outline(Panel):
         self.solution, self.has_rows = solution, solution.problem is not None
         table = rows_to_draw(solution, most, fills_gaps=False) if self.has_rows else np.empty((3, 0))
         self.x, self.y, self.distances = table[0], table[1], table[-1]
+        self.inputs = [self.x, self.y]
         self.x_name, self.y_name = map(solution.label, solution.columns)
         corners = solution.extent.T
         loops = [
@@ -54,16 +55,16 @@ class Outline(Panel):
         usual = np.median(np.abs(gaps.compressed()))
         return [line for line in lines if np.median(np.abs(gap_at(*line.T))) < usual]
 
-    def set_scales(self, ax: Axes, ticks: int = 8) -> None:
+    def set_scales(self, ax: Axes) -> None:
         ax.set_aspect("equal", "datalim")
 
     def trace(self, point: np.ndarray) -> tuple[Any, np.ndarray]:
         return self._joined(self._lines(point, _widened(self.window, 0.5)))
 
-    def draw_curve(self, ax: Axes, hue: str = style.colour(0), width: float = 1.8) -> Line2D:
+    def draw_curve(self, ax: Axes, stroke: dict[str, Any]) -> Line2D:
         """Within the window, since the view will hold all that is drawn."""
         outline = self._joined(self._lines(self.solution.estimate.point, self.window))
-        return ax.plot(*outline, color=hue, linewidth=width, zorder=1.9)[0]
+        return ax.plot(*outline, **stroke)[0]
 
     @staticmethod
     def _joined(lines: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +80,7 @@ class Outline(Panel):
             name = "angle about the centre (°)"
             ax.set(xticks=range(-180, 181, 90), xlim=(-190, 190))
         frame_residuals(ax, self.distances, name, "distance")
-        ax.plot(along, self.distances, **style.dots(len(along)))
+        ax.plot(along, self.distances, **plain_pen().dots(len(along)))
 
 
 class Distances(Panel):
@@ -96,13 +97,12 @@ class Distances(Panel):
     def trace(self, point: np.ndarray) -> tuple[Any, np.ndarray]:
         return self.x, self.solution.evaluator.evaluate(self.inputs, point)[0]
 
-    def draw_curve(self, ax: Axes, hue: str = style.colour(0), width: float = 1.8) -> Line2D:
-        return ax.plot([self.x.min(), self.x.max()], [0, 0], color=hue, linewidth=width, zorder=3)[0]
+    def draw_curve(self, ax: Axes, stroke: dict[str, Any]) -> Line2D:
+        return ax.plot([self.x.min(), self.x.max()], [0, 0], **stroke)[0]
 
     def stage(self, ax: Axes, hues: Sequence[str]) -> list[Line2D]:
-        self.draw_curve(ax, style.GUIDE, 1)
         ax.set_ylim(padded(ax, "y", self.y, 2.0))
-        return [ax.plot([], [], **style.dots(len(self.y), hue))[0] for hue in hues]
+        return self.stage_rows(ax, hues)
 
 
 def _widened(points: np.ndarray, share: float) -> np.ndarray:

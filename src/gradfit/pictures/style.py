@@ -1,20 +1,60 @@
-"""The look that all pictures share. It is set on each artist, so the user's rcParams are left alone."""
+"""The look that all pictures share. It gives way to each Matplotlib setting that the user has changed."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from matplotlib import rcParams
+from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.font_manager import fontManager
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import ScalarFormatter
 
+from gradfit.pictures.ticks import Numbers, RoundTicks
 from gradfit.text import printable
 
-DATA, GUIDE, INK = "#3d4a57", "#8a949e", "#222222"
+GUIDE = "#8a949e"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_HOUSE = {
+    "axes.formatter.limits": (-4, 8),
+    "axes.prop_cycle": cycler(color=_COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": "medium",
+    "figure.labelsize": "medium",
+    "figure.titlesize": "medium",
+    "legend.edgecolor": "none",
+    "legend.fontsize": "small",
+    "legend.title_fontsize": "small",
+    "lines.linewidth": 1.8,
+    "lines.markersize": 4.5,
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
+    # Publishers ask for TrueType in place of Type 3 fonts, and for text that they can edit.
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.fonttype": "none",
+}
+# For a figure at its printed size. The small type, of ticks and legends, is then 7 points.
+_PRINT = {
+    "font.size": 8.5,
+    "axes.labelpad": 3.0,
+    "axes.linewidth": 0.6,
+    "axes.titlepad": 4.0,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.6,
+    **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in (("size", 2.8), ("pad", 2.2))},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    **{f"{axis}tick.minor.{key}": value for axis in "xy" for key, value in (("size", 1.6), ("width", 0.5))},
+}
+_SETTINGS: Any = rcParams  # its stubs allow only literal keys
+_TURN = threading.RLock()  # all threads share the settings
+_LONG = 24  # characters, from which a text may need a second line
 _CHINESE_FONTS = (
     "Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "Microsoft YaHei", "PingFang SC",
     "Hiragino Sans GB", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "SimHei",
@@ -22,8 +62,60 @@ _CHINESE_FONTS = (
 )  # fmt: skip
 
 
+def is_users(key: Any) -> bool:
+    return bool(rcParams[key] != rcParamsDefault[key])
+
+
+@contextmanager
+def house(for_print: bool = False) -> Iterator[None]:
+    """Our settings, while a picture is made or saved.
+
+    `rc_context` would also undo what a notebook's backend sets as it starts with the first figure.
+    """
+    with _TURN:
+        ours = {
+            key: value for key, value in (_HOUSE | (_PRINT if for_print else {})).items() if not is_users(key)
+        }
+        before = {key: _SETTINGS[key] for key in ours}
+        _SETTINGS.update(ours)
+        try:
+            yield
+        finally:
+            _SETTINGS.update(before)
+
+
 def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    colours = rcParams["axes.prop_cycle"].by_key().get("color", [ink()])
+    return to_hex(colours[index % len(colours)])
+
+
+def ink() -> str:
+    return to_hex(rcParams["text.color"])
+
+
+def data_colour() -> str:
+    return ink() if is_users("text.color") else "#3d4a57"
+
+
+def faded(hue: Any, strength: float) -> str:
+    """As if it were drawn with that alpha on the empty axes."""
+    paper = "white" if rcParams["axes.facecolor"] == "none" else rcParams["axes.facecolor"]
+    return mixed(hue, paper, strength)
+
+
+def mixed(hue: Any, other: Any, share: float) -> str:
+    red, green, blue = (share * a + (1 - share) * b for a, b in zip(to_rgb(hue), to_rgb(other)))
+    return to_hex((red, green, blue))
+
+
+def line(share: float = 1.0) -> float:
+    """A width, as a share of a fitted curve's."""
+    return share * rcParams["lines.linewidth"]
+
+
+def marker(share: float = 1.0) -> float:
+    """A size, as a share of a data point's."""
+    return share * rcParams["lines.markersize"]
 
 
 @cache
@@ -32,61 +124,38 @@ def _fallback_fonts() -> list[str]:
     return [name for name in _CHINESE_FONTS if name in installed][:1]
 
 
-def literal(text: Text, longest: int = 70) -> Text:
-    """Make a text that holds the user's names show them as they are, in any script."""
+def literal(text: Text, longest: int = 200) -> Text:
+    """Make a text that holds the user's words show them as they are, in any script."""
     words = printable(text.get_text())
     text.set_text(words if len(words) <= longest else words[: longest - 1] + "…")
-    text.set(parse_math=False, usetex=False, fontfamily=[*rcParams["font.family"], *_fallback_fonts()])
+    text.set_usetex(False)
+    if "$" in words:  # otherwise the user may still put mathematics in its place
+        text.set_parse_math(False)
+    if not words.isascii():
+        text.set_fontfamily([*rcParams["font.family"], *_fallback_fonts()])
+    return text
+
+
+def caption(text: Text, longest: int = 200) -> Text:
+    """A label or a title, which breaks into lines before it runs off the figure."""
+    literal(text, longest)
+    # To find the breaks, Matplotlib would read two dollar signs as mathematics.
+    text.set_wrap(len(text.get_text()) > _LONG and "$" not in text.get_text())
     return text
 
 
 def name_axes(ax: Axes, x: str = "", y: str = "") -> None:
-    literal(ax.set_xlabel(x))
-    literal(ax.set_ylabel(y), 45)
+    caption(ax.set_xlabel(x))
+    caption(ax.set_ylabel(y))
 
 
-def set_title(ax: Axes, title: str, longest: int = 70) -> Text:
-    return literal(ax.set_title(title, loc="left", fontsize="medium"), longest)
+def set_title(ax: Axes, title: str, longest: int = 200) -> Text:
+    return caption(ax.set_title(title), longest)
 
 
-class Numbers(ScalarFormatter):
-    """Tick labels that write 2,000,000 out, and leave a year as it is."""
-
-    def __init__(self) -> None:
-        super().__init__(useMathText=True)
-        self.set_powerlimits((-4, 8))
-        self.grouped = False
-
-    def set_locs(self, locs: Any) -> None:
-        super().set_locs(locs)
-        self.grouped = all(tick % 1 == 0 for tick in locs) and max(map(abs, locs), default=0) >= 10_000
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        if self.grouped and not self.get_offset():
-            return self.fix_minus(f"{x + 0.0:,.0f}")
-        return super().__call__(x, pos)
-
-
-def tidy(ax: Axes) -> Axes:
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.tick_params(labelsize="small")
-    ax.xaxis.set_major_formatter(Numbers())
-    ax.yaxis.set_major_formatter(Numbers())
-    ax.locator_params(nbins=7, steps=[1, 2, 5, 10])
+def tidy(ax: Axes, most: int = 7) -> Axes:
+    """With up to `most` steps between the ticks of each axis."""
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(Numbers())
+        axis.set_major_locator(RoundTicks(most))
     return ax
-
-
-def add_legend(parent: Any, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
-    """`parent` is an axes or a figure."""
-    look = {"fontsize": "small", "edgecolor": "none", "framealpha": 0.8, "loc": "best"}
-    legend = parent.legend(handles, [""] * len(labels), **look | options)
-    for text, label in zip(legend.get_texts(), labels):  # Matplotlib would skip a label that begins with _
-        text.set_text(label)
-        literal(text, 45)
-
-
-def dots(count: int, hue: str = DATA) -> dict[str, Any]:
-    """Markers that get smaller as they get more."""
-    size, alpha = (4.5, 0.85) if count <= 150 else (3.0, 0.7) if count <= 2000 else (2.2, 0.7)
-    look = {"linestyle": "none", "marker": "o", "markeredgewidth": 0, "color": hue}
-    return look | {"markersize": size, "alpha": alpha, "rasterized": count > 2000}

@@ -78,11 +78,19 @@ class LossPanel:
             self.bottom = -np.inf
         ax.set_ylim(padded(ax, "y", heights, 0.09))
         if least is not None:
-            line = ax.axhline(max(least, self.bottom), color=style.GUIDE, linestyle="--", linewidth=1)
-            look: dict[str, Any] = {"size": "small", "color": style.DATA, "verticalalignment": "top"}
-            ax.annotate(f"minimum {least:.4g}", (0.02, 0), (0, -3), line, "offset points", **look)
+            line = ax.axhline(
+                max(least, self.bottom), color=style.GUIDE, linestyle="--", linewidth=style.line(0.55)
+            )
+            look: dict[str, Any] = {
+                "size": "small",
+                "color": style.data_colour(),
+                "verticalalignment": "bottom",
+            }
+            ax.annotate(f"minimum {least:.4g}", (0.02, 0), (0, 2), line, "offset points", **look)
         self.moving = [
-            ax.plot([], [], "-o", color=style.colour(k), lw=1.6, ms=5, markevery=[-1])[0]
+            ax.plot(
+                [], [], "-o", color=style.colour(k), lw=style.line(0.9), ms=style.marker(1.1), markevery=[-1]
+            )[0]
             for k in range(len(trails))
         ]
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from gradfit.errors import FitWarning, InputError
 from gradfit.inference.solution import Solution, Step
-from gradfit.pictures.figures import new_figure
+from gradfit.pictures.figures import on_screen
 from gradfit.pictures.film import frame_time
 from gradfit.pictures.scene import SIZE, Scene, check_descents
 from gradfit.pictures.trails import frame_steps
@@ -62,7 +62,7 @@ def watch(
 
 def _open_window() -> Figure:
     try:
-        figure = new_figure(*SIZE, None)
+        figure = on_screen(*SIZE)
     except ImportError as error:  # the backend that the user chose needs a display
         raise InputError(_NO_WINDOW) from error
     if not figure.canvas.required_interactive_framework:
