@@ -68,6 +68,13 @@ def test_each_curve_gets_a_panel_by_default(tmp_path):
     assert (figure.get_supxlabel(), figure.get_supylabel()) == ("dose", "y")
 
 
+def test_long_names_break_into_lines_and_stay_distinct():
+    names = [f"a rather long treatment, number {k}" for k in range(6)]
+    axes = fit_assay(assay(dict.fromkeys(names, 50))).plot(size="85mm").axes
+    assert [ax.get_title("left").replace("\n", " ") for ax in axes] == names
+    assert all("\n" in ax.get_title("left") for ax in axes)
+
+
 def test_panels_too_small_for_their_own_ticks_share_their_scales():
     fits = gradfit.fit_many("a*exp(-k*x)", TIME, decays(np.linspace(0.2, 2, 12)) * np.arange(1, 13)[:, None])
     axes = fits.plot(size="85mm").axes

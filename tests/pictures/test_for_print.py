@@ -213,6 +213,12 @@ def test_fonts_are_embedded_as_truetype(houses, tmp_path, caplog):
     assert ax.collections[0].get_facecolor()[0, :3].min() > 0.75  # the band is still pale
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_chinese_type_is_not_passed_off_as_truetype(houses, tmp_path):
+    houses.plot(tmp_path / "fit.pdf", xlabel="面积")
+    assert b"/FontFile2" not in (tmp_path / "fit.pdf").read_bytes()
+
+
 def test_the_users_settings_are_honoured(houses, tmp_path):
     settings = {
         "font.size": 13,

@@ -1,16 +1,19 @@
 """Making a figure, and taking it to a window, a notebook or a file."""
 
 import io
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from matplotlib import rcParams
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 from PIL import Image
 
 from gradfit.errors import InputError
@@ -18,9 +21,9 @@ from gradfit.files import PathLike, replacing
 from gradfit.pictures import style
 
 _SCREEN_DPI, _PRINT_DPI = 150, 300
-_FOR_PRINT = ("tif", "tiff", "pdf", "eps", "svg")  # in the last three, dense rows and maps are pixels
+_TIFF, _VECTOR = ("tif", "tiff"), ("pdf", "eps", "svg")  # even in the latter, dense rows and maps are pixels
 _FORMATS = ("png", "svg", "pdf", "eps", "jpg", "jpeg", "tif", "tiff", "webp")
-_MOST_PIXELS = 150_000_000
+_MOST_PIXELS = 89_000_000  # beyond which Pillow warns
 
 
 class Picture(Figure):
@@ -29,7 +32,7 @@ class Picture(Figure):
     may_grow = False  # in height, to make room for a legend
 
     def savefig(self, *args: Any, **options: Any) -> None:
-        with style.house():
+        with _embedding(self, options.get("format")):
             super().savefig(*args, **options)
 
     def _repr_html_(self) -> None:
@@ -48,8 +51,15 @@ class Picture(Figure):
     _repr_png_ = png
 
 
+def _embedding(figure: Figure, kind: str | None) -> AbstractContextManager[None]:
+    has_fonts = kind in (None, "pdf", "eps", "ps")
+    return style.house(truetype=has_fonts and not any(map(style.is_chinese, figure.findobj(Text))))
+
+
 def off_screen(width: float, height: float) -> Picture:
-    return Picture((width, height), layout="constrained")
+    figure = Picture((width, height), layout="constrained")
+    FigureCanvasAgg(figure)  # it keeps one renderer for all measuring
+    return figure
 
 
 def on_screen(width: float, height: float, dpi: float | None = None) -> Picture:
@@ -71,7 +81,8 @@ def format_of(path: PathLike, known: Collection[str] = _FORMATS) -> str:
 
 def write(figure: Figure, path: PathLike, dpi: float | None, inputs: Iterable[PathLike]) -> None:
     kind = format_of(path)
-    dpi, (width, height) = dpi or _usual_dpi(kind), figure.get_size_inches()
+    width, height = figure.get_size_inches()
+    dpi = dpi or min(_usual_dpi(kind), int((_MOST_PIXELS / width / height) ** 0.5))
     if width * height * dpi**2 > _MOST_PIXELS:
         raise InputError(
             f"At {dpi:g} dpi the picture would have {width * dpi:,.0f} × {height * dpi:,.0f} pixels. "
@@ -79,17 +90,35 @@ def write(figure: Figure, path: PathLike, dpi: float | None, inputs: Iterable[Pa
         )
     if kind == "eps":
         _make_opaque(figure)
-    with replacing(path, inputs) as scratch:
-        if kind in ("tif", "tiff"):
+    with replacing(path, inputs) as scratch, _laid_out(figure, figure.dpi if kind in _VECTOR else dpi):
+        if kind in _TIFF:
             _write_tiff(figure, scratch, dpi)
         else:
-            figure.savefig(scratch, format=kind, dpi=dpi)
+            with _embedding(figure, kind):  # the figure may be the user's own
+                Figure.savefig(figure, scratch, format=kind, dpi=dpi)
+
+
+@contextmanager
+def _laid_out(figure: Figure, dpi: float) -> Iterator[None]:
+    """To lay a figure out, `savefig` would draw it all twice."""
+    layout, own_dpi = figure.get_layout_engine(), figure.dpi
+    if not (isinstance(figure, Picture) and layout) or style.is_users("figure.autolayout"):
+        yield
+        return
+    try:
+        figure.dpi = dpi  # so that texts are measured once
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+        yield
+    finally:
+        figure.dpi = own_dpi
+        figure.set_layout_engine(layout)
 
 
 def _usual_dpi(kind: str) -> float:
     if style.is_users("savefig.dpi"):
         return float(rcParams["savefig.dpi"])
-    usual = _PRINT_DPI if kind in _FOR_PRINT else _SCREEN_DPI
+    usual = _PRINT_DPI if kind in (*_TIFF, *_VECTOR) else _SCREEN_DPI
     return max(usual, rcParams["figure.dpi"])  # a notebook may have lowered it, for its own sake
 
 

@@ -25,6 +25,7 @@ _PLACES = {
 }
 _MARGINS = 0.65, 0.5  # inches of a cell that its ticks and labels take, across and up
 _CLEARANCE = 0.09  # inches around a legend, for its own distance from the edge and for a marker's radius
+_MOST_COLUMNS = 8
 _MOST_HEADROOM, _MOST_BESIDE = 0.34, 0.3  # of the axes' height and width
 
 
@@ -40,23 +41,24 @@ def new_legend(parent: Axes | Figure, keys: Mapping[str, Any], title: str = "", 
     return legend
 
 
-def legend_below(figure: Figure, keys: Mapping[str, Any], title: str = "", **options: Any) -> None:
+def legend_below(figure: Figure, keys: Mapping[str, Any], title: str = "") -> None:
     """Under the whole figure, in as many columns as fit."""
-    upright = new_legend(figure, keys, title, **options)
-    fitting = int(figure.bbox.width / (1.1 * upright.get_window_extent().width))
-    upright.remove()
-    legend = new_legend(figure, keys, title, loc="outside lower center", ncols=max(fitting, 1), **options)
+    for rows in range(-(-len(keys) // _MOST_COLUMNS), len(keys) + 1):
+        legend = new_legend(figure, keys, title, loc="outside lower center", ncols=-(-len(keys) // rows))
+        if rows == len(keys) or legend.get_window_extent().width < 0.97 * figure.bbox.width:
+            break
+        legend.remove()
     if isinstance(figure, Picture) and figure.may_grow:
         figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
 
 
-def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "", **options: Any) -> None:
+def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "") -> None:
     """In a free corner; else in one that a longer y axis frees; else beside the axes, or below the figure."""
     figure = ax.figure
     if style.is_users("legend.loc") or not isinstance(figure, Picture):
-        new_legend(ax, keys, title, **options)
+        new_legend(ax, keys, title)
         return
-    legend = new_legend(ax, keys, title, loc="upper right", **options)
+    legend = new_legend(ax, keys, title, loc="upper right")
     size = (np.array(legend.get_window_extent().size) / figure.dpi + _CLEARANCE) / inches_of(ax)
     spots = _spots(ax)
     if size.max() < 1 and (place := _free_place(spots, size) or _make_headroom(ax, spots, size)):
@@ -66,7 +68,7 @@ def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "", **options: An
         legend.set_bbox_to_anchor((1, 1))
     else:
         legend.remove()
-        legend_below(figure, keys, title, **options)
+        legend_below(figure, keys, title)
 
 
 def inches_of(ax: Axes) -> np.ndarray:

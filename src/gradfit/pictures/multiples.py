@@ -1,6 +1,7 @@
 """Many fits at a glance: a small panel for each curve."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -43,7 +44,7 @@ def plot_multiples(solutions: Mapping[str, Solution | None], look: Look, sheet: 
     ]
     with sheet.styled():
         figure, cells = sheet.grid(count, across, _FEW if count <= 24 else _MANY, outputs)
-        axes = [style.tidy(figure.add_subplot(cells[k]), 4) for k in range(count)]
+        axes = [style.tidy(figure.add_subplot(cells[k]), 3) for k in range(count)]
         width = figure.get_figwidth() / cells.ncols
         drawn = [(ax, panel) for ax, panel in zip(axes, panels) if panel]
         # Small panels share their scales, and only the outer ones label them.
@@ -51,24 +52,18 @@ def plot_multiples(solutions: Mapping[str, Solution | None], look: Look, sheet: 
         for group in groups:
             for _, panel in group:
                 panel.align([other for _, other in group])
-        names = [name for name in solutions for _ in range(outputs)]
-        for ax, name, own in zip(axes, names, panels):
-            _draw_small(ax, name, own, look, width)
+        for ax, own in zip(axes, panels):
+            _draw_small(ax, own, look, width < _OWN_TICKS)
         for group in groups:
             _share_view([ax for ax, _ in group], cells.ncols, axes, labels_all_y=outputs > 1)
+        for ax, name, own in zip(axes, [name for name in solutions for _ in range(outputs)], panels):
+            _entitle(ax, f"{name}: {own.title}" if own and own.title else name, width)
         _name_axes(figure, drawn, sheet, look)
         sheet.entitle(figure)
         return sheet.deliver(figure, fitted[0].origin.paths if fitted else ())
 
 
-def _draw_small(ax: Axes, name: str, panel: Panel | None, look: Look, width: float) -> None:
-    is_tiny = width < _OWN_TICKS
-    title = style.set_title(
-        ax, f"{name}: {panel.title}" if panel and panel.title else name, int(width / _LETTER)
-    )
-    title.set_wrap(False)
-    if is_tiny:
-        title.set_fontsize("small")
+def _draw_small(ax: Axes, panel: Panel | None, look: Look, is_tiny: bool) -> None:
     if panel is None:
         words = "not\nfitted" if is_tiny else "not fitted"
         ax.text(0.5, 0.5, words, ha="center", va="center", color=style.GUIDE, transform=ax.transAxes)
@@ -77,6 +72,16 @@ def _draw_small(ax: Axes, name: str, panel: Panel | None, look: Look, width: flo
     pen = plain_pen()._replace(scale=0.55 if is_tiny else 0.75)
     panel.draw(ax, replace(look, components=bool(look.components)), pen)
     ax.minorticks_off()
+
+
+def _entitle(ax: Axes, name: str, width: float) -> None:
+    """Matplotlib is slow to find a title's height, so it does that only above a factor such as ×10⁻⁶."""
+    numbers = ax.yaxis.get_major_formatter()
+    numbers.set_locs(list(ax.get_yticks()))
+    lines = textwrap.fill(name, int(width / _LETTER), max_lines=3, placeholder="…")
+    title = style.literal(ax.set_title(lines, y=None if numbers.get_offset() else 1.0))
+    if width < _OWN_TICKS:
+        title.set_fontsize("small")
 
 
 def _share_view(group: Sequence[Axes], across: int, axes: list[Axes], labels_all_y: bool) -> None:

@@ -43,6 +43,7 @@ def use_log(ax: Axes, axis: str, values: np.ndarray) -> None:
         )
     set_scale, own = (ax.set_xscale, ax.xaxis) if axis == "x" else (ax.set_yscale, ax.yaxis)
     least, high = values[values > 0].min(), values.max()
+    most = getattr(own.get_major_locator(), "most", 7)  # small panels ask for fewer ticks
     if values.min() > 0:
         set_scale("log")
         edge = 0.0
@@ -54,7 +55,7 @@ def use_log(ax: Axes, axis: str, values: np.ndarray) -> None:
     else:
         edge = 10 ** np.floor(np.log10(max(least, -values.min())))
         set_scale("symlog", linthresh=edge, linscale=0.6)
-    own.set(major_locator=DecadeTicks(edge), minor_locator=MinorDecadeTicks(edge))
+    own.set(major_locator=DecadeTicks(edge, most), minor_locator=MinorDecadeTicks(edge))
     own.set(major_formatter=Decades(), minor_formatter=NullFormatter())
 
 

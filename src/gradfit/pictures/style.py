@@ -35,11 +35,9 @@ _HOUSE = {
     "lines.markersize": 4.5,
     "xtick.labelsize": "small",
     "ytick.labelsize": "small",
-    # Publishers ask for TrueType in place of Type 3 fonts, and for text that they can edit.
-    "pdf.fonttype": 42,
-    "ps.fonttype": 42,
-    "svg.fonttype": "none",
+    "svg.fonttype": "none",  # text that can be edited
 }
+_TRUETYPE = {"pdf.fonttype": 42, "ps.fonttype": 42}  # publishers refuse Type 3
 # For a figure at its printed size. The small type, of ticks and legends, is then 7 points.
 _PRINT = {
     "font.size": 8.5,
@@ -67,15 +65,14 @@ def is_users(key: Any) -> bool:
 
 
 @contextmanager
-def house(for_print: bool = False) -> Iterator[None]:
+def house(for_print: bool = False, truetype: bool = False) -> Iterator[None]:
     """Our settings, while a picture is made or saved.
 
     `rc_context` would also undo what a notebook's backend sets as it starts with the first figure.
     """
     with _TURN:
-        ours = {
-            key: value for key, value in (_HOUSE | (_PRINT if for_print else {})).items() if not is_users(key)
-        }
+        wanted = _HOUSE | (_PRINT if for_print else {}) | (_TRUETYPE if truetype else {})
+        ours = {key: value for key, value in wanted.items() if not is_users(key)}
         before = {key: _SETTINGS[key] for key in ours}
         _SETTINGS.update(ours)
         try:
@@ -122,6 +119,11 @@ def marker(share: float = 1.0) -> float:
 def _fallback_fonts() -> list[str]:
     installed = set(fontManager.get_font_names())
     return [name for name in _CHINESE_FONTS if name in installed][:1]
+
+
+def is_chinese(text: Text) -> bool:
+    """Such fonts often have PostScript outlines, which Matplotlib would wrongly embed as TrueType."""
+    return any("\u2e80" <= letter <= "\ud7af" for letter in text.get_text())
 
 
 def literal(text: Text, longest: int = 200) -> Text:

@@ -10,7 +10,7 @@ _DIGIT, _GAP, _LINE = (
     0.7,
     1.5,
 )  # in font sizes: a digit's width, the space between labels, a line's height
-_MOST_DECADES = 9  # that get a label each
+_MOST_DIVIDED = 4  # decades that get minor ticks
 
 
 class Numbers(ScalarFormatter):
@@ -104,10 +104,10 @@ def _letters(ticks: np.ndarray) -> float:
 
 
 class DecadeTicks(Locator):
-    """At powers of ten from `least` on, and at zero where the axis has one."""
+    """At powers of ten from `least` on, and at zero where the axis has one. Up to `most` get a tick."""
 
-    def __init__(self, least: float = 0.0) -> None:
-        self.least = least
+    def __init__(self, least: float = 0.0, most: int = 7) -> None:
+        self.least, self.most = least, most
 
     def between(self, factors: Any) -> np.ndarray:
         """Those multiples of the powers of ten that are in view."""
@@ -121,7 +121,7 @@ class DecadeTicks(Locator):
     def __call__(self) -> Any:
         zero, powers = [0.0] * bool(self.least), self.between([1])
         choices = [self.between([1, 2, 5]), self.between([1, 3])] if len(powers) < 2 else []
-        for stride in range(-(-len(powers) // _MOST_DECADES) or 1, len(powers) + 1):
+        for stride in range(-(-len(powers) // self.most) or 1, len(powers) + 1):
             # Down from the top or the next, so that the one to go is the one that crowds zero.
             choices += [powers[::-1][first::stride][::-1] for first in range(min(stride, 2))]
             choices += [powers[1:]] * (stride == 1 and bool(zero))
@@ -134,12 +134,9 @@ class DecadeTicks(Locator):
 
 
 class MinorDecadeTicks(DecadeTicks):
-    """2 to 9 in each decade, or where those would run together, the decades alone."""
+    """2 to 9 in each of a few decades. Of many, the decades alone: more would run together, and be slow."""
 
     def __call__(self) -> Any:
         powers = self.between([1])
-        return (
-            self.between(range(1, 10))
-            if len(powers) < _MOST_DECADES and _have_room(self.axis, powers, 2)
-            else powers
-        )
+        is_short = len(powers) <= _MOST_DIVIDED and _have_room(self.axis, powers, 2)
+        return self.between(range(1, 10)) if is_short else powers
