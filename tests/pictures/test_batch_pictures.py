@@ -111,9 +111,11 @@ def test_a_legend_samples_more_groups_than_it_could_tell_apart():
 
 
 def test_an_overlay_names_a_failed_group_and_explains_bars_and_bands():
-    fits = fit_assay(assay({"empty": np.nan, "a": 30}))
+    table = assay({"short": np.nan, "blank": np.nan, "a": 30, "unwanted": 60})
+    table["y"][:2] = 1
+    fits = fit_assay(table, where="drug != 'unwanted'")
     figure = fits.plot(kind="overlay", replicates="sd", band="confidence")
-    assert legend(figure)[1] == ["empty (not fitted)", "a", "mean ± SD", "95% confidence band"]
+    assert legend(figure)[1] == ["short (not fitted)", "a", "mean ± SD", "95% confidence band"]
     with pytest.raises(gradfit.InputError, match="No curve could be fitted"):
         fit_assay(assay({"empty": np.nan, "void": np.nan})).plot(kind="overlay")
 

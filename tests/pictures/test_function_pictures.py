@@ -66,3 +66,12 @@ def test_taylor_polynomials_are_followed_until_they_fail(unit):
     x, y = figure.axes[0].lines[2].get_data()
     np.testing.assert_allclose(y, polynomials[3](x))
     assert labels(figure) == ["function", "order 1", "order 3"] and 2 < x[-1] / unit < 5
+
+
+def test_a_legend_does_not_cover_lines_that_leave_the_picture():
+    polynomials = {1: lambda x: x, 3: lambda x: x - x**3 / 6, 5: lambda x: x - x**3 / 6 + x**5 / 120}
+    figure = plot_taylor("x", np.sin, polynomials, 0.0)
+    figure.canvas.draw()
+    [ax], box = figure.axes, figure.findobj(Legend)[0].get_window_extent()
+    points = np.vstack([ax.transData.transform(line.get_xydata()) for line in ax.lines])
+    assert not box.count_contains(points)

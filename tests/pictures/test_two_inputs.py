@@ -43,6 +43,12 @@ def test_an_input_with_few_levels_gives_a_curve_for_each(model):
     assert below.get_xlabel() == "u"
 
 
+def test_a_family_explains_its_bars_once():
+    fit = gradfit.fit(PLANE, data=plane(np.arange(21), np.repeat([1, 2, 3], [5, 7, 9])), sigma=0.1)
+    labels = [text.get_text() for text in fit.plot(band=None).axes[0].get_legend().get_texts()]
+    assert labels == ["1", "2", "3", "data ± σ"]
+
+
 def test_a_grid_gives_maps_of_data_model_and_residuals(value_at):
     table = plane(*np.meshgrid(np.linspace(-1, 1, 21), np.linspace(10, 14, 9)))
     lost = np.isclose(table["u"], 0.5) | ((table["v"] == 11) & (table["u"] < -0.65))

@@ -49,6 +49,8 @@ def plot_batch(
     solutions = {}
     for index, label in enumerate(_labels(curves, axes)):
         solution = curves.solution_of(index)
+        if kind == "overlay" and not curves.outcomes.heads.rows[index]:  # blank, or left out by where
+            continue
         has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
         solutions[label if has_ended_well else f"{label} (not converged)"] = solution
     if kind == "curves":

@@ -54,7 +54,7 @@ class CurvePanel(Panel):
         extent: np.ndarray | None = None,
     ) -> None:
         self.solution, inputs = solution, len(solution.columns)
-        self.extent = solution.extent if extent is None else extent
+        self.extent, self.is_whole = solution.extent if extent is None else extent, extent is None
         self.along, *others = varying(self.extent)
         self.has_curve = inputs == 1 or not (others or solution.couples_rows)
         self.has_rows = solution.problem is not None
@@ -162,7 +162,8 @@ class CurvePanel(Panel):
         bars, words = error_bars(self.solution.noise, self.y, self.weights)
         has_x_bars = bars and len(self.inputs) == 1 and self.solution.noisy_inputs
         x_bars = (self.x - self.table[-2], self.x + self.table[-2]) if has_x_bars else None
-        return Dots(super().dots().name + words, self.x, self.y, self.sides, bars, x_bars)
+        name = super().dots().name if self.is_whole else "data"
+        return Dots(name + words, self.x, self.y, self.sides, bars, x_bars)
 
     def trace(self, point: np.ndarray) -> tuple[Any, np.ndarray]:
         """The curve; or with several columns, the rows at their predicted values."""

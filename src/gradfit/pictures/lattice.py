@@ -25,12 +25,13 @@ class Lattice(NamedTuple):
         solution, places = panel.solution, varying(panel.extent)
         count = solution.with_rows("a map").source.count
         sampled = [np.unique(panel.inputs[place]) for place in places]
-        if count > _MOST_ROWS or len(sampled[0]) * len(sampled[1]) * _LEAST_FILLED > count:
+        fewer, more = sorted(map(len, sampled))
+        if count > _MOST_ROWS or fewer < _FEWEST_LEVELS or fewer * more * _LEAST_FILLED > count:
             return None
         inputs = solution.rows("a map").x
         found = cls(places, [_without_gaps(np.unique(inputs[place])) for place in places])
         size = found.shape[0] * found.shape[1]
-        if min(found.shape) < _FEWEST_LEVELS or size * _LEAST_FILLED > count:
+        if size * _LEAST_FILLED > count:
             return None
         return found if np.count_nonzero(np.bincount(found.cells(inputs))) >= size * _LEAST_FILLED else None
 

@@ -110,9 +110,11 @@ def _free_place(spots: np.ndarray, size: np.ndarray) -> Any:
 def _make_headroom(ax: Axes, spots: np.ndarray, size: np.ndarray) -> Any:
     if size[1] > _MOST_HEADROOM or ax.get_aspect() != "auto":
         return None
-    x, y = spots[spots[:, 1] <= 1].T
+    x, y = spots[np.isfinite(spots[:, 1])].T
     tops = {"upper right": y[x > 1 - size[0]].max(initial=0), "upper left": y[x < size[0]].max(initial=0)}
     place = min(tops, key=tops.__getitem__)
+    if tops[place] > 1:  # a line leaves through the top there, and would follow
+        return None
     top = (ax.transScale + ax.transLimits).inverted().transform((0, tops[place] / (1 - size[1])))[1]
     ax.set_ylim(top=top)
     return place
