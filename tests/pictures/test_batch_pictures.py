@@ -111,13 +111,20 @@ def test_a_legend_samples_more_groups_than_it_could_tell_apart():
 
 
 def test_an_overlay_names_a_failed_group_and_explains_bars_and_bands():
-    table = assay({"short": np.nan, "blank": np.nan, "a": 30, "unwanted": 60})
-    table["y"][:2] = 1
+    table = assay({"bad": 20, "blank": np.nan, "a": 30, "unwanted": 60})
+    table["y"][0] = np.inf
     fits = fit_assay(table, where="drug != 'unwanted'")
     figure = fits.plot(kind="overlay", replicates="sd", band="confidence")
-    assert legend(figure)[1] == ["short (not fitted)", "a", "mean ± SD", "95% confidence band"]
+    assert legend(figure)[1] == ["bad (not fitted)", "a", "mean ± SD", "95% confidence band"]
     with pytest.raises(gradfit.InputError, match="No curve could be fitted"):
         fit_assay(assay({"empty": np.nan, "void": np.nan})).plot(kind="overlay")
+
+
+@pytest.mark.parametrize("kind", ["curves", "overlay"])
+def test_one_group_without_positive_values_keeps_y_plain_for_all(kind):
+    x = np.geomspace(1, 1e4, 12)
+    figure = gradfit.fit_many("power_law", x, np.outer([1, 2, -1], x**1.5)).plot(kind=kind)
+    assert {(ax.get_xscale(), ax.get_yscale()) for ax in figure.axes} == {("log", "linear")}
 
 
 def test_groups_with_other_doses_share_one_break():

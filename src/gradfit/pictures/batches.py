@@ -48,9 +48,9 @@ def plot_batch(
     check_room(count)  # before a solution is made for each
     solutions = {}
     for index, label in enumerate(_labels(curves, axes)):
+        if kind == "overlay" and STATUSES[curves.outcomes.heads.status[index]] == "too_few_rows":
+            continue  # it is blank, or where has left it out
         solution = curves.solution_of(index)
-        if kind == "overlay" and not curves.outcomes.heads.rows[index]:  # blank, or left out by where
-            continue
         has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
         solutions[label if has_ended_well else f"{label} (not converged)"] = solution
     if kind == "curves":
