@@ -84,6 +84,15 @@ def test_panels_too_small_for_their_own_ticks_share_their_scales():
     assert len({ax.get_ylim() for ax in fits.plot().axes}) == 12
 
 
+def test_small_panels_of_shapes_share_equal_axes(caplog):
+    radii = np.repeat(np.arange(1.0, 7), len(TIME))
+    table = {"size": radii, "x": radii * np.tile(np.cos(TIME), 6), "y": radii * np.tile(np.sin(TIME), 6)}
+    figure = gradfit.fit_many("x^2 + y^2 = r^2", data=table, by="size").plot(size="85mm")
+    figure.canvas.draw()
+    views = np.array([(*ax.get_xlim(), *ax.get_ylim()) for ax in figure.axes])
+    assert np.ptp(views, axis=0).max() < 0.2 and np.abs(views).min() > 6 and not caplog.records
+
+
 @pytest.mark.parametrize("shared", [(), ("top", "bottom")])
 def test_an_overlay_holds_each_groups_rows_and_curve(shared):
     table = assay({"_a": 30, "$b_$": 90})

@@ -89,7 +89,11 @@ def _share_view(group: Sequence[Axes], across: int, axes: list[Axes], labels_all
     x, y = np.array([(ax.get_xlim(), ax.get_ylim()) for ax in group]).transpose(1, 0, 2)
     places = {axes.index(ax): ax for ax in group}
     for place, ax in places.items():
-        ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+        if ax.get_aspect() == "auto":
+            ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+        else:  # equal axes choose their own limits, from what they must hold
+            ax.update_datalim([(x.min(), y.min()), (x.max(), y.max())])
+            ax.autoscale_view()
         is_first = not any(other in places for other in range(place - place % across, place))
         is_last = not any(other in places for other in range(place + across, len(axes), across))
         ax.tick_params(labelleft=is_first or labels_all_y, labelbottom=is_last)
