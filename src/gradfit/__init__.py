@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from gradfit.formula.gallery import named_models
     from gradfit.formula.mathml import typeset
     from gradfit.progress import on_progress
-    from gradfit.results.fit import Fit, compare, load
+    from gradfit.results.either import compare, load
+    from gradfit.results.fit import Fit
     from gradfit.tables.outline import tables_in
     from gradfit.tables.reading import read
 
@@ -36,7 +37,8 @@ _HOMES = {
     "compat.curve_fit": ("curve_fit",),
     "fitting.single": ("fit",),
     "fitting.many.call": ("fit_many",),
-    "results.fit": ("Fit", "compare", "load"),
+    "results.fit": ("Fit",),
+    "results.either": ("compare", "load"),
     "descent.methods": ("GD", "SGD", "Adagrad", "Adam", "Momentum", "Nesterov", "RMSprop"),
     "tables.reading": ("read",),
     "tables.outline": ("tables_in",),

@@ -33,34 +33,44 @@ class Questions:
         self.formulas = [parse_expression(text).text for text in command.derive or ()]
 
     def answers(self, fit: Fit) -> dict[str, Any]:
-        command = self.command
         answers: dict[str, Any] = {}
         if self.formulas:
             derived = fit.derived | {text: fit.derive(text) for text in self.formulas}
             answers["derived"] = {name: dict(zip(("value", "error"), pair)) for name, pair in derived.items()}
-        names = [name for name in (*fit.params, *fit.derived, *self.formulas) if name not in fit.fixed]
+        if self.command.intervals:
+            answers["intervals"] = {name: fit.interval(name, self.level) for name in self._names(fit)}
+        answers |= self.of_curve(fit)
+        if answers.keys() - {"derived"}:
+            answers["level"] = self.level
+        if self.command.explain:
+            answers["explanation"] = fit.explain()
+        return answers
+
+    def _names(self, fit: Fit) -> list[str]:
+        return [name for name in (*fit.params, *fit.derived, *self.formulas) if name not in fit.fixed]
+
+    def of_curve(self, fit: Fit, is_one_of_many: bool = False) -> dict[str, Any]:
+        """Those that each of many curves is asked for itself."""
+        command = self.command
+        answers: dict[str, Any] = {}
         if command.bootstrap is not None:
             refits = fit.bootstrap(command.bootstrap, command.seed or 0)
-            intervals = {name: refits.interval(name, self.level) for name in names}
+            intervals = {name: refits.interval(name, self.level) for name in self._names(fit)}
             answers["bootstrap"] = {
                 "n": refits.n,
                 "failed": refits.failed,
                 "errors": refits.errors,
                 "intervals": intervals,
             }
-        if command.intervals:
-            answers["intervals"] = {name: fit.interval(name, self.level) for name in names}
         if command.predict:
             parts = points.real_parts(fit, command.part)
             typed = points.typed_points(parts, command.predict, command.day_first)
             answers["predictions"] = points.predictions(parts, typed, self.level, self.sigma)
         if self.targets:
             parts = points.real_parts(fit, command.part)
-            answers["inversions"] = points.inversions(parts, self.targets, self.level, self.sigma)
-        if answers.keys() - {"derived"}:
-            answers["level"] = self.level
-        if command.explain:
-            answers["explanation"] = fit.explain()
+            answers["inversions"] = points.inversions(
+                parts, self.targets, self.level, self.sigma, is_one_of_many
+            )
         return answers
 
     def text(self, fit: Fit, answers: dict[str, Any]) -> str:
@@ -81,7 +91,7 @@ def _interval_table(fit: Fit, level: float, kind: str, intervals: dict[str, Any]
     return aligned([[f"{100 * level:g}% {kind} interval", "value", "low", "high"], *rows], left=1)
 
 
-def answer_cells(fit: Fit, answers: dict[str, Any]) -> list[tuple[str, Any]]:
+def answer_cells(answers: dict[str, Any]) -> list[tuple[str, Any]]:
     """The heading and the value of each column that the answers add to the fit's row."""
     cells = []
     for name, derived in answers.get("derived", {}).items():

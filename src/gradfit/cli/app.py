@@ -25,6 +25,7 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED, TERMINATED = 2, 130, 141, 143
 RUNNERS = {
     commands.Fit: "fit_command:run_fit",
     commands.Predict: "predict_command:run_predict",
+    commands.Compare: "compare_command:run_compare",
     commands.Show: "show_command:run_show",
     commands.Gradient: "calculus:run_gradient",
     commands.Minimize: "calculus:run_minimize",

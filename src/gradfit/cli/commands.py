@@ -42,6 +42,19 @@ class Reading(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sampling(Command):
+    """The options that say how a table holds unknown samples."""
+
+    readings: Annotated[Texts, Option(metavar="COLUMN", help="Of the unknowns; several are replicates.")] = (
+        None
+    )
+    sample: Annotated[Texts, Option(metavar="COLUMN", help="Names the unknowns, to average replicates.")] = (
+        None
+    )
+    dilution: Annotated[Text, Option(metavar="COLUMN", help="Multiplies each unknown; or a number.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Descending(Command):
     """The options of a descent method."""
 
@@ -85,9 +98,10 @@ class Fitting(Command):
         ),
     ] = None
     x: Annotated[Texts, Option("--x", metavar="COLUMN", help="The input; may be several.")] = None
-    y: Annotated[Texts, Option("--y", metavar="COLUMN", help="What to explain; several are replicates.")] = (
-        None
-    )
+    y: Annotated[
+        Texts,
+        Option("--y", metavar="COLUMN", help="What to explain; several, or a range A1:A3, are replicates."),
+    ] = None
     start: Start = None
     fixed: Annotated[Texts, Option(metavar="a=1,b=2", help="Parameters to hold.")] = None
     bounds: Bounds = None
@@ -136,26 +150,53 @@ class Fitting(Command):
     band: Annotated[
         Literal["confidence", "prediction", "none"] | None, Option(help="The band in the plot.")
     ] = None
+    kind: Annotated[Literal["curves", "overlay", "maps"] | None, Option(help="How groups are drawn.")] = None
+    replicates: Annotated[
+        Literal["points", "sd", "sem"] | None, Option(help="Or their means, with bars.")
+    ] = None
+    title: Annotated[Text, Option(metavar="TEXT", help="Of the plot.")] = None
+    xlabel: Annotated[Text, Option(metavar="TEXT", help="Of the plot's x axis.")] = None
+    ylabel: Annotated[Text, Option(metavar="TEXT", help="Of the plot's y axis.")] = None
+    size: Annotated[Text, Option(metavar="85mm", help="Of the plot: a width, or as in 8.5x6cm.")] = None
+    dpi: Annotated[float | None, Option(metavar="N", help="The plot's dots per inch.")] = None
     animate: Animate = None
     watch: Annotated[bool, Option("--watch", help="Show the descent live in a window.")] = False
     report: Annotated[Text, Option(metavar="FILE", help="Write an HTML report.")] = None
     save: Annotated[Text, Option(metavar="FILE", help="Write the fit as JSON, for 'gradfit predict'.")] = None
     output: Annotated[
-        Text, Option("--output", "-o", metavar="FILE", help="Write the results: CSV or .xlsx.")
+        Text,
+        Option("--output", "-o", metavar="FILE", help="Write a row for each fit: .csv, .xlsx, .md or .tex."),
     ] = None
+    write: Annotated[Text, Option(metavar="FILE", help="Write a row for each value, with its interval.")] = (
+        None
+    )
     json: Json = False
     by: Annotated[Texts, Option(metavar="COLUMN", help="Fit one curve to each group of rows.")] = None
+    each: Annotated[bool, Option("--each", help="Fit one curve to each y column.")] = False
     shared: Annotated[Texts, Option(metavar="a,b", help="Parameters that the groups have in common.")] = None
+    differs: Annotated[
+        Texts, Option(metavar="NAME", help="Test whether it differs between groups; or all.")
+    ] = None
+    ratio: Annotated[
+        Texts, Option(metavar="NAME=A/B", help="Group A's over B's; bare, each over the first.")
+    ] = None
+    compare: Annotated[Text, Option(metavar="MODEL", help="Fit that too, and say which the data favour.")] = (
+        None
+    )
+    unknowns: Annotated[
+        Text, Option(metavar="FILE", help="Read its samples off the fit as a standard curve.")
+    ] = None
     scheduler: Annotated[Text, Option(metavar="ADDRESS", help="Fit on a running Dask cluster.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit(Reading, Batching, Fitting):
+class Fit(Reading, Batching, Sampling, Fitting):
     """Fit a model to a table; a line, if none is given.
 
     \b
     gradfit fit houses.csv "price = w*area + b" --predict area=120 --plot fit.png
     gradfit fit wave.csv poly5 --method sgd --learning-rate 0.1 --animate descent.gif
+    gradfit fit doses.csv hill --by drug --differs ec50 -o table.xlsx --plot figure.pdf
     gradfit fit a.csv "a*exp(-k*x)" b.csv "b*(1 - exp(-k*x))"
     """
 
@@ -179,13 +220,22 @@ class Predicting(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predict(Reading, Predicting):
+class Predict(Reading, Sampling, Predicting):
     """Predict from a saved fit, with bands.
 
     \b
     gradfit predict fit.json new.csv -o out.csv
     gradfit predict fit.json area=120
     """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compare(Command):
+    """Say which of two saved fits to the same rows the data favour."""
+
+    first: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
+    second: Annotated[str, Argument(metavar="OTHER", help="Another.")]
+    json: Json = False
 
 
 @dataclass(frozen=True, kw_only=True)

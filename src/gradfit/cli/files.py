@@ -10,20 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.cli.commands import Command, Reading
-from gradfit.cli.values import flag, given, refuse
+from gradfit.cli.commands import Command, Fit, Predict, Reading
+from gradfit.cli.values import flag, given, names, number_or_text, refuse
 from gradfit.errors import InputError
 from gradfit.files import PathLike, check_output
+from gradfit.results.unknowns import Unknowns
 from gradfit.tables.reading import SEPARATOR_NAMES, read
 from gradfit.tables.table import Table
 from gradfit.tables.writing import check_table_path
 
 READING_OPTIONS = [field.name for field in fields(Reading)]
-_OUTPUTS = ("plot", "animate", "report", "save", "output", "contour")
+_SPELLING = ("missing", "encoding", "separator", "decimal", "day_first")
+_OUTPUTS = ("plot", "animate", "report", "save", "output", "write", "contour")
 
 
 def read_table(command: Reading, path: str, wanted: Iterable[str]) -> Table:
     return read(path, wanted=wanted, **{name: getattr(command, name) for name in READING_OPTIONS})
+
+
+def read_unknowns(command: Fit | Predict, standard: Any, data: Any, sigma: Any) -> Unknowns:
+    """A file of their own is read with the options that are not about where a table is."""
+    readings, samples = names(command.readings), names(command.sample)
+    if isinstance(data, str):
+        own = READING_OPTIONS if data == getattr(command, "file", data) else _SPELLING
+        data = read(data, wanted=[*readings, *samples], **{name: getattr(command, name) for name in own})
+    dilution = number_or_text(command.dilution)
+    return standard.unknowns(
+        data, readings, by=samples, dilution=dilution, level=command.level or 0.95, sigma=sigma
+    )
 
 
 def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
@@ -46,7 +60,7 @@ def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:
             from gradfit.pictures.film import check_film_path
 
             check_film_path(path)
-        elif name == "output":
+        elif name in ("output", "write"):
             check_table_path(path)
 
 

@@ -4,27 +4,27 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import gradfit
 from gradfit.cli import commands, values
-from gradfit.cli.answers import Questions, answer_cells
+from gradfit.cli.answers import Questions
 from gradfit.cli.files import check_outputs, on_cluster, read_matrix, read_table
 from gradfit.cli.model_words import pairs_in
-from gradfit.cli.points import named_parts
+from gradfit.cli.showing import AXES, SHEET, Showing, ShowingGroups
 from gradfit.cli.summaries import comparison, fit_json, results_columns
-from gradfit.cli.terminal import notes_json, say, say_json
+from gradfit.cli.terminal import say, say_json
 from gradfit.cli.values import given, refuse
 from gradfit.data.inputs import words_in
+from gradfit.data.matching import Columns
 from gradfit.descent.methods import Descent
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike
 from gradfit.results.fit import Fit, animate_descents, plot_descents
-from gradfit.tables.table import distinct
+from gradfit.results.tables import is_for_reading
+from gradfit.tables.table import Table
 from gradfit.tables.writing import write_table
 
-_AXES = ("log_x", "log_y")
-_ABOUT_ONE_FIT: tuple[str, ...] = (
+_ABOUT_ONE_CURVE = ("explain", "watch", "animate", "contour")
+_QUESTIONS: tuple[str, ...] = (
     "predict",
     "invert",
     "derive",
@@ -33,15 +33,18 @@ _ABOUT_ONE_FIT: tuple[str, ...] = (
     "watch",
     "report",
     "save",
+    "bootstrap",
 )
-_ABOUT_ONE_FIT += ("bootstrap", "contour", "part")
+_QUESTIONS += ("contour", "part", "write", "compare", "unknowns")
 
 
 def run_fit(command: commands.Fit) -> bool:
     pairs, methods = pairs_in([command.file, *(command.model or ())]), values.methods(command)
-    models = [pair.model for pair in pairs]
+    models, questions = [pair.model for pair in pairs], Questions(command)
     if len(pairs) > 1:
-        refuse(command, ["by", "scheduler"], "is for one table. Give one FILE and one MODEL.")
+        refuse(
+            command, ["by", "each", "compare", "scheduler"], "is for one table. Give one FILE and one MODEL."
+        )
     _refuse_idle_options(command, len(methods))
     options: dict[str, Any] = {
         "start": values.named(command.start, "--start", values.number),
@@ -59,9 +62,8 @@ def run_fit(command: commands.Fit) -> bool:
         options["sigma"] = read_matrix(command.covariance)
 
     def run_on(tables: Sequence[Any], columns: Sequence[str], paths: Sequence[PathLike]) -> bool:
-        check_outputs(
-            command, [*paths, *filter(None, [command.covariance, *[own.model_file for own in pairs]])]
-        )
+        others = [command.covariance, command.unknowns, command.compare, *[own.model_file for own in pairs]]
+        check_outputs(command, [*paths, *filter(None, others)])
         x, y, by = (values.names(texts, columns) or None for texts in (command.x, command.y, command.by))
         stated = {
             name: values.by_name(getattr(command, name), values.flag(name), columns, what)
@@ -69,14 +71,30 @@ def run_fit(command: commands.Fit) -> bool:
         }
         model, data = (models, tables) if len(pairs) > 1 else (models[0], tables[0])
         arguments: dict[str, Any] = stated | options | {"data": data}
-        if by:
-            shared = values.names(command.shared)
-            fits = gradfit.fit_many(
-                models[0], x, y, by=by, shared=shared, method=methods[0] or "auto", **arguments
+        fit: Callable[..., Any] = gradfit.fit
+        if command.each and not y:
+            x, y = _every_column(
+                tables[0], x, [*(by or ()), *words_in([models[0], *stated.values(), *options.values()])]
             )
-            return _show_groups(command, fits)
-        fit = partial(gradfit.fit, model, x, y, **arguments)
-        return _compare(command, fit, methods) if len(methods) > 1 else _fit_once(command, fit, methods[0])
+        if by or command.each:
+            fit = partial(gradfit.fit_many, by=by, each=command.each, shared=values.names(command.shared))
+        fit = partial(fit, x=x, y=y, **arguments)
+        if len(methods) > 1:
+            return _compare(command, partial(fit, model), methods)
+
+        def rival(text: str) -> Any:
+            """What was said of parameters is about the first model."""
+            blank = dict.fromkeys(["start", "fixed", "bounds", "priors", *["shared"] * bool(command.shared)])
+            return fit(pairs_in([command.file, text])[0].model, **blank)
+
+        fit_once = partial(fit, model, method=methods[0] or "auto")
+        if command.watch:
+            from gradfit.pictures.watch import watch
+
+            result = watch(lambda callback: fit_once(callback=callback), **values.typed(command, *AXES))
+        else:
+            result = fit_once()
+        return (ShowingGroups if by or command.each else Showing)(questions, result, rival).show()
 
     if command.scheduler:
         with on_cluster(command, command.file, command.scheduler) as (frame, paths):
@@ -91,72 +109,63 @@ def run_fit(command: commands.Fit) -> bool:
     )
 
 
+def _every_column(table: Any, x: list[str] | None, typed: list[str]) -> tuple[list[str], list[str]]:
+    """x is what the model names, or else the first numeric column. Those with no other job are the curves."""
+    if not isinstance(table, Table):
+        raise InputError("--each with --scheduler needs the columns. Name them with --x and --y.")
+    named = [name for name in map(Columns(table.names).find, typed) if name and name in typed]
+    spare = [name for name in table.numeric_names() if name not in named]
+    first = spare[:1] if not x and not any(map(table.is_numeric, named)) else []
+    inputs = set(map(Columns(table.names).find, x or first))
+    if not (curves := [name for name in spare if name not in inputs]):
+        raise InputError("--each finds no column of numbers to fit. Name them with --y, or add --transpose.")
+    return x or first, curves
+
+
 def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
-    if command.by:
+    if groups := given(command, "by", "each"):
         if methods > 1:
-            raise InputError("--by fits by one method. Give one --method and one --learning-rate.")
-        idle = [*_ABOUT_ONE_FIT, "animate"]
-        refuse(command, idle, "is for one curve. Choose it with --where, in place of --by.")
+            raise InputError(f"--{groups[0]} fits by one method. Give one --method and one --learning-rate.")
+        refuse(
+            command,
+            _ABOUT_ONE_CURVE,
+            f"is for one curve. Choose it with --where or --y, in place of --{groups[0]}.",
+        )
+        if command.part and not given(command, "predict", "invert"):
+            raise InputError("With groups, --part is for --predict and --invert. Add one, or leave it out.")
     else:
-        refuse(command, ["shared"], "needs groups to share between. Add --by.")
+        refuse(command, ["shared"], "needs groups to share between. Add --by or --each.")
+        refuse(command, ["differs", "ratio", "kind"], "is about groups. Add --by or --each.")
     if methods > 1:
-        refuse(command, [*_ABOUT_ONE_FIT, "band", "level"], "is for one fit. Give one method and one rate.")
-    if command.plot and len(values.names(command.part)) > 1:
+        idle = [*_QUESTIONS, "band", "level", "replicates", "title", "xlabel", "ylabel"]
+        refuse(command, idle, "is for one fit. Give one method and one rate.")
+    if given(command, "plot", "unknowns") and len(values.names(command.part)) > 1:
         raise InputError("--plot draws one --part, or the whole model. Give one, or leave --part out.")
     for options, users in (
-        (_AXES, ["plot", "animate", "watch"]),
-        (["band"], ["plot"]),
-        (["new_sigma"], ["predict", "invert"]),
-        (["part"], ["predict", "invert", "plot"]),
-        (["level"], ["intervals", "predict", "invert", "plot", "bootstrap", "contour"]),
+        (AXES, ["plot", "animate", "watch"]),
+        (["band", "kind", "replicates"], ["plot"]),
+        (SHEET, ["plot", "contour"]),
+        (["readings", "sample", "dilution"], ["unknowns"]),
+        (["new_sigma"], ["predict", "invert", "unknowns"]),
+        (["part"], ["predict", "invert", "plot", "unknowns"]),
+        (
+            ["level"],
+            [
+                "intervals",
+                "predict",
+                "invert",
+                "plot",
+                "bootstrap",
+                "contour",
+                "write",
+                "ratio",
+                "differs",
+                "unknowns",
+            ],
+        ),
     ):
-        if not given(command, *users):
+        if not given(command, *users) and not (options == ["level"] and is_for_reading(command.output or "")):
             refuse(command, options, f"has no effect here. Add {' or '.join(map(values.flag, users))}.")
-
-
-def _typed(command: commands.Fit, *options: str) -> dict[str, Any]:
-    """What was not typed is left to the library's defaults."""
-    return {name: getattr(command, name) for name in given(command, *options)}
-
-
-def _fit_once(command: commands.Fit, fit_by: Callable[..., Fit], method: Descent | None) -> bool:
-    questions, axes = Questions(command), _typed(command, *_AXES)
-    if command.watch:
-        from gradfit.pictures.watch import watch
-
-        fit = watch(lambda callback: fit_by(method=method or "auto", callback=callback), **axes)
-    else:
-        fit = fit_by(method=method or "auto")
-    if not command.json:
-        say(fit)  # first, so that a question with no answer does not cost the fit
-    if command.save:
-        fit.save(command.save)
-    if command.plot:
-        drawn = named_parts(fit, command.part)[0] if command.part else fit
-        drawn.plot(command.plot, **axes, **_typed(command, "band", "level"))
-    if command.animate:
-        fit.animate(command.animate, **axes)
-    if command.report:
-        fit.report(command.report)
-    if command.contour:
-        levels: dict[str, Any] = {"levels": command.level} if command.level else {}
-        fit.contour(*command.contour, **levels)
-    answers: dict[str, Any] = {}
-    try:
-        answers = questions.answers(fit)
-    finally:
-        if command.output:
-            cells = [
-                *results_columns([fit]).items(),
-                *[(name, [value]) for name, value in answer_cells(fit, answers)],
-            ]
-            names, columns = zip(*cells)
-            write_table(command.output, dict(zip(distinct(names), columns)))
-    if command.json:
-        say_json(fit_json(fit) | answers)
-    elif answers:
-        say("\n" + questions.text(fit, answers))
-    return fit.status in GOOD_ENDINGS
 
 
 def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[Descent | None]) -> bool:
@@ -166,24 +175,10 @@ def _compare(command: commands.Fit, fit_by: Callable[..., Fit], methods: list[De
         say(best, comparison(fits, "loss"))
     if command.output:
         write_table(command.output, results_columns(fits))
-    for draw, path in ((plot_descents, command.plot), (animate_descents, command.animate)):
-        if path:
-            draw(fits, path, **_typed(command, *_AXES))
+    if command.plot:
+        plot_descents(fits, command.plot, **values.typed(command, *AXES, "size", "dpi"))
+    if command.animate:
+        animate_descents(fits, command.animate, **values.typed(command, *AXES))
     if command.json:
         say_json(fit_json(best) | {"runs": [fit_json(fit) for fit in fits]})
     return all(fit.status in GOOD_ENDINGS for fit in fits)
-
-
-def _show_groups(command: commands.Fit, fits: Any) -> bool:
-    if not command.json:
-        say(fits)
-    if command.output:
-        write_table(command.output, fits.columns())
-    if command.plot:
-        fits.plot(command.plot, **_typed(command, *_AXES, "band", "level"))
-    if command.json:
-        results = {
-            name: getattr(fits, name) for name in ("params", "errors", "noise_params", "rss", "converged")
-        }
-        say_json({"keys": fits.keys, **results, "status": fits.status.tolist(), **notes_json(fits.notes)})
-    return bool(np.isin(fits.status, GOOD_ENDINGS).all())

@@ -157,10 +157,10 @@ def inversion(part: Part, y: float, level: float, sigma: Any) -> dict[str, Any]:
 
 
 def inversions(
-    parts: Sequence[Part], readings: list[float], level: float, sigma: Any
+    parts: Sequence[Part], readings: list[float], level: float, sigma: Any, may_fail: bool = False
 ) -> list[dict[str, Any]]:
     records = [inversion(part, y, level, sigma) for y in readings for part in parts]
-    if all(record["problem"] for record in records):
+    if not may_fail and all(record["problem"] for record in records):
         raise InputError(inversion_text(records[0], level) if len(parts) > 1 else records[0]["problem"])
     return records
 

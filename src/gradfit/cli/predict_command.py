@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -13,29 +13,120 @@ import numpy as np
 from gradfit import progress
 from gradfit.cli import commands, points, values
 from gradfit.cli.answers import checked_level, checked_sigma
-from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table
+from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table, read_unknowns
 from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.inputs import words_in
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
-from gradfit.results.fit import load
+from gradfit.results.either import load
+from gradfit.results.fits import Fits
+from gradfit.results.labels import matched
 from gradfit.results.part import Part
 from gradfit.tables.arrays import as_labels
+from gradfit.tables.sources import as_table
 from gradfit.tables.table import Table, distinct
 from gradfit.tables.writing import write_table
 from gradfit.text import for_terminal, listing
 
+_SAMPLING = ("readings", "sample", "dilution")
 _TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
 
 
 def run_predict(command: commands.Predict) -> bool:
-    parts, level = points.real_parts(load(command.saved), command.part), checked_level(command.level)
+    saved, level = load(command.saved), checked_level(command.level)
     sigma = checked_sigma(values.number_or_text(command.new_sigma))
-    if _TYPED.fullmatch(command.inputs[0]) and not os.path.exists(command.inputs[0]):
-        _predict_typed(command, parts, level, sigma)
+    is_typed = bool(_TYPED.fullmatch(command.inputs[0])) and not os.path.exists(command.inputs[0])
+    if is_typed or not command.invert:
+        values.refuse(command, _SAMPLING, "is for a table of unknowns. Give that, with --invert.")
+    elif isinstance(saved, Fits) or values.given(command, *_SAMPLING):
+        return _read_unknowns(command, saved, sigma)
+    if isinstance(saved, Fits):
+        _predict_groups(command, saved, is_typed, level, sigma)
     else:
-        _predict_table(command, parts, level, sigma)
+        predict = _predict_typed if is_typed else _predict_table
+        predict(command, points.real_parts(saved, command.part), level, sigma)
     return True
+
+
+def _read_unknowns(command: commands.Predict, saved: Any, sigma: Any) -> bool:
+    _check_one_table(command)
+    if isinstance(sigma, str):
+        raise InputError("For unknowns, --new-sigma is the noise of one reading. Give a number.")
+    check_outputs(command, [command.saved, command.inputs[0]])
+    standard = (
+        saved if isinstance(saved, Fits) or not command.part else points.named_parts(saved, command.part)[0]
+    )
+    unknowns = read_unknowns(command, standard, command.inputs[0], sigma)
+    if command.output:
+        unknowns.write(command.output)
+    else:
+        _write(None, [unknowns.columns()])
+    return True
+
+
+def _predict_groups(command: commands.Predict, fits: Fits, is_typed: bool, level: float, sigma: Any) -> None:
+    """A row that names its group gets that curve, and any other gets each."""
+    keys = fits.key_columns()
+    curves = [(k, points.real_parts(fit, command.part)) for k, fit in enumerate(fits) if fit]
+    inputs: dict[str, Any]
+    if is_typed:
+        check_outputs(command, [command.saved])
+        if command.invert:
+            readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
+            inputs = dict.fromkeys([part.name for part in curves[0][1]], np.array(readings))
+        else:
+            inputs = points.typed_points(curves[0][1], command.inputs, command.day_first)
+        table = as_table(inputs)
+    else:
+        _check_one_table(command)
+        table = read_table(command, command.inputs[0], words_in([*keys, *curves[0][1][0].inputs, sigma]))
+        check_outputs(command, [command.saved, *table.paths])
+    pieces = []
+    for piece in table.pieces(table.names):
+        inputs = {name: _passed_on(piece, name) for name in table.names}
+        rows, owners = matched(inputs, keys, len(piece))
+        noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
+        order = owners.argsort(kind="stable")
+        edges = owners[order].searchsorted(np.arange(len(fits) + 1))
+        answers: dict[str, np.ndarray] = {}
+        for k, parts in curves:
+            if len(own := order[edges[k] : edges[k + 1]]):
+                rest = as_table(
+                    {name: piece[name][rows[own]] for name in table.names if piece.is_numeric(name)}
+                )
+                each = noise[rows[own]] if isinstance(noise, np.ndarray) else noise
+                answer = _inverted if command.invert else points.predicted
+                known = parts if command.invert else points.known_from(parts, rest.names)
+                found = {part.name: answer(part, rest, level, each) for part in known}
+                for name, column in _beside({}, found, len(parts) > 1).items():
+                    answers.setdefault(name, np.full(len(rows), None))[own] = column
+        labels = {name: key[owners] for name, key in keys.items() if not Columns(table.names).find(name)}
+        pieces.append(
+            _beside(labels | {name: column[rows] for name, column in inputs.items()}, {"": answers}, False)
+        )
+    if command.json:
+        return say_json(pieces[0] | {"level": level})
+    return _write(command.output, pieces)
+
+
+def _check_one_table(command: commands.Predict) -> None:
+    if len(command.inputs) > 1:
+        raise InputError(
+            'Give one table, or name=value pairs. For several files, quote a pattern: "new/*.csv".'
+        )
+    values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
+
+
+def _write(path: str | None, pieces: Iterable[dict[str, Any]]) -> None:
+    if path:
+        with progress.Task("Predicting"):
+            write_table(path, pieces)
+    elif sys.stdout.isatty():
+        write_table(None, map(_for_screen, pieces))
+    else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # as in a file
+        write_table(None, pieces)
 
 
 def _predict_typed(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
@@ -66,11 +157,7 @@ def _predict_typed(command: commands.Predict, parts: list[Part], level: float, s
 
 
 def _predict_table(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
-    if len(command.inputs) > 1:
-        raise InputError(
-            'Give one table, or name=value pairs. For several files, quote a pattern: "new/*.csv".'
-        )
-    values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
+    _check_one_table(command)
     names = [name for part in parts for name in (*part.inputs, part.target)]
     table = read_table(command, command.inputs[0], words_in([*names, sigma]))
     check_outputs(command, [command.saved, *table.paths])
@@ -78,15 +165,11 @@ def _predict_table(command: commands.Predict, parts: list[Part], level: float, s
     pieces = _pieces(
         known, len(parts) > 1, table, level, sigma, _inverted if command.invert else points.predicted
     )
-    if command.output:
-        with progress.Task("Predicting"):
-            write_table(command.output, pieces)
-    elif sys.stdout.isatty():
-        write_table(None, map(_for_screen, pieces))
-    else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # as in a file
-        write_table(None, pieces)
+    _write(command.output, pieces)
+    if command.invert and (column := Columns(table.names).find("dilution")):
+        complain(
+            f"note: The results are not multiplied by the column {column}. For that, add --dilution {column}."
+        )
     for remark in table.remarks:
         complain(f"note: {remark}")
     if lacking := [part.name for part in parts if part not in known]:
@@ -147,7 +230,7 @@ def _inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, n
 
 def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:
     return {
-        for_terminal(name): [cell and for_terminal(cell) for cell in column]
+        for_terminal(name): [for_terminal(cell) if isinstance(cell, str) else cell for cell in column]
         if column.dtype == object
         else column
         for name, column in columns.items()

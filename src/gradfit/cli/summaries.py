@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from gradfit.cli.terminal import notes_json
 from gradfit.descent.methods import method_label
 from gradfit.results.fit import Fit
+from gradfit.results.fits import Fits
 from gradfit.text import aligned
 
 _MOST_COMPARED = 6  # parameters that fit on a line
-_MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "aicc", "bic")
+_MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "chi2_p_value", "aicc", "bic")
 
 
 def fit_json(fit: Fit) -> dict[str, Any]:
@@ -26,6 +29,23 @@ def fit_json(fit: Fit) -> dict[str, Any]:
         "rows": fit.rows,
         "clocks": {name: str(clock) for name, clock in fit.clocks.items()},
         "ranking": [candidate._asdict() for candidate in fit.ranking],
+    }
+
+
+def fits_json(fits: Fits, formulas: Sequence[str], level: float) -> dict[str, Any]:
+    """Each of a curve's results is a list in the order of `keys`."""
+    derived = fits.derived | {text: fits.derive(text) for text in formulas}
+    return {
+        **{
+            name: getattr(fits, name)
+            for name in ("keys", "params", "errors", "noise_params", "rss", "converged")
+        },
+        "derived": {name: {"value": value, "error": error} for name, (value, error) in derived.items()},
+        "status": fits.status.tolist(),
+        "shared": list(fits.shared),
+        "quality": fits.quality if np.isfinite(fits.rss).any() else None,
+        "summary": {name: own._asdict() for name, own in fits.summary(formulas, level).items()},
+        **notes_json(fits.notes),
     }
 
 

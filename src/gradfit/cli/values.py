@@ -109,6 +109,11 @@ def given(command: Command, *options: str) -> list[str]:
     return [name for name, value in values.items() if (value if name in switches else value is not None)]
 
 
+def typed(command: Command, *options: str) -> dict[str, Any]:
+    """What was not typed is left to the library's defaults."""
+    return {name: getattr(command, name) for name in given(command, *options)}
+
+
 def refuse(command: Command, options: Collection[str], reason: str) -> None:
     """An option that would have no effect is a mistake, and is never passed over."""
     for name in given(command, *options):

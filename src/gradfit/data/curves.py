@@ -1,6 +1,6 @@
 """The rows of many curves, one curve after another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,10 @@ class Curves:
             rows = rows.take(order[rows.count - ends[-1] :])
         spans = np.column_stack([ends - lengths, ends])
         return cls(rows, spans, spoiled | drowned(rows, spans, free), read, excluded)
+
+    def only(self, wanted: np.ndarray | None) -> "Curves":
+        """In which the curves that are not marked count as spoiled."""
+        return self if wanted is None else replace(self, spoiled=self.spoiled | ~wanted)
 
     def one(self, index: int) -> Rows:
         rows = self.rows.take(np.arange(*self.spans[index]))

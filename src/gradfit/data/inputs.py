@@ -11,6 +11,7 @@ import numpy as np
 from gradfit.data.beside import WithArrays
 from gradfit.data.binding import Binding, Names, NeedsNumericNames, bind
 from gradfit.data.cluster import DaskTable, Partitions, is_dask
+from gradfit.data.matching import Columns
 from gradfit.data.pairing import paired
 from gradfit.data.pieces import Pieces
 from gradfit.data.rows import Source
@@ -33,7 +34,7 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
             return MemoryTable({"x": x, "y": y}, _XY), ("x",), ("y",)
         if y is None and (isinstance(x, Table | Mapping | os.PathLike | str) or hasattr(x, "columns")):
             return gather(None, None, x, *typed)
-        if x is None or y is None or _names(x) or _names(y):
+        if x is None or y is None or names_in(x) or names_in(y):
             raise InputError("Give x and y as arrays, or give a table as data= and name its columns.")
         if isinstance(x, Mapping) or hasattr(x, "columns"):
             return gather(None, y, x, *typed)
@@ -43,9 +44,11 @@ def gather(x: Any, y: Any, data: Any, *typed: Any) -> tuple[Table, Names, Names]
         return table, tuple(inputs), ("y",)
     # A frame's columns may be numbered.
     x, y = (str(given) if type(given) is int else given for given in (x, y))
-    x_names, y_names = _names(x), _names(y)
+    x_names, y_names = names_in(x), names_in(y)
     wanted = () if isinstance(data, dict) else words_in([*x_names, *y_names, *typed])
     table = DaskTable.of(data, wanted) if is_dask(data) else as_table(data, wanted)
+    if any(":" in name for name in (*x_names, *y_names)):
+        x_names, y_names = map(Columns(table.names).spelled_out, (x_names, y_names))
     axes = ("x", x, x_names), ("y", y, y_names)
     arrays = {axis: given for axis, given, names in axes if given is not None and not names}
     if arrays:
@@ -71,7 +74,7 @@ def gather_each(models: Sequence[Any], x: Any, y: Any, data: Any, *typed: Any) -
     return Tables([gather(x, y, data, model, *words) for model, (data, x, y) in zip(models, parts)])
 
 
-def _names(given: Any) -> Names:
+def names_in(given: Any) -> Names:
     if isinstance(given, str):
         return (given,)
     is_names = isinstance(given, list | tuple) and all(isinstance(name, str) for name in given)

@@ -52,6 +52,19 @@ class Columns:
             raise InputError(f"There is no column {name!r}. Use one of: {listing(self.names)}.")
         return found
 
+    def spelled_out(self, names: Sequence[str]) -> tuple[str, ...]:
+        """With each range, such as A1:H12, as the columns from the one to the other."""
+        found: list[str] = []
+        for name in names:
+            if name.count(":") != 1 or self.find(name):
+                found.append(name)
+                continue
+            first, last = (self.names.index(self.require(end.strip())) for end in name.split(":"))
+            if first > last:
+                raise InputError(f"The range {name} runs backwards. Write the earlier column first.")
+            found += self.names[first : last + 1]
+        return tuple(found)
+
 
 def near_misses(names: Sequence[str], columns: Sequence[str]) -> tuple[str, str] | None:
     """A name of four or more letters, and a column that is one slip of the hand away from it."""

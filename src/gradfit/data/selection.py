@@ -104,6 +104,9 @@ class Selection:
         keep = table.keep(size) if isinstance(table, KeptRows) else None
         if len(ys) > 1:
             columns, extra = [np.tile(c, len(ys)) for c in columns], [np.tile(c, len(ys)) for c in extra]
+            if isinstance(uncertainty, str) and binding.targets[0].keys() & self.extras[uncertainty].keys():
+                own = [self.extras[uncertainty] | target for target in binding.targets]  # as in 1/y^2
+                extra[0] = np.concatenate([column_values(uncertainty, each, table) for each in own])
             ys, keep = [np.concatenate(ys)], keep if keep is None else np.tile(keep, len(ys))
         if CENSORED in self.asides:
             extra.insert(1, np.concatenate(sides))

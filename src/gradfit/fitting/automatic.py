@@ -136,7 +136,8 @@ def _score(name: str, solution: Solution) -> float:
     further = Candidate.terms_in(name) - 1
     waves = min(further, len(solution.parameters.roles.angles))  # each was also the best of many frequencies
     search = further * 2 * math.log(len(_TERMS)) + waves * math.log(solution.estimate.rows)
-    return quality.bic(solution) + min(quality.small_sample_term(solution), 1e9) + search
+    score = quality.Score.of(solution)
+    return score.bic + min(score.small_sample_term, 1e9) + search
 
 
 def _best_by_size(fits: dict[str, Solution]) -> list[str]:

@@ -9,7 +9,8 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.binding import Names
 from gradfit.data.cluster import DaskTable
-from gradfit.data.inputs import gather, gather_each, source_of
+from gradfit.data.grids import Labelled, is_labelled, is_surface, surface_columns
+from gradfit.data.inputs import gather, gather_each, names_in, source_of
 from gradfit.data.noisy_inputs import by_name
 from gradfit.data.pairing import paired
 from gradfit.data.selection import HoldsLimits
@@ -26,7 +27,7 @@ from gradfit.fitting.table_shortcut import quick_table_fit
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.constraints import Constraints
 from gradfit.results.fit import Fit
-from gradfit.tables.table import Table
+from gradfit.tables.table import Table, distinct
 
 
 def fit(
@@ -55,7 +56,8 @@ def fit(
     model: a formula, a model's name, several statements, "poly", "auto", or a function f(x, a, b, …).
         A list of models goes with a list of tables, and parameters of one name are one parameter.
     x, y: arrays, or names of columns of `data`. Several names as y are replicates.
-    data: a file's name, a data frame or a dict of columns.
+        For a surface, y is an image, and x its grids [X, Y] or left out.
+    data: a file's name, a data frame, a dict of columns, or an xarray DataArray or Dataset.
     start, fixed, bounds: a value, or (low, high), for any of the parameters. A key may end in *.
     sigma: each y's standard deviation, taken as true; or a square matrix, their covariance.
         For several outputs, this and the weights may be a dict by output.
@@ -116,6 +118,16 @@ def _read_and_solve(
     if isinstance(model, list | tuple):
         table, x, y = gather_each(model, x, y, data, noise, *by_row.values()), (), ()
     else:
+        if data is None and x is None and is_labelled(y):
+            data, y = y, None
+        if is_labelled(data):
+            data, x, y, by_row = Labelled(data, y, [model, *names_in(x), noise, *by_row.values()]).as_columns(
+                x, by_row, model
+            )
+        elif data is None and is_surface(x, y):
+            inputs, values, by_row = surface_columns(x, y, by_row)
+            target = distinct([*inputs, "y"])[-1]
+            data, x, y = inputs | {target: values}, list(inputs), target
         data, x, y, *values = paired(data, x, y, *by_row.values())
         by_row = dict(zip(by_row, values))
         table, x, y = gather(x, y, data, model, noise, *values)

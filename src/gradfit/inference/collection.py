@@ -1,21 +1,25 @@
 """Many fitted curves, and which of them have notes."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gradfit.data.binding import Names
+from gradfit.data.curves import Curves
 from gradfit.engine.state import BUDGET_SPENT
-from gradfit.errors import Note
+from gradfit.errors import InputError, Note
 from gradfit.inference.diagnosis import diagnose
 from gradfit.inference.outcomes import Outcomes
+from gradfit.inference.quality import Score
 from gradfit.inference.solution import Origin, Solution
-from gradfit.models.constraints import Constraints
+from gradfit.models.constraints import Ranges
 from gradfit.models.model import Model
+from gradfit.models.parameters import Parameters
 from gradfit.noise import Noise
-from gradfit.solvers.batch import is_weak, suspicion
+from gradfit.solvers.batch import Batch, is_weak, suspicion
 from gradfit.text import listing
 
 _ALL_DIAGNOSED = (
@@ -42,39 +46,86 @@ _ALLOWED = {
 _CHANCE = 0.003  # the share of curves with white noise that get such a mark
 
 
+class CurveSource:
+    """Where a collection's curves are kept: with their rows, or in a saved file."""
+
+    noisy_inputs: Names = ()
+    is_fitted_alone = False  # whether each curve has priors, a noise model or a descent of its own
+    saved_score: Score | None = None
+    saved_notes: list[Note] | None = None
+
+    def solution_of(self, index: int) -> Solution | None:
+        """One curve in full, if it has a fit."""
+        raise NotImplementedError
+
+    def slabs(self) -> Iterator[tuple[np.ndarray, Curves]]:
+        """The rows, a part at a time, each with the places of its curves."""
+        return iter(())
+
+    def batches(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, Batch]]:
+        """The problems of the curves marked, with their places, unless each must be solved alone."""
+        return iter(())
+
+    def sharing(self, names: Sequence[str]) -> "Collection":
+        """The curves that have a fit, fitted again with those parameters in common too."""
+        raise InputError("Saved fits hold no rows, which this test needs. Fit the data again, or use ratio.")
+
+
 @dataclass(frozen=True)
 class Collection:
-    """All that `fit_many` found. `keys` are the curves' labels by column, and `solution_of` gives one in full."""
+    """All that `fit_many` found.
+
+    `keys` are the labels of a table's curves, by column, and `axes` the coordinates of a labelled array's, by
+    dimension. `ranges` are the bounds, with a named model's own.
+    """
 
     model: Model
-    constraints: Constraints
+    parameters: Parameters
+    ranges: Ranges
     noise: Noise
     shared: Names
     shape: tuple[int, ...]
     keys: dict[str, np.ndarray] | None
+    axes: dict[str, np.ndarray]
     origin: Origin
     date_origins: dict[str, np.ndarray]
     outcomes: Outcomes
-    solution_of: Callable[[int], Solution | None]
+    source: CurveSource
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def own(self) -> list[str]:
+        """The parameters that are fitted to each curve."""
+        common = {*self.shared, *self.parameters.fixed}
+        return [name for name in self.model.parameters if name not in common]
 
     def clock_lines(self) -> Iterator[str]:
         for name, clock in self.origin.clocks.items():
             own = f"{clock.unit} since each curve's own first date ({name}_origin)"
             yield f"{name} is in {own if name in self.date_origins else clock}"
 
+    def examined(self) -> tuple[np.ndarray, int]:
+        """The curves whose notes are worked out, and how many are in doubt."""
+        doubts = np.flatnonzero((self.outcomes.estimates.status < BUDGET_SPENT) & self._are_in_doubt())
+        spread = np.linspace(0, len(doubts) - 1, min(len(doubts), _MOST_DIAGNOSED)).astype(int)
+        return doubts[spread], len(doubts)
+
     def diagnose(self, keys: Callable[[], list[Any]]) -> list[Note]:
-        status, joint = self.outcomes.heads.status, self.outcomes.joint
+        if self.source.saved_notes is not None:
+            return self.source.saved_notes
+        status, joint = self.outcomes.estimates.status, self.outcomes.joint
         overall = [note for note in diagnose(joint) if note not in joint.origin.notes] if joint else []
-        doubts = np.flatnonzero((status < BUDGET_SPENT) & self._are_in_doubt())
-        examined = doubts[np.linspace(0, len(doubts) - 1, min(len(doubts), _MOST_DIAGNOSED)).astype(int)]
+        examined, in_doubt = self.examined()
         noted: dict[str, list[int]] = {
             code: [] for code in _SUMMARIES if code not in [note.code for note in overall]
         }
         for index in examined:
-            solution = self.solution_of(index)
+            solution = self.source.solution_of(index)
             for code in {note.code for note in diagnose(solution)} & noted.keys() if solution else ():
                 noted[code].append(index)
-        some = "" if len(examined) == len(doubts) else f" examined (of {len(doubts):,} in doubt)"
+        some = "" if len(examined) == in_doubt else f" examined (of {in_doubt:,} in doubt)"
         total = len(examined) if some else len(status)
         lines = [
             (
@@ -87,11 +138,11 @@ class Collection:
             (code, np.array(curves), f"{total:,} curves{some} {_SUMMARIES[code]}")
             for code, curves in noted.items()
         ]
-        heads = self.outcomes.heads
+        estimates = self.outcomes.estimates
         by_chance = (
             _CHANCE * len(status) + 4 * (_CHANCE * len(status)) ** 0.5 if len(status) > _ALL_DIAGNOSED else 0
         )
-        for (code, text), marked in zip(_ALLOWED.items(), (heads.is_uneven, heads.is_correlated)):
+        for (code, text), marked in zip(_ALLOWED.items(), (estimates.is_uneven, estimates.is_correlated)):
             if marked.sum() > by_chance and not joint:
                 lines.append((code, np.flatnonzero(marked), f"{len(status):,} curves {text}"))
         labels = keys() if any(len(curves) for _, curves, _ in lines) else []
@@ -105,22 +156,19 @@ class Collection:
     @np.errstate(all="ignore")
     def _are_in_doubt(self) -> Any:
         """From the sums alone, which curves may have a note."""
-        heads, values = self.outcomes.heads, dict(zip(self.model.parameters, self.outcomes.values))
-        if len(heads.status) <= _ALL_DIAGNOSED:
+        estimates, values = self.outcomes.estimates, dict(zip(self.model.parameters, self.outcomes.values))
+        if len(estimates.status) <= _ALL_DIAGNOSED:
             return True
         doubts = [
-            is_weak(heads),
-            suspicion(heads) > _CLEAR_SUSPICION,
-            heads.start_replaced,
-            heads.is_ambiguous,
-            heads.rows <= heads.rank,
+            is_weak(estimates),
+            suspicion(estimates) > _CLEAR_SUSPICION,
+            estimates.start_replaced,
+            estimates.is_ambiguous,
+            estimates.rows <= estimates.rank,
         ]
-        doubts += [
-            np.isin(values[name], ends)
-            for name, ends in self.constraints.with_ranges(self.model.entry.ranges).items()
-        ]
+        doubts += [np.isin(values[name], ends) for name, ends in self.ranges.items()]
         doubts += [(self.outcomes.errors > np.abs(self.outcomes.values)).sum(axis=0) > 1]
         if self.noise.is_known:
-            dof = heads.rows - heads.rank
-            doubts.append(np.abs(np.cbrt(heads.pearson / dof) - 1) > _CLEAR_Z * np.sqrt(2 / (9 * dof)))
+            dof = estimates.rows - estimates.rank
+            doubts.append(np.abs(np.cbrt(estimates.pearson / dof) - 1) > _CLEAR_Z * np.sqrt(2 / (9 * dof)))
         return np.any(doubts, axis=0)

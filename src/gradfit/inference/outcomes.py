@@ -1,6 +1,6 @@
 """The numbers of many fits, side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -8,57 +8,91 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import BAD_DATA, TOO_FEW_ROWS
 from gradfit.inference.solution import Solution
+from gradfit.models.parameters import Parameters
+from gradfit.noise.base import Doubt
 from gradfit.solvers.batch import Batch
 
 
 @dataclass
 class Outcomes:
-    """Many curves' results. `values` and `errors` have a row for each parameter and a column for each curve.
+    """Many curves' results. Each array has a column for each curve.
 
-    The parameters of a noise formula follow the model's.
+    `values` and `errors` have a row for each parameter; those of a noise formula follow the model's. `numbers` are
+    those of the `estimates`. `doubts` holds the two parts of each curve's `Doubt`, and `is_allowed_for` whether its
+    errors allow for uneven or correlated noise.
 
-    `heads` holds each curve's status and sums. A joint fit also keeps its `joint` solution and each curve's
-    `whole` estimate, since its curves cannot be fitted again alone.
+    A joint fit also keeps its `joint` solution and each curve's `whole` estimate, since its curves cannot be fitted
+    again alone.
     """
 
     values: np.ndarray
     errors: np.ndarray
-    heads: Estimate
+    numbers: np.ndarray
+    doubts: np.ndarray
+    is_allowed_for: np.ndarray
+    free: tuple[str, ...]
     joint: Solution | None = None
     whole: Estimate | None = None
 
     @classmethod
-    def blank(cls, count: int, parameters: int) -> "Outcomes":
-        heads = Estimate.blank(np.empty((count, 0)), 0)
-        heads.rss = np.nan
-        return cls(np.full((parameters, count), np.nan), np.full((parameters, count), np.nan), heads)
+    def blank(cls, count: int, parameters: int, free: tuple[str, ...]) -> "Outcomes":
+        estimates = Estimate.blank(np.empty((count, 0)), len(free))
+        estimates.rss = np.nan
+        values, errors = np.full((2, parameters, count), np.nan)
+        return cls(values, errors, estimates.numbers, np.ones((2, count)), np.zeros(count, bool), free)
 
     @classmethod
     def joined(cls, parts: list["Outcomes"], order: Any = slice(None)) -> "Outcomes":
         if len(parts) == 1:
             return parts[0]
-        values, errors, heads = (
-            np.hstack(same)[:, order] for same in zip(*[(p.values, p.errors, p.heads.numbers) for p in parts])
-        )
-        return cls(values, errors, Estimate(heads, np.empty((heads.shape[1], 0)), 0))
+        names = [field.name for field in fields(cls) if field.type is np.ndarray]
+        arrays: dict[str, Any] = {
+            name: np.hstack([getattr(part, name) for part in parts])[..., order] for name in names
+        }
+        return cls(**arrays, free=parts[0].free)
+
+    @property
+    def estimates(self) -> Estimate:
+        """Each curve's status and sums, and the covariance of its `free` parameters as the user wrote them."""
+        return Estimate(self.numbers, np.empty((self.numbers.shape[1], 0)), len(self.free))
+
+    @property
+    def doubt(self) -> Doubt:
+        return Doubt(*self.doubts)
 
     @property
     def has_fit(self) -> np.ndarray:
-        return self.heads.status < TOO_FEW_ROWS
+        return self.estimates.status < TOO_FEW_ROWS
 
-    def put(self, places: Any, values: dict[str, Any], errors: dict[str, Any], estimate: Estimate) -> None:
+    def put(self, places: Any, parameters: Parameters, estimate: Estimate) -> None:
+        """From the estimate of one curve, or of many."""
+        values, errors = parameters.named(estimate.point, estimate.exact_values), parameters.errors(estimate)
         for k, (value, error) in enumerate(zip(values.values(), errors.values())):
             self.values[k, places], self.errors[k, places] = value, error
-        self.heads.numbers.T[places] = estimate.numbers[: len(self.heads.numbers)].T
+        own, factor = self.estimates, parameters.to_user(estimate.point, estimate.covariance_factor)
+        self.numbers.T[places] = estimate.numbers[: len(self.numbers)].T
+        if not parameters.as_written or parameters.free != self.free:
+            own.covariance_factor[places] = factor[..., [parameters.places[name] for name in self.free]]
+
+    def put_doubt(self, places: Any, doubt: Doubt, is_allowed_for: Any = False) -> None:
+        self.doubts[0, places], self.doubts[1, places] = doubt
+        self.is_allowed_for[places] = is_allowed_for
 
     def put_noise(self, place: int, names: tuple[str, ...], found: dict[str, tuple[float, float]]) -> None:
         for k, name in enumerate(names, len(self.values) - len(names)):
             self.values[k, place], self.errors[k, place] = found[name]
 
-    def record(self, places: np.ndarray, batch: Batch, estimate: Estimate) -> None:
-        """Curves that have no finite loss keep their status, which says that they have no fit."""
+    def record(
+        self, places: np.ndarray, batch: Batch, estimate: Estimate, dof: Any, allowed_dof: Any
+    ) -> None:
+        """`allowed_dof` is NaN, or that of errors which allow for what was found in the noise.
+
+        Curves that have no finite loss keep their status, which says that they have no fit.
+        """
+        is_allowed_for, usual = ~np.isnan(allowed_dof), batch.noise.doubt(dof)
+        freedom = np.where(is_allowed_for, allowed_dof, usual.freedom)
+        self.put_doubt(places, Doubt(usual.factor, freedom), is_allowed_for)
         is_defined = (estimate.merit < np.inf) & (estimate.status != BAD_DATA)
         if not is_defined.all():
             places, estimate = places[is_defined], estimate.take(is_defined)
-        where = slice(None) if len(places) == self.values.shape[1] else places
-        self.put(where, batch.parameters.named(estimate.point), batch.parameters.errors(estimate), estimate)
+        self.put(slice(None) if len(places) == self.values.shape[1] else places, batch.parameters, estimate)

@@ -134,7 +134,7 @@ class PartSolution(Solution):
     """The estimate and its errors are those of the `whole`. It has no rows, and so no noise of its own."""
 
     can_profile, couples_rows, target_is_formula = False, False, True
-    is_measured, is_shape = False, False
+    is_measured, is_shape, noise_rule = False, False, None
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The curve at new inputs: its values, its bands, and the x for a y."""
+"""The curve at new inputs: its values and its bands."""
 
 import contextlib
 import math
@@ -14,7 +14,7 @@ from gradfit.data.zones import column_in, moments_in
 from gradfit.errors import InputError
 from gradfit.inference.experiment import check_same_experiment, earliest_time
 from gradfit.inference.solution import Solution, are_alike
-from gradfit.noise.base import Doubt, around
+from gradfit.noise.base import around
 from gradfit.tables.arrays import FLOAT, as_array
 from gradfit.tables.quantities import in_unit
 from gradfit.tables.sources import as_table
@@ -43,6 +43,8 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         beside = table.names, table.numbers
     elif len(names) == 1:
         values = [x]
+    elif isinstance(x, list | tuple | np.ndarray) and len(x) == len(names) and np.ndim(x[0]) > 1:  # grids
+        values = list(x)
     elif (grid := x if hasattr(x, "m_as") else as_array(x)).ndim in (1, 2) and grid.shape[-1] == len(names):
         values = list(grid.T)  # pint's columns keep their unit
     else:
@@ -138,17 +140,21 @@ def curve(solution: Solution, inputs: Inputs) -> np.ndarray:
 
 
 def quantile(solution: Solution, level: Any) -> float:
-    if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-    doubt = (
-        Doubt(freedom=solution.allowance.dof) if solution.allowance else solution.noise.doubt(solution.dof)
-    )
-    return doubt.quantile(float(level))
+    return solution.doubt.quantile(level)
 
 
 def band(
-    solution: Solution, inputs: Inputs, kind: str, level: float, sigma: Any = None
+    solution: Solution, inputs: Inputs, kind: str, level: float, sigma: Any = None, replicates: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
+    """A prediction band is for the mean of so many `replicates`."""
+    if replicates > 1:
+        values = curve(solution, inputs)
+        sure, single = (
+            np.array(band(solution, inputs, own, level, sigma)) - values for own in ("confidence", kind)
+        )
+        with np.errstate(all="ignore"):
+            low, high = np.sqrt(sure**2 + (single**2 - sure**2) / replicates)
+        return values - low, values + high
     if kind not in ("confidence", "prediction"):
         raise InputError(f"kind must be 'confidence' or 'prediction', not {kind!r}.")
     reach, parameters = quantile(solution, level), solution.parameters
@@ -168,6 +174,8 @@ def band(
             scale = (
                 solution.assessed.error_scale / solution.common_weight * solution.noise.sizes(values, inputs)
             )
+        elif rule := solution.noise_rule:
+            scale = solution.assessed.error_scale * rule.at(inputs, values)
         if allowance := solution.allowance:
             # The noise of a new point is better known than the curve's error, so each gets its own quantile.
             point_reach = solution.noise.doubt(allowance.point_dof).quantile(level)
@@ -192,55 +200,3 @@ def grid_over(low: float, high: float, count: int) -> np.ndarray:
     if low < 0 or high <= 30 * low:
         return even
     return np.unique(np.concatenate([even, np.geomspace(low or high * 1e-8, high, count // 2)]))
-
-
-def invert(solution: Solution, y: float, kind: str, level: float, sigma: Any) -> tuple[float, float, float]:
-    """The x at which the curve is y, and the nearest x on each side at which the band no longer holds y."""
-    if len(solution.columns) != 1:
-        raise InputError("Only a model of one column can be inverted, so use predict on a grid instead.")
-    low, high = solution.extent[0]
-    grid = grid_over(low, high, 4097)
-    values = curve(solution, [grid])
-    signs = np.sign(values - y)
-    roots = [*grid[signs == 0][:3]]
-    for k in np.flatnonzero(signs[:-1] * signs[1:] < 0)[:3]:
-        roots.append(
-            _boundary(
-                lambda x, sign=signs[k]: np.sign(curve(solution, [x]) - y) == sign, grid[k], grid[k + 1]
-            )
-        )
-    if not roots:
-        raise InputError(
-            f"Within the fitted range the curve runs from {np.nanmin(values):.6g} to {np.nanmax(values):.6g}, "
-            f"and never reaches {y:.6g}. Choose a y between those."
-        )
-    if len(roots) > 1:
-        raise InputError(
-            f"The curve reaches {y:.6g} at more than one x ({', '.join(f'{x:.6g}' for x in sorted(roots))}). "
-            "Fit a range on which it only rises or only falls, with where."
-        )
-
-    def holds(x: np.ndarray) -> np.ndarray:
-        below, above = band(solution, [x], kind, level, sigma)
-        return (below <= y) & (y <= above)
-
-    ends = []
-    for side in (-1, 1):
-        steps = roots[0] + side * (high - low) * np.concatenate([[0.0], np.geomspace(1e-12, 100, 300)])
-        steps = steps.clip(
-            low if solution.couples_rows else earliest_time(solution), None
-        )  # an ODE has no past
-        inside = holds(steps)
-        k = max(1, int(inside[1:].argmin()) + 1)
-        ends.append(side * math.inf if inside[1:].all() else _boundary(holds, steps[k - 1], steps[k]))
-    return float(roots[0]), ends[0], ends[1]
-
-
-def _boundary(test: Any, inside: float, outside: float) -> float:
-    """Where `test` stops being true, by cutting the stretch into 64 again and again."""
-    for _ in range(9):
-        points = np.linspace(inside, outside, 65)
-        passed = test(points[1:])
-        k = 63 if passed.all() else int(passed.argmin())
-        inside, outside = points[k], points[k + 1]
-    return float((inside + outside) / 2)

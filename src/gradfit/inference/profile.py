@@ -1,81 +1,38 @@
-"""Quantities derived from the parameters, and intervals by profile: hold the quantity, refit the rest."""
+"""Intervals by profile: hold the quantity, refit the rest."""
 
 import math
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.errors import InputError
-from gradfit.formula.complex import IMAGINARY, in_parts
-from gradfit.formula.derivatives import differentiate
-from gradfit.formula.graph import Graph, evaluate_all, graft, walk
-from gradfit.formula.parser import parse_expression, parse_statements
-from gradfit.formula.structure import linear_parameters
-from gradfit.formula.system import own_names
-from gradfit.formula.tokens import quote
 from gradfit.inference.prediction import quantile
+from gradfit.inference.quantity import Quantity, derive
 from gradfit.inference.separation import gentle_fit
 from gradfit.inference.solution import Solution
-from gradfit.models.model import Model
-from gradfit.models.parameters import Parameters
+from gradfit.inference.substitution import in_place_of, pivot_of, through_parameter
+from gradfit.inference.walk import first_step, lead, walk_to_end
 from gradfit.search.approach import feasible
 from gradfit.solvers.blocks import Penalty
 from gradfit.solvers.problem import Problem
-from gradfit.text import listing
 
 
-class Quantity:
-    """A parameter, one of a named model's quantities, or any formula in the parameters."""
-
-    def __init__(self, model: Model, parameters: Parameters, text: str) -> None:
-        self.parameters, graph = parameters, Graph()
-        written = (
-            parse_statements(quote(text) if text in (*parameters.names, *model.defined) else text)
-            if isinstance(text, str)
-            else ()
-        )
-        if len(written) != 1 or written[0].left:
-            parse_expression(text)  # which says what is wrong with it
-        meanings = {}
-        for name in written[0].names:
-            nodes = model.defined.get(name, ())
-            if not set(own_names(*nodes) if nodes else [name]) <= set(parameters.names):
-                raise InputError(
-                    f"{name!r} is not a parameter. Use: {listing([*parameters.names, *model.derived])}."
-                )
-            if nodes:
-                real, *imaginary = graft(nodes, graph, {})
-                meanings[written[0].right.graph.name(name)] = sum(
-                    (part * graph.name(IMAGINARY) for part in imaginary), real
-                )
-        value = in_parts(graft([written[0].right], graph, meanings)[0])
-        if not value.is_real or any(node.op in ("call", "convolve") for node in walk(value.re)):
-            raise InputError(
-                f"{text} is not one real number. If it is complex, take re, im, abs or arg of it."
-            )
-        self.root = value.re
-        self.free = [name for name in own_names(self.root) if name in parameters.free]
-        self.gradient = differentiate(self.root, self.free)
-        self.nodes = walk(self.root, *self.gradient)
-
-    def at(self, point: np.ndarray, exact_values: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-        """The value, and the gradient in the solver's basis."""
-        parameters = self.parameters
-        params = parameters.named(point, exact_values)
-        values = evaluate_all(self.nodes, lambda name: np.float64(params[name]))
-        gradient = np.zeros(parameters.size)
-        gradient[[parameters.places[name] for name in self.free]] = [values[node] for node in self.gradient]
-        return float(values[self.root]), parameters.gradient(point, gradient)
+def holding(loss: Any, allowed: Any) -> dict[str, Any]:
+    """The solver's options for a descent whose loss is wanted to a small share of the allowed rise."""
+    return {"loss_tolerance": float(np.min(1e-7 * allowed / (abs(loss) + allowed))), "budget": 300}
 
 
-def derive(solution: Solution, text: str) -> tuple[float, float]:
-    value, gradient = Quantity(solution.model, solution.parameters, text).at(
-        solution.estimate.point, solution.estimate.exact_values
-    )
-    with np.errstate(all="ignore"):
-        error = float(solution.assessed.error_of(gradient[:, None])[0])
-    return value, math.inf if math.isnan(error) else error
+def interval_by_error(solution: Solution, text: str, level: float) -> tuple[float, float]:
+    """The value ± t errors, cut off at a parameter's bounds."""
+    quantity, (value, error) = Quantity(solution.model, solution.parameters, text), derive(solution, text)
+    (low, high), width = _limits(solution, quantity), quantile(solution, level) * error
+    return (max(value - width, low), min(value + width, high)) if quantity.free else (value, value)
+
+
+def _limits(solution: Solution, quantity: Quantity) -> tuple[float, ...]:
+    is_parameter = quantity.root.value in solution.parameters.free
+    place = solution.parameters.places.get(quantity.root.value)
+    return tuple(solution.bounds[:, place].tolist()) if is_parameter else (-math.inf, math.inf)
 
 
 def interval(solution: Solution, text: str, level: float) -> tuple[float, float]:
@@ -83,29 +40,37 @@ def interval(solution: Solution, text: str, level: float) -> tuple[float, float]
     quantity, (value, error) = Quantity(solution.model, parameters, text), derive(solution, text)
     if not quantity.free or not math.isfinite(value):
         return value, value
-    place = parameters.places.get(quantity.root.value)
-    limits = (-math.inf, math.inf) if place is None else tuple(solution.bounds[:, place].tolist())
-    is_linear = len(linear_parameters(quantity.root, quantity.free)) == len(quantity.free)
-    is_parabola = is_linear and parameters.is_linear and solution.noise.is_quadratic
+    limits = _limits(solution, quantity)
+    is_parabola = quantity.is_linear and parameters.is_linear and solution.noise.is_quadratic
     is_parabola &= not solution.noisy_inputs  # a saved fit's parameters do not say so
     needs_profile = not is_parabola or (solution.problem is not None and meets_bounds(solution, reach))
     is_exact = solution.estimate.is_exact and not solution.noise.is_known  # its loss is only rounding
     if reach == math.inf or is_exact or not (solution.can_profile and needs_profile):
-        return max(value - reach * error, limits[0]), min(value + reach * error, limits[1])
-    problem, best, assessed = solution.with_rows("a profile interval"), solution.minimum, solution.assessed
+        return interval_by_error(solution, text, level)
+    problem, best, params = solution.with_rows("a profile interval"), solution.minimum, solution.params()
+    if quantity.follows_one_parameter:
+        low, high = through_parameter(
+            quantity, params, np.array(interval(solution, quantity.free[0], level))
+        ).tolist()
+        if low <= high:
+            return low, high
     if problem.ranges and not parameters.as_written:
         problem, best = in_users_basis(problem, best)
-    allowed = solution.noise.allowed_rise(reach, assessed)
+    allowed = solution.noise.allowed_rise(reach, solution.assessed)
     if solution.allowance:
         allowed *= _growth(solution, quantity) ** 2
-    step = reach * error if 0 < error < math.inf else 0.1 * abs(value) or 1.0
-    if quantity.root.value in parameters.roles.positions and abs(value) < step:
-        step = max(step, 1e-6 * np.ptp(solution.extent[0]))  # on the edge of a domain the error vanishes
+    if not (quantity.root.value or solution.is_separated) and (pivot := pivot_of(problem, quantity)):
+        params = problem.parameters.named(best.point)
+        params[pivot], text, problem = quantity.of(params)[0], pivot, in_place_of(pivot, problem, quantity)
+        best = problem.assess(
+            np.array([params[name] for name in problem.parameters.inputs]), best.robust_scale
+        )
     quantity = Quantity(solution.model, problem.parameters, text)
+    is_position = quantity.root.value in problem.parameters.roles.positions
+    step = first_step(value, reach * error, np.ptp(solution.extent[0]) if is_position else 0.0)
     gentle = gentle_fit(problem, best, allowed) if solution.is_separated else None
     if gentle:
-        step = float(gentle.error_of(quantity.at(gentle.point)[1][:, None])[0])
-        step = step if 0 < step < math.inf else 0.1 * abs(value) or 1.0
+        step = first_step(value, float(gentle.error_of(quantity.at(gentle.point)[1][:, None])[0]))
     low, high = profile_ends(problem, best, quantity, allowed + best.rounding + 1e-300, step, limits, gentle)
     return max(low, limits[0]), min(high, limits[1])
 
@@ -150,7 +115,7 @@ def profile_ends(
 
     Separated outcomes leave no slope at `best`, so their walk sets out from the `gentle` curve.
     """
-    parameters, scale = problem.parameters, best.robust_scale
+    parameters, scale, options = problem.parameters, best.robust_scale, holding(best.loss, allowed)
     place = parameters.places.get(quantity.root.value) if parameters.as_written else None
 
     def hold(target: float, near: Estimate) -> tuple[Estimate, float, float]:
@@ -158,9 +123,7 @@ def profile_ends(
         if place is not None:
             pinned, point = problem.as_fitted(near).pinned(place, target), near.point.copy()
             point[place] = target
-            held = pinned.descend(
-                feasible(pinned, point), scale, projected=1, loss_tolerance=1e-11, budget=300
-            )
+            held = pinned.descend(feasible(pinned, point), scale, projected=1, **options)
             return held, target, held.loss
 
         def spring(point: np.ndarray) -> np.ndarray:
@@ -170,7 +133,7 @@ def profile_ends(
         held = (
             problem.as_fitted(near)
             .but(further=(*problem.further, Penalty(spring)))
-            .descend(near.point, scale, loss_tolerance=1e-11, budget=300)
+            .descend(near.point, scale, **options)
         )
         return (
             held,
@@ -186,55 +149,9 @@ def profile_ends(
 
     centre = quantity.at((gentle or best).point)[0]
     keeps_sign = quantity.root.value in parameters.roles.scales and centre != 0
-    low, high = (
-        _end(excess, gentle or best, centre, side * step, limit, keeps_sign, gentle is not None)
+    walks = [
+        walk_to_end(gentle or best, centre, side * step, limit, keeps_sign, gentle is not None)
         for side, limit in zip((-1, 1), limits)
-    )
-    return float(low), float(high)
-
-
-def _end(
-    excess: Callable[[float, Estimate], tuple[Estimate, float, float]],
-    near: Estimate,
-    centre: float,
-    step: float,
-    limit: float,
-    keeps_sign: bool,
-    saturates: bool,
-) -> float:
-    """Walk outwards until the excess passes 1, then close in. A walk that never gets there ends at `limit`."""
-    inner, inner_excess, inner_reached = centre, 0.0, centre
-    outer, outer_excess = None, math.inf
-    target = centre + 0.6 * step
-    for turn in range(100):
-        target = max(target, limit) if step < 0 else min(target, limit)
-        if keeps_sign and outer is None and target / centre < inner / centre / 4 and inner / centre > 1e-6:
-            target = inner / 4  # the curve may be singular at zero
-        held, reached, rise = excess(target, near)
-        if abs(rise - 1) < 1e-6:
-            return reached
-        if rise < 1:
-            slope = (rise - inner_excess) / (target - inner) if target != inner else 0.0
-            # On the edge of a domain the first steps are tiny, so distance alone does not show an open end.
-            is_level = rise <= inner_excess * (1 + 1e-3) or rise < 1e-6
-            far = (1e7 if rise > 1e-6 else 1e14) * max(abs(step), abs(centre))
-            near, inner, inner_excess, inner_reached = held, target, rise, reached
-            if target == limit or (is_level and abs(target - centre) > far):
-                return limit
-            if saturates and outer is not None and excess(outer, near)[2] < 1:
-                outer = None  # that descent had set out from too far away
-        else:
-            outer, outer_excess = target, rise
-        if outer is None:
-            farthest = (3 if inner_excess > 0.01 else 30) * (inner - centre)
-            wanted = (1 - rise) / slope if slope * step > 0 else farthest
-            target = inner + min(wanted, farthest, key=abs)
-        elif abs(outer - inner) < 1e-7 * abs(inner - centre) + 1e-15 * abs(inner):
-            break
-        else:
-            share = (1 - inner_excess) / (outer_excess - inner_excess)
-            target = inner + (outer - inner) * (share if share > 0 and (turn < 8 or turn % 2) else 0.5)
-    # Where probabilities round to 0 or 1, a jump of the loss shows only that the descent has lost its way.
-    if saturates and inner_excess < 0.99:
-        return 0.0 if keeps_sign and abs(inner) < 1e-3 * abs(centre) else limit
-    return limit if outer is None else inner_reached
+    ]
+    low, high = lead(walks, lambda _, targets, nears: list(map(excess, targets, nears)))
+    return low, high

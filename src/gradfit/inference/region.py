@@ -7,7 +7,8 @@ import numpy as np
 
 from gradfit.errors import InputError
 from gradfit.inference.prediction import quantile
-from gradfit.inference.profile import Quantity, in_users_basis, meets_bounds, profile_ends
+from gradfit.inference.profile import in_users_basis, meets_bounds, profile_ends
+from gradfit.inference.quantity import Quantity
 from gradfit.inference.solution import Solution
 from gradfit.search.approach import feasible
 from gradfit.text import listing

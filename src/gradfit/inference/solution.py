@@ -18,12 +18,14 @@ from gradfit.descent.methods import Descent
 from gradfit.engine.estimate import Estimate, Step
 from gradfit.engine.state import BUDGET_SPENT, DIVERGED, STALLED
 from gradfit.errors import InputError, Note
+from gradfit.inference.noise_rule import NoiseRule, rule_of
 from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.joint import JointAllowance
 from gradfit.inference.noise_test.single import allowance_for
 from gradfit.inference.separation import SEPARATED, is_separated
 from gradfit.inference.series import Series, series_of, variations_of
 from gradfit.noise import Noise
+from gradfit.noise.base import Doubt
 from gradfit.solvers.problem import Problem
 from gradfit.solvers.residuals import has_structure, standardised
 from gradfit.tables.table import Table
@@ -34,7 +36,7 @@ _ENDINGS = {
     STALLED: "The descent could not go lower, yet its end is not a minimum. " + _TRY,
     DIVERGED: "The loss grew without limit, so the best point before that is reported.",
 }
-_SCATTER_ROWS = 8_192
+_SCATTER_ROWS, _RULE_ROWS = 8_192, 256
 
 
 class Origin(NamedTuple):
@@ -130,7 +132,7 @@ class Solution:
     def read_rows_now(self) -> None:
         """Work out what the report needs of the rows, while the caller's arrays are as they were."""
         _ = self.estimate.history, self.misfit, self.likelihood_constant, self.scatter, self.allowance
-        _ = self.is_separated
+        _ = self.is_separated, self.noise_rule
 
     @property
     def _fitted(self) -> Problem:
@@ -176,6 +178,18 @@ class Solution:
         """The root of the rows' weight, if they all have the same."""
         low, high = self._fitted.source.extent[len(self.columns) + 1] if self.noise.weighting else (1.0, 1.0)
         return float(low) if low == high else None
+
+    @cached_property
+    def noise_rule(self) -> NoiseRule | None:
+        """How unequal weights follow from x or y, if they do."""
+        is_weighted = self.noise.weighting in ("sigma", "scaled", "weights") and self.common_weight is None
+        if not is_weighted or self.noise.has_own_likelihood or self.model.is_stacked:
+            return None
+        return rule_of(self.origin.selection, self.rows("a prediction band", _RULE_ROWS))
+
+    @property
+    def knows_new_noise(self) -> bool:
+        return self.noise.knows_new_noise(self.common_weight) or self.noise_rule is not None
 
     @cached_property
     def extent(self) -> np.ndarray:
@@ -254,6 +268,11 @@ class Solution:
     @cached_property
     def dof(self) -> int:
         return self.overall.estimate.rows - self.overall.rank
+
+    @property
+    def doubt(self) -> Doubt:
+        """About the errors."""
+        return Doubt(freedom=self.allowance.dof) if self.allowance else self.noise.doubt(self.dof)
 
     def params(self) -> dict[str, float]:
         return self.parameters.named(self.estimate.point, self.estimate.exact_values)

@@ -27,14 +27,21 @@ WEIGHTINGS = {
 class Doubt(NamedTuple):
     """Of a standard deviation that may be estimated: a factor against its bias, and its degrees of freedom."""
 
-    factor: float = 1.0
-    freedom: float = math.inf
+    factor: Any = 1.0  # both are arrays for many curves
+    freedom: Any = math.inf
 
-    def quantile(self, level: float) -> float:
+    def quantile(self, level: float) -> Any:
         """How many errors an interval reaches to each side."""
         from scipy.special import stdtrit
 
-        return self.factor * float(stdtrit(self.freedom, 0.5 + level / 2)) if self.freedom > 0 else math.inf
+        if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        if not isinstance(self.freedom, np.ndarray):
+            return (
+                self.factor * float(stdtrit(self.freedom, 0.5 + level / 2)) if self.freedom > 0 else math.inf
+            )
+        kinds, which = np.unique(self.freedom, return_inverse=True)
+        return self.factor * np.where(kinds > 0, stdtrit(kinds, 0.5 + level / 2), math.inf)[which]
 
 
 class OutputLevel(NamedTuple):

@@ -59,7 +59,9 @@ class Robust(Noise):
         return max(totals.rho_second / totals.rows, 0.01)  # far from the minimum it can be negative
 
     def prediction_band(self, values: Any, errors: Any, scale: float | None, *levels: float) -> Any:  # type: ignore[override]
-        return super().prediction_band(values, errors, scale and scale * math.sqrt(EFFICIENCY), *levels)
+        return super().prediction_band(
+            values, errors, None if scale is None else scale * math.sqrt(EFFICIENCY), *levels
+        )
 
     def draw(self, random: np.random.Generator, shape: tuple[int, int], residuals: np.ndarray) -> np.ndarray:
         """Outliers are part of this noise, so it is never taken as normal. They would also drag a mean along."""

@@ -48,9 +48,9 @@ def plot_batch(
     check_room(count)  # before a solution is made for each
     solutions = {}
     for index, label in enumerate(_labels(curves, axes)):
-        if kind == "overlay" and STATUSES[curves.outcomes.heads.status[index]] == "too_few_rows":
+        if kind == "overlay" and STATUSES[curves.outcomes.estimates.status[index]] == "too_few_rows":
             continue  # it is blank, or where has left it out
-        solution = curves.solution_of(index)
+        solution = curves.source.solution_of(index)
         has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
         solutions[label if has_ended_well else f"{label} (not converged)"] = solution
     if kind == "curves":
@@ -80,10 +80,10 @@ def _overlays(solutions: Mapping[str, Solution | None], legend_title: str, look:
 def _plot_parameters(curves: Collection, axes: Mapping[str, Any], sheet: Sheet) -> Figure:
     """Those in which the curves can differ."""
     names, outcomes = curves.model.parameters, curves.outcomes
-    own = [name for name in names if name not in (*curves.shared, *curves.constraints.fixed)] or names
+    own = curves.own or names
     if not own:
         raise InputError("The model has no parameters to draw. Use kind='curves'.")
-    ended_well = np.isin(STATUSES, (*GOOD_ENDINGS, "stopped"))[outcomes.heads.status]
+    ended_well = np.isin(STATUSES, (*GOOD_ENDINGS, "stopped"))[outcomes.estimates.status]
     maps = {
         name: np.where(ended_well, row, np.nan) for name, row in zip(names, outcomes.values) if name in own
     }

@@ -10,7 +10,7 @@ from gradfit.errors import FitWarning, InputError
 from gradfit.formula.graph import evaluate
 from gradfit.inference.bootstrap import refits
 from gradfit.inference.prediction import quantile
-from gradfit.inference.profile import Quantity
+from gradfit.inference.quantity import Quantity
 from gradfit.inference.solution import Solution
 from gradfit.results.text import with_error
 from gradfit.text import aligned, for_terminal

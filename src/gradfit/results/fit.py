@@ -14,12 +14,15 @@ from gradfit.files import PathLike
 from gradfit.inference import profile, quality
 from gradfit.inference.diagnosis import diagnose
 from gradfit.inference.parts import outputs_of, parts_of, with_states
+from gradfit.inference.quantity import derive
 from gradfit.inference.solution import Candidate, Solution
 from gradfit.results import saved, text
 from gradfit.results.bootstrap import Bootstrap
 from gradfit.results.equation import equation
 from gradfit.results.part import Part, Parts
+from gradfit.results.tables import Results, as_frame, as_texts, check_table_output
 from gradfit.results.trial import LossMap, Trial, loss_map
+from gradfit.results.unknowns import Unknowns
 from gradfit.tables.arrays import FLOAT
 from gradfit.text import for_terminal
 
@@ -134,12 +137,17 @@ class Fit:
         return quality.reduced_chi2(self._solution)
 
     @property
+    def chi2_p_value(self) -> float:
+        """The chance of a χ² as large or larger, where `sigma` is stated. Otherwise NaN."""
+        return quality.Score.of(self._solution).chi2_p_value
+
+    @property
     def aicc(self) -> float:
-        return quality.aicc(self._solution)
+        return quality.Score.of(self._solution).aicc
 
     @property
     def bic(self) -> float:
-        return quality.bic(self._solution)
+        return quality.Score.of(self._solution).bic
 
     @property
     def status(self) -> str:
@@ -269,18 +277,41 @@ class Fit:
 
     def derive(self, expression: str) -> tuple[float, float]:
         """(value, error) of a formula in the parameters."""
-        return profile.derive(self._solution, expression)
+        return derive(self._solution, expression)
 
     def invert(
         self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any, Any]:
         """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
+        return self._only_output.invert(y, kind, level, sigma)
+
+    def unknowns(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        by: Any = None,
+        dilution: Any = None,
+        level: float = 0.95,
+        sigma: Any = None,
+    ) -> Unknowns:
+        """Read samples off this curve as a standard curve.
+
+        data: a file's name, a table, or the readings themselves.
+        y: the column of readings, or several of replicates; by default as in the fit.
+        by: the column that names the samples, whose rows are replicates; by default `sample`, if there is one.
+        dilution: a column or a number that multiplies each result; by default `dilution`, if there is one.
+        """
+        return self._only_output.unknowns(data, y, by=by, dilution=dilution, level=level, sigma=sigma)
+
+    @property
+    def _only_output(self) -> Part:
         first, *others = self._outputs.values()
         if others:
             raise InputError(
                 f"The model has several outputs, so invert one, as in fit.parts[{first.name!r}].invert."
             )
-        return first.invert(y, kind, level, sigma)
+        return first
 
     def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
         """The data, the curve with its band, and the residuals; and any states that were not measured.
@@ -321,9 +352,34 @@ class Fit:
 
         write_report(self._solution, self.equation, self._notes, path)
 
+    def _results(self, derive: str | Sequence[str], level: float) -> Results:
+        solution, names = (
+            self._solution,
+            list(dict.fromkeys([*self.params, *self.derived, *as_texts(derive)])),
+        )
+        pairs = {name: self.derive(name) for name in names} | {
+            n: (v, self.errors[n]) for n, v in self.params.items()
+        }
+        find = profile.interval if solution.problem else profile.interval_by_error
+        numbers = np.array([[*pairs[name], *find(solution, name, level)] for name in names]).T
+        return Results(names, numbers[..., None], level, {}, solution.problem is None)
+
+    def to_frame(
+        self, library: str | None = None, *, derive: str | Sequence[str] = (), level: float = 0.95
+    ) -> Any:
+        """A row for each parameter, derived quantity and formula of `derive`: name, value, error, low and high."""
+        return as_frame(self._results(derive, level).long(), library)
+
+    def write(self, path: PathLike, *, derive: str | Sequence[str] = (), level: float = 0.95) -> None:
+        """The same table as .csv or .xlsx; or as .md or .tex, rounded by the errors."""
+        check_table_output(path, self._solution.origin.paths)
+        self._results(derive, level).write(path, self._solution.origin.paths)
+
     def save(self, path: PathLike) -> None:
         """Versioned JSON, without the rows. `gradfit.load` reads it."""
-        saved.save(self._solution, self.equation, self._notes, path)
+        saved.write(
+            saved.document_of(self._solution, self.equation, self._notes), path, self._solution.origin.paths
+        )
 
     def __str__(self) -> str:
         return text.report(self._solution, self.equation, self._notes)
@@ -349,20 +405,11 @@ def animate_descents(fits: Sequence[Fit], path: PathLike | None = None, **option
     return animation.animate_fits([fit._solution for fit in fits], path, **options)
 
 
-class _LoadedFit(Fit):
-    """A fit from a file, which holds the equation and the notes since they need the rows."""
-
-    def __init__(self, solution: Solution, equation: str, notes: tuple[Note, ...]) -> None:
-        self.__dict__.update(_solution=solution, equation=equation, _notes=notes)
-
-
-def load(path: PathLike) -> Fit:
-    """A fit from a file that `Fit.save` wrote."""
-    return _LoadedFit(*saved.load(path))
-
-
-def compare(fit_a: Fit, fit_b: Fit) -> quality.Comparison:
-    """The difference in AICc, and the F test for nested models, of two fits to the same rows."""
-    if not (isinstance(fit_a, Fit) and isinstance(fit_b, Fit)):
-        raise InputError("compare takes two results of gradfit.fit.")
-    return quality.compare(fit_a._solution, fit_b._solution)
+def fit_of(solution: Solution) -> Fit:
+    """One from a file comes with its notes, since they need the rows, and mostly with its equation."""
+    fit = Fit(solution)
+    if isinstance(solution, saved.SavedSolution):
+        fit.__dict__.update(
+            {"equation": solution.equation} if solution.equation else {}, _notes=solution.notes
+        )
+    return fit

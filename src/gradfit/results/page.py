@@ -1,14 +1,18 @@
 """A fit as HTML: the table that a notebook shows, and the report that works offline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
+from pathlib import Path
 from string import Template
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from gradfit.errors import Note
 from gradfit.files import PathLike, check_output, replacing
 from gradfit.inference.solution import Solution
 from gradfit.results import text
+from gradfit.results.fits_text import Report, more_text
 
 _LEFT = 'style="text-align: left"'
 
@@ -39,8 +43,12 @@ def summary_html(solution: Solution, equation: str, notes: Sequence[Note]) -> st
         _table("derived", ("derived", "value", "standard error"), text.derived_rows(solution)),
         _table("facts", (), text.facts(solution), numeric=False),
         _table("ranking", ranking[0], ranking[1:]) if ranking else "",
-        *(f'<p class="note"><strong>Note:</strong> {_plain(note)}</p>' for note in notes),
     ]
+    return _with_notes(parts, notes)
+
+
+def _with_notes(parts: list[str], notes: Sequence[Note]) -> str:
+    parts += [f'<p class="note"><strong>Note:</strong> {_plain(note)}</p>' for note in notes]
     return "\n".join(['<div class="gradfit">', *filter(None, parts), "</div>"])
 
 
@@ -48,13 +56,41 @@ def write_report(solution: Solution, equation: str, notes: Sequence[Note], path:
     from gradfit.pictures.embedding import descent_section, plot_section
 
     check_output(path, solution.origin.paths)
-    page = _template("report.html").substitute(
-        title=escape(f"Fit of {solution.target}"),
-        summary=summary_html(solution, equation, notes),
-        plot=plot_section(solution),
-        descent=descent_section(solution, _template("player.html")),
+    summary, plot = summary_html(solution, equation, notes), plot_section(solution)
+    descent = descent_section(solution, _template("player.html"))
+    _write(
+        path, solution.origin.paths, f"Fit of {solution.target}", summary=summary, plot=plot, descent=descent
     )
-    with replacing(path, solution.origin.paths) as scratch:
+
+
+def many_html(report: Report) -> str:
+    model, *facts = report.heading
+    parts = [
+        f'<p class="equation"><code>{_plain(model)}</code></p>',
+        *(f"<p>{_plain(line)}</p>" for line in [*facts, report.quality] if line),
+        _table("shared", (), report.common_rows),
+        _table("parameters", report.curves[0], report.curves[1:]),
+        more_text(report.total, len(report.curves) - 1),
+        _table("summary", report.summary[0], report.summary[1:]) if report.summary else "",
+    ]
+    return _with_notes(parts, report.notes)
+
+
+def write_report_of_many(
+    report: Report, plot: Callable[[Path], Any], path: PathLike, inputs: Sequence[Path]
+) -> None:
+    from gradfit.pictures.film import data_address
+
+    check_output(path, inputs)
+    with TemporaryDirectory() as folder:
+        plot(picture := Path(folder) / "plot.png")
+        image = f'<h2>Curves</h2>\n<img src="{data_address("png", picture.read_bytes())}" alt="The fitted curves">'
+    _write(path, inputs, "Fits of many curves", summary=many_html(report), plot=image, descent="")
+
+
+def _write(path: PathLike, inputs: Sequence[Path], title: str, **sections: str) -> None:
+    page = _template("report.html").substitute(title=escape(title), **sections)
+    with replacing(path, inputs) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
 
 

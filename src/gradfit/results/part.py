@@ -1,7 +1,7 @@
 """`Part`, one curve of a fitted model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from gradfit.data.stack import Stack
 from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.inference import prediction
+from gradfit.inference.inversion import Inverse
 from gradfit.inference.parts import CurveSolution, PartSolution, is_measured, is_shape
 from gradfit.inference.solution import Solution
+from gradfit.results.unknowns import Unknowns
 from gradfit.tables.arrays import as_array, as_numbers
 from gradfit.tables.quantities import in_unit
 from gradfit.tables.sources import as_table
@@ -74,7 +76,7 @@ class Part:
     @property
     def knows_new_noise(self) -> bool:
         """Whether a prediction band can do without `sigma`."""
-        return self.is_measured and all(own.noise.knows_new_noise(own.common_weight) for own in self._curves)
+        return self.is_measured and all(own.knows_new_noise for own in self._curves)
 
     def predict(self, x: Any) -> Any:
         """At values, or at a dict or frame of columns."""
@@ -139,16 +141,23 @@ class Part:
         self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
     ) -> tuple[Any, Any, Any]:
         """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
+        return self._invert(y, lambda inverse, value: inverse.with_interval(value, kind, level, sigma))
+
+    @property
+    def _real_curve(self) -> Solution:
         if len(self._curves) > 1:
             names = " or ".join(repr(curve.target) for curve in self._curves)
             raise InputError(f"A complex curve cannot be inverted, so invert one of its parts: {names}.")
-        solution = self._first
+        return self._first
+
+    def _invert(self, y: Any, answer: Callable[[Inverse, float], tuple[float, ...]]) -> tuple[Any, Any, Any]:
+        solution = self._real_curve
         y = as_array(in_unit(solution.origin.units.get(solution.target), y, "y"))
         values = as_numbers(y.ravel(), "y")
         if values.dtype.kind != "f" or not np.isfinite(values).all():
             raise InputError("y must be finite numbers.")
-        answers = [prediction.invert(solution, value, kind, level, sigma) for value in values]
-        found = np.array(answers).reshape(-1, 3)
+        inverse = Inverse(solution)
+        found = np.array([answer(inverse, value) for value in values]).reshape(-1, 3)
         clock = solution.origin.clocks.get(solution.columns[0])
         if clock:
             found = clock.moments(np.where(np.isfinite(found), found, np.nan))
@@ -157,6 +166,19 @@ class Part:
             for part in found.T
         )
         return x, low, high
+
+    def unknowns(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        by: Any = None,
+        dilution: Any = None,
+        level: float = 0.95,
+        sigma: Any = None,
+    ) -> Unknowns:
+        """As `Fit.unknowns`, on this curve."""
+        return Unknowns([self._real_curve], {}, data, y, by, dilution, level, sigma)
 
     def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
         """The curve with its band, and an output's data and residuals. With `path`, the figure is also written."""

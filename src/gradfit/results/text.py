@@ -3,14 +3,17 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from gradfit.errors import Note
 from gradfit.inference import quality
 from gradfit.inference.parts import outputs_of
-from gradfit.inference.profile import derive
+from gradfit.inference.quantity import derive
 from gradfit.inference.solution import Candidate, Solution
 from gradfit.text import counted, for_terminal, leading_digits, listing, note_paragraph
 
-_RANKED = 8
+_RANKED, _MOST_PAIRS = 8, 3
+_STRONG = 0.9  # a correlation
 
 
 def with_error(value: float, error: float) -> tuple[str, str]:
@@ -44,15 +47,26 @@ def derived_rows(solution: Solution) -> list[tuple[str, str, str]]:
     return [(name, *with_error(*derive(solution, name))) for name in solution.model.derived]
 
 
-def quality_line(solution: Solution) -> str:
-    scatter = f"residual SD {quality.residual_sd(solution):.4g}"
-    if solution.noise.is_known or solution.noise.power:
-        scatter = f"reduced χ² {quality.reduced_chi2(solution):.4g}"
-    r2 = quality.r2(solution)
+def quality_line(score: quality.Score) -> str:
+    scatter = f"residual SD {score.residual_sd:.4g}"
+    if score.noise.is_known or score.noise.power:
+        scatter = f"reduced χ² {score.reduced_chi2:.4g}"
+    if (p_value := score.chi2_p_value) >= 0:
+        scatter += f" ({quality.p_text(p_value)})"
+    r2 = score.r2
     digits = min(10, max(4, 1 - math.floor(math.log10(max(abs(1 - r2), 1e-10))))) if math.isfinite(r2) else 4
-    return (
-        f"R² {r2:.{digits}g}, {scatter}, AICc {quality.aicc(solution):.1f}, BIC {quality.bic(solution):.1f}"
-    )
+    return f"R² {r2:.{digits}g}, {scatter}, AICc {score.aicc:.1f}, BIC {score.bic:.1f}"
+
+
+def strong_correlations(solution: Solution) -> list[str]:
+    """Pairs of parameters that the data fix far better together than apart, the strongest first."""
+    names, matrix = solution.parameters.names, solution.correlation
+    first, second = np.nonzero(np.triu(np.abs(matrix) >= _STRONG, 1))
+    order = np.argsort(-np.abs(matrix[first, second]), kind="stable")
+    return [
+        f"{names[i]} with {names[j]} ({matrix[i, j]:.{3 if abs(matrix[i, j]) < 0.999 else 5}f})"
+        for i, j in zip(first[order], second[order])
+    ]
 
 
 def _columns_text(output: tuple[str, Sequence[Solution]]) -> str:
@@ -87,7 +101,7 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
             f"{rows}, {counts.excluded:,} left out" if counts.excluded else rows,
         ),
         ("minimised", minimised),
-        ("quality", quality_line(solution)),
+        ("quality", quality_line(quality.Score.of(solution))),
         ("status", _status(solution)),
     ]
     if noise := [
@@ -95,6 +109,8 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
         for name, pair in solution.noise_params().items()
     ]:
         lines.insert(4, ("noise", ", ".join(noise)))
+    if correlations := strong_correlations(solution):
+        lines.insert(-2, ("correlated", listing(correlations, _MOST_PAIRS)))
     if solution.allowance:
         lines.insert(-2, ("errors", f"allow for {solution.allowance.words}, which the textbook's do not"))
     if solution.method and solution.problem:

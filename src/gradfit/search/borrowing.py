@@ -148,7 +148,7 @@ class Borrower:
         aliased = np.flatnonzero(
             may_be_aliased(batch, ends.point)
         )  # a full search knows when to believe them
-        ends.put(aliased, Estimate.blank(ends.point[aliased], ends.size, False))
+        ends.put(aliased, Estimate.blank(ends.point[aliased], ends.size))
         return ends
 
     def _borrow(self, chosen: np.ndarray, candidates: np.ndarray, picks: np.ndarray) -> np.ndarray:

@@ -119,7 +119,7 @@ class Batch(Problem):
 
     def unsolved(self) -> Estimate:
         size = self.parameters.size
-        return Estimate.blank(self.point(np.zeros(size)), size, with_factor=not self.parameters.as_written)
+        return Estimate.blank(self.point(np.zeros(size)), size)
 
     def amend(self, estimate: Estimate, where: Any, step: Callable[..., Estimate], *more: Any) -> Estimate:
         """Arrays among `more` have an entry for each curve."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.loops import assess_each, descend_each, evaluate_each, screen_each, sweep_each
+from gradfit.engine.loops import descend_each, evaluate_each, screen_each, sweep_each
 from gradfit.engine.screening import score_fits, scratch_size
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.jit.kernels import address
@@ -41,10 +41,16 @@ def screen(problem: Problem, candidates: np.ndarray, picks: Any = None) -> tuple
     return out[:, :-1], out[:, -1]
 
 
-def descend_all(problem: Problem, starts: np.ndarray, scale: float = 0.0, **options: Any) -> Estimate:
-    """The ends of descents from each start. They have a factor of the covariance only where the errors need it."""
+def descend_all(
+    problem: Problem,
+    starts: np.ndarray,
+    scale: float = 0.0,
+    sweeps: float = _SWEEPS_IN_A_DESCENT,
+    **options: Any,
+) -> Estimate:
+    """The ends of descents from each start. `sweeps` is how many each may be expected to take."""
     points, spans, size = np.array(starts, order="C"), problem.spans_for(starts), problem.parameters.size
-    width = Estimate.width(size, with_factor=not problem.parameters.as_written)
+    width = Estimate.width(size, with_factor=True)
     out = np.empty((len(spans), width))
     ends = Estimate(out.T, points, size)
     least_scales = np.zeros(len(spans)) + problem.least_scale
@@ -54,7 +60,7 @@ def descend_all(problem: Problem, starts: np.ndarray, scale: float = 0.0, **opti
         descend_each(solver, *where, count, scale, width, address(out[first:]))
 
     if is_quick(problem):
-        _share_out(problem, spans, _SWEEPS_IN_A_DESCENT, work, options)
+        _share_out(problem, spans, sweeps, work, options)
     else:
         for index, start in enumerate(starts):
             ends.put(index, problem.curve(index).descend(start, scale, **options))
@@ -85,18 +91,6 @@ def sweep_all(problem: Problem, points: np.ndarray, scale: float = 1.0, plain: i
             scoring = problem.noise.code, scale, plain, problem.source.level
             out[index] = problem.evaluator.summarise(problem.curve(index).source, point, size, scoring)
     return Summary(out)
-
-
-def with_factors(problem: Problem, estimate: Estimate) -> Estimate:
-    """Compiled curves' estimates, with the factors of the covariance that they were too many to keep."""
-    spans, width = problem.spans_for(estimate.point), Estimate.width(estimate.size, with_factor=True)
-    out, scales, solver = np.empty((len(spans), width)), estimate.robust_scale.copy(), problem.solver()
-    assess_each(
-        solver, address(spans), address(estimate.point), address(scales), len(spans), width, address(out)
-    )
-    problem.evaluator.idle_solvers.append(solver)
-    out.T[: len(estimate.numbers)] = estimate.numbers
-    return Estimate(out.T, estimate.point, estimate.size)
 
 
 def score_all(problem: Problem, estimate: Estimate, marked: np.ndarray) -> np.ndarray:

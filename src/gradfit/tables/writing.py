@@ -15,6 +15,7 @@ from gradfit.errors import InputError
 from gradfit.files import PathLike, replacing
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.dates import as_clock
+from gradfit.tables.typesetting import WRITERS
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA_START = r"^([=+\-@\t\r])"
@@ -46,6 +47,10 @@ def write_table(
         sys.stdout.writelines(_texts(pieces))
         return
     suffix = check_table_path(path)
+    if suffix in WRITERS:
+        raise InputError(
+            f"This table is for a program, not {suffix}. Give a name that ends in .csv or .xlsx."
+        )
     with replacing(path, inputs) as scratch:
         if suffix == ".xlsx":
             _write_workbook(scratch, pieces)

@@ -8,7 +8,8 @@ import numpy as np
 
 from gradfit import progress
 from gradfit.data.binding import Names
-from gradfit.data.inputs import gather
+from gradfit.data.grids import Labelled, as_maps, axes_of, is_labelled
+from gradfit.data.inputs import gather, names_in
 from gradfit.data.pairing import by_dimensions, paired
 from gradfit.data.selection import HoldsLimits
 from gradfit.errors import InputError
@@ -21,6 +22,7 @@ from gradfit.fitting.request import Request
 from gradfit.models.constraints import Constraints
 from gradfit.noise import Covariance
 from gradfit.results.fits import Fits
+from gradfit.tables.arrays import is_xarray
 from gradfit.text import listing
 
 
@@ -31,6 +33,7 @@ def fit_many(
     *,
     data: Any = None,
     by: str | Sequence[str] | None = None,
+    each: bool = False,
     shared: str | Sequence[str] = (),
     start: dict[str, Any] | None = None,
     bounds: dict[str, tuple[float | None, float | None]] | None = None,
@@ -49,24 +52,35 @@ def fit_many(
 ) -> Fits:
     """Fit one model to many curves.
 
-    y: an array whose last axis runs along x; or, with `data`, the column to explain.
+    y: an array whose last axis runs along x; or, with `data`, the column to explain, or a range such as "A1:H12".
+    data: a table; or an xarray DataArray or Dataset, with x naming the dimension that the curves run along.
     by: the column or columns of `data` that tell the curves apart. Without it, each y column is a curve.
+    each: with `by`, each y column is a curve of its own in every group, and not a replicate.
     shared: parameters that all curves have in common, fitted jointly.
     start: a value for all curves, or an array with one for each. The other options are those of `fit`.
     """
     if chooser_of(model):
         raise InputError("Many curves need one model. Choose it by fitting a single curve, then name it.")
-    constraints, by, shared = (
-        Constraints(start, bounds, fixed, partial(np.asarray, dtype=float)),
-        _as_names(by),
-        _as_names(shared),
-    )
-    constraints.names += shared
+    by, shared, target = _as_names(by), _as_names(shared), "y"
+    named: dict[str, Any] = {}
+    axes: dict[str, np.ndarray] = {}
+    by_row: Any = sigma, weights, where, trials, censored, sigma_x
+    if isinstance(x, str) and data is None and is_xarray(y):
+        data, y = y, None
+    if is_labelled(data):
+        labelled = Labelled(data, y, [model, *names_in(x), *by, noise_text(noise), *by_row])
+        if by:
+            data, x, y, laid_out = labelled.as_columns(x, dict(enumerate(by_row)), model)
+            by_row = tuple(laid_out.values())
+        else:
+            data, (x, target, y, named) = None, labelled.as_curves(x, model, [noise_text(noise), *by_row])
     are_arrays = data is None and not by and y is not None
     if are_arrays:
-        x, y, sigma, weights, where, trials, censored, sigma_x = by_dimensions(
-            x, y, sigma, weights, where, trials, censored, sigma_x
-        )
+        x, y, named, *by_row = by_dimensions(x, y, named, *by_row)
+        axes, start = axes_of(y), as_maps(start, y)
+    sigma, weights, where, trials, censored, sigma_x = by_row
+    constraints = Constraints(start, bounds, fixed, partial(np.asarray, dtype=float))
+    constraints.names += shared
     data, x, y, sigma, weights, where, trials, censored, sigma_x = paired(
         data, x, y, sigma, weights, where, trials, censored, sigma_x, axes=(-1, -2) if are_arrays else (0,)
     )
@@ -88,15 +102,16 @@ def fit_many(
                 "With a covariance matrix, or priors beside sigma_x, curves are fitted apart, so leave shared out."
             )
         if are_arrays:
-            return ArrayCurves(request, model, common, x, y)
+            return ArrayCurves(request, model, common, x, y, target, named)
         typed = where, sigma, weights, trials, censored, noise_text(noise), *request.sigma_x.values(), *by
-        return Groups(request, model, common, *gather(x, y, data, model, *typed), by)
+        return Groups(request, model, common, *gather(x, y, data, model, *typed), by, each)
 
     with progress.Task("Fitting"):
         try:
             curves = curve_set(censored)
         except HoldsLimits:
             curves = curve_set(0.0)
+        curves.axes = axes
         try:
             starts = {
                 name: np.broadcast_to(values, curves.shape).ravel()

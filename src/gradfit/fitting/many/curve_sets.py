@@ -1,5 +1,8 @@
 """What the curves of an array and the groups of a table have in common."""
 
+import copy
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from gradfit.data.clock import Clock
@@ -12,11 +15,12 @@ from gradfit.fitting import policy
 from gradfit.fitting.many.solving import Job, Starts
 from gradfit.fitting.many.stacked import under_noise_of
 from gradfit.fitting.running import check_enough_rows
-from gradfit.inference.collection import Collection
+from gradfit.inference.collection import Collection, CurveSource
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import JointCurve, Origin, Solution
 from gradfit.inference.stated import LikelihoodCurve
 from gradfit.search.breaks import set_jump_errors
+from gradfit.solvers.batch import Batch
 from gradfit.solvers.effort import with_effort_of
 from gradfit.solvers.problem import Problem
 from gradfit.tables.table import Table
@@ -28,7 +32,7 @@ def curves_of(job: Job, table: Table, groups: np.ndarray | int, count: int) -> C
     return Curves.of(job.selection.rows(table), groups, count, keeps_order, free)
 
 
-class CurveSet:
+class CurveSet(CurveSource):
     """Curves to be fitted by one job. `keys` holds their labels by column, if they have any."""
 
     job: Job
@@ -37,9 +41,11 @@ class CurveSet:
     keys: dict[str, np.ndarray] | None = None
 
     def __init__(self) -> None:
+        self.axes: dict[str, np.ndarray] = {}
         self.date_origins: dict[str, np.ndarray] = {}  # by column, where the curves have their own
 
-    def solve(self, starts: Starts) -> Outcomes:
+    def solve(self, starts: Starts, wanted: np.ndarray | None) -> Outcomes:
+        """`wanted` marks the curves to be fitted jointly, if not all are."""
         raise NotImplementedError
 
     def rows_of(self, index: int) -> Rows:
@@ -63,21 +69,39 @@ class CurveSet:
         self.date_origins[name] = origins.ravel().astype("datetime64[us]")
         return origins - origins.min()
 
-    def fit(self, starts: Starts) -> Collection:
-        self.starts, self.outcomes, job = starts, self.solve(starts), self.job
-        is_refused = self.outcomes.heads.status == BAD_DATA
-        if job.request.goes_alone and not job.shared and is_refused.all():  # the cause may be in the options
+    def fit(self, starts: Starts, wanted: np.ndarray | None = None) -> Collection:
+        self.starts, self.outcomes, job = starts, self.solve(starts, wanted), self.job
+        request, model, is_refused = job.request, job.model, self.outcomes.estimates.status == BAD_DATA
+        if request.goes_alone and not job.shared and is_refused.all():  # the cause may be in the options
             check_enough_rows(self.rows_of(0), 1)
             job.run_one(0, self.rows_of(0), self.origin, {})
+        self.is_fitted_alone = bool(request.priors or request.method) or (
+            request.goes_alone and not job.shared
+        )
+        self.noisy_inputs = tuple(job.selection.binding.columns[place] for place in job.selection.sigma_x)
         return Collection(
-            job.model, job.request.constraints, job.request.noise, job.shared, self.shape, self.keys,
-            self.origin, self.date_origins, self.outcomes, self.solution_of,
+            model, job.parameters, request.constraints.with_ranges(model.entry.ranges), request.noise, job.shared,
+            self.shape, self.keys, self.axes, self.origin, self.date_origins, self.outcomes, self,
         )  # fmt: skip
+
+    def sharing(self, names: Sequence[str]) -> Collection:
+        other, job = copy.copy(self), copy.copy(self.job)
+        other.job, job.shared = job, tuple(dict.fromkeys([*job.shared, *names]))
+        job.request = job.request.but(callback=None)
+        job.model.check_shared(job.shared)
+        return other.fit(self.starts, self.outcomes.has_fit)
+
+    def batches(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, Batch]]:
+        request = self.job.request
+        for places, curves in () if self.is_fitted_alone or not chosen.any() else self.slabs():
+            if len(own := np.flatnonzero(chosen[places])):
+                problem = request.problem(self.job.model, curves.rows)
+                yield places[own], Batch(problem, curves.spans[own], {}).numbered(places[own])
 
     def solution_of(self, index: int) -> Solution | None:
         """One curve in full, which the batch holds only in numbers."""
         job, outcomes, rows = self.job, self.outcomes, self.rows_of(index)
-        head, clocks = outcomes.heads.take(index), self.origin.clocks
+        head, clocks = outcomes.estimates.take(index), self.origin.clocks
         if not outcomes.has_fit[index]:
             return None
         own = {

@@ -1,5 +1,6 @@
 """The curves of a table: its groups, or its several y columns."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from gradfit.data.beside import WithArrays
 from gradfit.data.binding import Names
 from gradfit.data.clock import SHIFT
-from gradfit.data.curves import number_groups
+from gradfit.data.curves import Curves, number_groups
 from gradfit.data.matching import Columns
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
@@ -18,14 +19,22 @@ from gradfit.fitting.many.solving import Job, Starts
 from gradfit.fitting.request import Request
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import Origin
-from gradfit.tables.table import Table
+from gradfit.tables.table import Table, distinct
 
 
 class Groups(CurveSet):
     """The groups of a long table, or its several y columns."""
 
     def __init__(
-        self, request: Request, given: Any, shared: Names, table: Table, x: Names, y: Names, by: Names
+        self,
+        request: Request,
+        given: Any,
+        shared: Names,
+        table: Table,
+        x: Names,
+        y: Names,
+        by: Names,
+        each: bool,
     ) -> None:
         super().__init__()
         table, model, selection = request.bind(given, table, x, y, by)
@@ -37,6 +46,7 @@ class Groups(CurveSet):
             )
         held, remarks = _in_memory(table, selection, by), []
         groups: Any = len(selection.tolerant(held).numbers(selection.inputs[0]))
+        columns = np.array([", ".join(target.values()) for target in targets], object)
         if by:
             labels = [held.labels(name) for name in by]
             if len(labels[0]) != groups:
@@ -50,14 +60,29 @@ class Groups(CurveSet):
             self.job.model.check_shared(shared)
             if unlabelled := int((groups < 0).sum()):
                 remarks.append(f"Dropped {unlabelled:,} rows that have no {' or '.join(by)}.")
+            if each and not model.is_stacked:
+                groups = self._part_by_column(groups.reshape(len(targets), -1), columns)
         else:
-            self.keys = {"column": np.array([", ".join(target.values()) for target in targets], object)}
+            self.keys = {"column": columns}
         self.shape = (len(next(iter(self.keys.values()))),)
         if not self.shape[0]:
             raise InputError("The table has no rows that belong to a curve. Check the data and by.")
         self.curves = curves_of(self.job, held, groups, self.shape[0])
         origin = Origin.of(table, selection)
         self.origin = origin._replace(remarks=(*origin.remarks, *remarks))
+
+    def _part_by_column(self, groups: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """`groups` has a row for each column. Each group becomes as many curves."""
+        assert self.keys
+        if self.job.model.reads_events:
+            raise InputError(
+                "With doses or inputs, groups cannot be parted by column too. Fit each column apart."
+            )
+        count = len(next(iter(self.keys.values())))
+        self.keys = {name: labels.repeat(len(columns)) for name, labels in self.keys.items()}
+        self.keys[distinct([*self.keys, "column"])[-1]] = np.tile(columns, count)
+        self.date_origins = {name: dates.repeat(len(columns)) for name, dates in self.date_origins.items()}
+        return np.where(groups < 0, -1, groups * len(columns) + np.arange(len(columns))[:, None]).ravel()
 
     def _with_shifts(self, table: Table, groups: np.ndarray, count: int) -> Table:
         shifts = {}
@@ -72,11 +97,15 @@ class Groups(CurveSet):
                     shifts[SHIFT + name] = shift[groups]
         return WithArrays(table, shifts) if shifts else table
 
-    def solve(self, starts: Starts) -> Outcomes:
+    def solve(self, starts: Starts, wanted: np.ndarray | None) -> Outcomes:
+        self.curves = self.curves.only(wanted)
         if not (self.job.shared and self.job.request.levels):
             return self.job.solve(self.curves, starts)
         self.job, self.curves, outcomes = solve_with_common_levels(self.job, self.curves, starts)
         return outcomes
+
+    def slabs(self) -> Iterator[tuple[np.ndarray, Curves]]:
+        yield np.arange(self.shape[0]), self.curves
 
     def rows_of(self, index: int) -> Rows:
         return self.curves.one(index)

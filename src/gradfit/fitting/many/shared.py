@@ -65,8 +65,11 @@ def solve_jointly(
     if estimate.merit < np.inf:
         by_curve = profiled.by_curve(estimate)
         allowed = allow_jointly(whole, by_curve, estimate, profiled.common)
-        outcomes.record(places, whole, allowed.estimate if allowed else by_curve)
-        outcomes.joint = JointSolution(problem.but(start=whole.start), estimate, origin, allowed, places)
+        outcomes.joint = joint = JointSolution(
+            problem.but(start=whole.start), estimate, origin, allowed, places
+        )
+        assessed, allowed_dof = (allowed.estimate, allowed.dof) if allowed else (by_curve, np.nan)
+        outcomes.record(places, whole, assessed, joint.dof, allowed_dof)
         outcomes.whole = Estimate.blank(
             np.zeros((outcomes.values.shape[1], by_curve.point.shape[1])), by_curve.size
         )

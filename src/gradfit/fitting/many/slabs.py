@@ -1,6 +1,7 @@
 """The curves of an array, taken a slab at a time."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,10 @@ SLAB_CELLS = 8_000_000
 class ArrayCurves(CurveSet):
     """Curves along the last axis of y. x, sigma, weights and a mask are alike, or the same for all curves."""
 
-    def __init__(self, request: Request, given: Any, shared: Names, x: Any, y: Any) -> None:
+    def __init__(
+        self, request: Request, given: Any, shared: Names, x: Any, y: Any, target: str, named: dict[str, Any]
+    ) -> None:
+        """`target` is the name of y, and `named` holds the arrays that the options name."""
         super().__init__()
         if x is None:
             raise InputError("Give x, the values along the last axis of y.")
@@ -38,7 +42,8 @@ class ArrayCurves(CurveSet):
             raise InputError("y holds no curves. Give an array whose last axis runs along x.")
         self.shape, self.length = self.y.shape[:-1], self.y.shape[-1]
         inputs = x if isinstance(x, dict) else {"x": x}
-        self.beside = {name: self._fitting(value, name) for name, value in inputs.items()}
+        self.beside = {name: self._fitting(value, name) for name, value in (named | inputs).items()}
+        self.target = target
         for option, label in (
             ("uncertainty", request.noise.weighting),
             ("where", "where"),
@@ -57,7 +62,7 @@ class ArrayCurves(CurveSet):
         if self.y.size <= COPY_CELLS and not is_dask(self.y):
             self.y, self.beside = self.y.copy(), {name: array.copy() for name, array in self.beside.items()}
         sample = _table(self._parts((0,) * len(self.shape)))
-        table, model, selection = request.bind(given, sample, tuple(inputs), ("y",))
+        table, model, selection = request.bind(given, sample, tuple(inputs), (target,))
         if table is not sample:
             raise InputError(
                 "The function captures an array as long as the data. Pass it in x, as a dict of columns."
@@ -80,7 +85,7 @@ class ArrayCurves(CurveSet):
                 )
                 if (shift := self.set_clock(name, firsts, lasts, zone_of(inputs.get(name)))) is not None:
                     self.beside[SHIFT + name] = shift[..., None]
-        units = {name: unit for name, a in {**inputs, "y": y}.items() if (unit := unit_of(a)) is not None}
+        units = {name: unit for name, a in {**inputs, target: y}.items() if (unit := unit_of(a)) is not None}
         self.origin = self.job.origin._replace(units=units)
 
     def _fitting(self, value: Any, name: str) -> Any:
@@ -96,48 +101,49 @@ class ArrayCurves(CurveSet):
         return array
 
     def _parts(self, index: Any) -> dict[str, Any]:
-        """The arrays' parts at an index into the curves."""
+        """The arrays' parts at an index into the curves, with y last."""
         whole = {
             name: a if a.ndim <= 1 else np.broadcast_to(a, self.y.shape)[index]
             for name, a in self.beside.items()
         }
-        return {**whole, "y": self.y[index]}
+        return {**whole, self.target: self.y[index]}
 
     def rows_of(self, index: int) -> Rows:
         return _curves(self.job, self._parts(np.unravel_index(index, self.shape))).one(0)
 
-    def solve(self, starts: Starts) -> Outcomes:
-        if is_dask(self.y) and not self.job.shared:
-            return self._solve_on_cluster(starts)
-        count, solved = math.prod(self.shape), []
+    def _indices(self) -> Iterator[tuple[np.ndarray, Any]]:
+        """The places of each slab's curves, and its index into the arrays."""
+        count = math.prod(self.shape)
         size = count if self.job.shared else max(1, SLAB_CELLS // self.length)
+        if is_dask(self.y) and not self.job.shared:
+            from dask.array.core import slices_from_chunks
+
+            numbers = np.arange(count).reshape(self.shape)
+            blocks = slices_from_chunks(self.y.chunks[:-1])
+            yield from ((numbers[block].ravel(), block) for block in blocks if numbers[block].size)
+            return
         for first in range(0, count, size):
-            last = min(first + size, count)
-            index = ... if size >= count else np.unravel_index(np.arange(first, last), self.shape)
-            solved.append(
-                _solve(
-                    self.job,
-                    self._parts(index),
-                    {name: values[first:last] for name, values in starts.items()},
-                )
-            )
-            progress.tick(last, count)
-        return Outcomes.joined(solved)
+            places = np.arange(first, min(first + size, count))
+            yield places, ... if size >= count else np.unravel_index(places, self.shape)
+            progress.tick(first + len(places), count)
 
-    def _solve_on_cluster(self, starts: Starts) -> Outcomes:
+    def slabs(self) -> Iterator[tuple[np.ndarray, Curves]]:
+        return ((places, _curves(self.job, self._parts(index))) for places, index in self._indices())
+
+    def solve(self, starts: Starts, wanted: np.ndarray | None) -> Outcomes:
+        def starts_at(places: np.ndarray) -> Starts:
+            return {name: values[places] for name, values in starts.items()}
+
+        if self.job.shared or not is_dask(self.y):
+            return Outcomes.joined(
+                [self.job.solve(own.only(wanted), starts_at(at)) for at, own in self.slabs()]
+            )
         import dask
-        from dask.array.core import slices_from_chunks
 
-        numbers = np.arange(math.prod(self.shape)).reshape(self.shape)
-        blocks = [block for block in slices_from_chunks(self.y.chunks[:-1]) if numbers[block].size]
-        job, owners = dask.delayed(self.job, traverse=False), [numbers[block].ravel() for block in blocks]
-        tasks = [
-            dask.delayed(_solve)(
-                job, self._parts(block), {name: values[own] for name, values in starts.items()}
-            )
-            for block, own in zip(blocks, owners)
-        ]
-        return Outcomes.joined(list(dask.compute(*tasks)), np.concatenate(owners).argsort())
+        job, slabs = dask.delayed(self.job, traverse=False), list(self._indices())
+        tasks = [dask.delayed(_solve)(job, self._parts(index), starts_at(places)) for places, index in slabs]
+        order = np.concatenate([places for places, _ in slabs]).argsort()
+        return Outcomes.joined(list(dask.compute(*tasks)), order)
 
 
 def _solve(job: Job, parts: dict[str, Any], starts: Starts) -> Outcomes:
@@ -145,7 +151,7 @@ def _solve(job: Job, parts: dict[str, Any], starts: Starts) -> Outcomes:
 
 
 def _table(parts: dict[str, Any]) -> Table:
-    shape = parts["y"].shape
+    shape = [*parts.values()][-1].shape
     flat = {
         name: _as_column(np.asanyarray(part).reshape(-1), name.strip()).reshape(part.shape)
         for name, part in parts.items()
@@ -160,7 +166,7 @@ def _as_column(values: np.ndarray, name: str) -> np.ndarray:
 
 
 def _curves(job: Job, parts: dict[str, Any]) -> Curves:
-    *leading, length = parts["y"].shape
+    *leading, length = [*parts.values()][-1].shape
     count, targets = math.prod(leading), len(job.selection.binding.targets)
     groups = length if targets == 1 else np.tile(np.arange(count).repeat(length), targets)
     return curves_of(job, _table(parts), groups, count)

@@ -1,5 +1,7 @@
 """A request applied to many curves at once."""
 
+import copy
+
 import numpy as np
 
 from gradfit import progress
@@ -7,7 +9,6 @@ from gradfit.data.binding import Names
 from gradfit.data.curves import Curves
 from gradfit.data.rows import Rows
 from gradfit.data.selection import Selection
-from gradfit.engine.estimate import Estimate
 from gradfit.engine.state import BAD_DATA, TOO_FEW_ROWS
 from gradfit.errors import InputError
 from gradfit.fitting import policy
@@ -20,6 +21,7 @@ from gradfit.inference.noise_test.many import allow_in_each
 from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.model import Model
+from gradfit.models.parameters import Parameters
 from gradfit.solvers.batch import Batch
 
 Starts = dict[str, np.ndarray]  # a value for each curve
@@ -32,6 +34,10 @@ class Job:
         self.request, self.model, self.selection, self.shared = request, model, selection, shared
         self.origin, selection.lenient = Origin(selection, selection.clocks), True
 
+    @property
+    def parameters(self) -> Parameters:
+        return self.model.evaluator(self.request.constraints.fixed_among(self.model.parameters)).parameters
+
     def solve(self, curves: Curves, starts: Starts) -> Outcomes:
         lengths, request = curves.spans[:, 1] - curves.spans[:, 0], self.request
         own = (
@@ -40,10 +46,12 @@ class Job:
             - len(self.shared)
             - (0 if self.shared else len(request.priors))
         )
-        outcomes = Outcomes.blank(len(lengths), len(self.model.parameters) + len(request.noise.names))
+        outcomes = Outcomes.blank(
+            len(lengths), len(self.model.parameters) + len(request.noise.names), self.parameters.free
+        )
         has_rows = lengths >= max(own, 1)
         has_rows &= (lengths - own)[has_rows].sum() >= len(self.shared)
-        outcomes.heads.status = np.where(curves.spoiled | has_rows, BAD_DATA, TOO_FEW_ROWS)
+        outcomes.estimates.status = np.where(curves.spoiled | has_rows, BAD_DATA, TOO_FEW_ROWS)
         usable = np.flatnonzero(has_rows & ~curves.spoiled & _are_within_float64(curves))
         if request.method or request.callback or (request.goes_alone and not self.shared):
             self._one_by_one(curves, starts, usable, outcomes)
@@ -68,8 +76,8 @@ class Job:
 
     def _apart(self, batch: Batch, places: np.ndarray, outcomes: Outcomes) -> None:
         estimate = policy.solve(batch)
-        allow_in_each(batch, estimate)
-        outcomes.record(places, batch, estimate)
+        allowed_dof = allow_in_each(batch, estimate)
+        outcomes.record(places, batch, estimate, estimate.rows - estimate.rank, allowed_dof)
         constraints = self.request.constraints
         if (
             constraints.bounds
@@ -94,11 +102,11 @@ class Job:
                 solution = self.run_one(index, curves.one(index), self.origin, start)
             except InputError:
                 continue
-            assessed = Estimate(
-                solution.assessed.numbers.copy(), solution.estimate.point, solution.parameters.size
-            )
-            assessed.status = solution.estimate.status
-            outcomes.put(index, solution.params(), solution.errors(), assessed)
+            assessed = copy.copy(solution.assessed)
+            assessed.numbers, assessed.point = assessed.numbers.copy(), solution.estimate.point
+            assessed.status, assessed.exact_values = solution.estimate.status, solution.estimate.exact_values
+            outcomes.put(index, solution.parameters, assessed)
+            outcomes.put_doubt(index, solution.doubt, bool(solution.allowance))
             outcomes.put_noise(index, self.request.noise.names, solution.noise_params())
 
 

@@ -98,7 +98,8 @@ def refit_stacked(
         estimate = under_noise_of(joint, whole.curve(index)).assess(point, joint.estimate.robust_scale)
         _take_errors(estimate, joint.estimate, stacked.places[index])
         outcomes.whole.put(place, estimate)
-        outcomes.put(place, whole.parameters.named(point), whole.parameters.errors(estimate), estimate)
+        outcomes.put(place, whole.parameters, estimate)
+        outcomes.put_doubt(place, joint.doubt)
         outcomes.put_noise(place, noise.names, joint.noise_params())
 
 

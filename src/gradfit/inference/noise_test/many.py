@@ -11,25 +11,32 @@ from gradfit.inference.noise_test.findings import allowing, examine, in_error_ba
 from gradfit.inference.noise_test.screen import LEAST_DOF, signs_of_rows
 from gradfit.inference.noise_test.single import EXAMINED_ROWS, allowance_for, can_be_tested, is_tested
 from gradfit.solvers.batch import Batch
-from gradfit.solvers.bulk import evaluate_all, score_all, with_factors
+from gradfit.solvers.bulk import evaluate_all, score_all
 from gradfit.threads import in_parallel
 
 _CELLS = 25_000
 
 
-def allow_in_each(batch: Batch, estimate: Estimate) -> None:
-    """Change the errors of the curves whose noise is clearly uneven or correlated, and mark those."""
+def allow_in_each(batch: Batch, estimate: Estimate) -> np.ndarray:
+    """Change the errors of the curves whose noise is clearly uneven or correlated, and mark those.
+
+    Returns the degrees of freedom of their errors, and NaN for the other curves.
+    """
+    dof = np.full(len(batch), np.nan)
     if not is_tested(batch):
-        return
+        return dof
     is_quick = batch.evaluator.is_compiled and not batch.parameters.roles.thresholds
     rows, ranks = batch.rows_per_curve, estimate.rank
     together = is_quick & (rows <= EXAMINED_ROWS) & (rows - ranks >= LEAST_DOF)
     if together.any():
         failed = np.flatnonzero(score_all(batch, estimate, together) >= 1)
         failed = failed[can_be_tested(estimate.take(failed))]
-        in_parallel(partial(_allow, batch, estimate), list(alike(batch, estimate, failed, _CELLS)))
+        in_parallel(partial(_allow, batch, estimate, dof), list(alike(batch, estimate, failed, _CELLS)))
     if not together.all():
-        batch.amend_each(estimate, ~together & can_be_tested(estimate), _allow_in_one)
+        rest, found = ~together & can_be_tested(estimate), list[float]()
+        batch.amend_each(estimate, rest, _allow_in_one, found)
+        dof[rest] = found
+    return dof
 
 
 def alike(batch: Batch, estimate: Estimate, curves: np.ndarray, cells: int) -> Iterator[np.ndarray]:
@@ -57,17 +64,18 @@ def residuals_of(batch: Batch, estimate: Estimate, curves: np.ndarray, width: in
 
 
 @np.errstate(all="ignore")
-def _allow(batch: Batch, estimate: Estimate, curves: np.ndarray) -> None:
+def _allow(batch: Batch, estimate: Estimate, dof: np.ndarray, curves: np.ndarray) -> None:
     x, y, table, residuals, jacobian = residuals_of(batch, estimate, curves, estimate.size)
     textbook = estimate.take(curves)
-    if len(textbook.numbers) < Estimate.width(estimate.size, with_factor=True):
-        textbook = with_factors(batch.take(curves), textbook)
     units = np.sqrt((residuals * residuals).sum(axis=1) / (textbook.rows - textbook.rank))[:, None]
     signs = signs_of_rows(batch.noise, x, y, table[:, 0], residuals, int(textbook.rank[0]))
     found = examine(batch.noise, signs, x, table[:, 0], residuals, in_error_basis(jacobian, textbook), units)
     estimate.put(curves[found.is_clear], allowing(textbook, found).take(found.is_clear))
+    dof[curves[found.is_clear]] = found.dof[found.is_clear]
 
 
-def _allow_in_one(problem: Any, estimate: Estimate) -> Estimate:
-    allowance = allowance_for(problem, estimate)
+def _allow_in_one(problem: Any, estimate: Estimate, dof: list[float]) -> Estimate:
+    dof.append(np.nan)
+    if allowance := allowance_for(problem, estimate):
+        dof[-1] = allowance.dof
     return allowance.estimate if allowance else estimate

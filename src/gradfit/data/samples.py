@@ -1,0 +1,125 @@
+"""Unknown samples: their readings, which of those are replicates, and how far each was diluted."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gradfit.data.curves import number_groups
+from gradfit.data.inputs import words_in
+from gradfit.data.matching import Columns
+from gradfit.errors import InputError
+from gradfit.tables.sources import as_table
+from gradfit.tables.table import Table
+from gradfit.text import listing
+
+_NUMBER = r"(\d+(?:[.,]\d+)?(?:e\+?\d+)?)"
+_DILUTION = re.compile(rf"(?:0?1 *(?:[:/]|in) *|[x×] *)?{_NUMBER} *(?:[x×]|-?fold)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """`readings` holds each sample's replicates, and `labels` its name by column. `dilutions` may be absent."""
+
+    labels: dict[str, np.ndarray]
+    readings: list[np.ndarray]
+    dilutions: np.ndarray | None
+    paths: tuple[Path, ...]
+
+
+def read_samples(
+    data: Any,
+    x: str,
+    targets: Sequence[str],
+    y: Sequence[str],
+    by: Sequence[str],
+    dilution: Any,
+    groups: Sequence[str],
+) -> Samples:
+    """`x` and `targets` are the standard curve's columns, and `groups` those that tell several curves apart."""
+    is_table = isinstance(data, str | os.PathLike | Mapping | Table) or hasattr(data, "columns")
+    if not is_table and np.ndim(data) == 2:  # a row for each sample
+        y = [f"replicate{k + 1}" for k in range(np.shape(data)[1])]
+        data = dict(zip(y, np.transpose(data)))
+    elif not is_table:
+        data = {targets[0]: np.atleast_1d(data)}
+    table = as_table(data, words_in([x, *targets, *y, *by, dilution, *groups]))
+    columns = Columns(table.names)
+    names = [*filter(None, map(columns.find, groups)), *map(columns.require, by)]
+    names += filter(None, [] if by else [columns.find("sample")])
+    dilution = columns.find("dilution") if dilution is None else dilution
+    y = columns.spelled_out(y) or [name for name in map(columns.find, targets) if name]
+    if not y:
+        raise InputError(
+            f"The unknowns have no column {targets[0]!r}. Name the readings with y= (--readings), from: "
+            f"{listing(table.names)}."
+        )
+    readings = np.column_stack([_measured(table, columns.require(name)) for name in y])
+    rows = np.flatnonzero(_are_unknown(table, columns.find(x), len(readings)))
+    labels = {name: table.labels(name)[rows] for name in names}
+    if not (by or columns.find("sample")):
+        others = [
+            name for name in table.names if name not in (*y, *names, dilution) and not table.is_numeric(name)
+        ]
+        labels |= {"row": rows + 1} | {
+            name: table.labels(name)[rows] for name in others if name != columns.find(x)
+        }
+    factors = None if dilution is None else _dilutions(table, dilution, rows)
+    keys = [labels[name] for name in labels if name in (*names, "row")]
+    owners, firsts = number_groups([*keys, *([] if factors is None else [factors])])
+    if (unnamed := (owners < 0) & ~np.isnan(readings[rows]).all(axis=1)).any():
+        raise InputError(
+            f"The reading in {table.place(rows[unnamed][0])} has no {' or '.join(names)}. Fill it in."
+        )
+    order = owners.argsort(kind="stable")
+    parts = np.split(readings[rows[order]], owners[order].searchsorted(np.arange(len(firsts))))[1:]
+    return Samples(
+        {name: column[firsts] for name, column in labels.items()},
+        [part[~np.isnan(part)] for part in parts],
+        None if factors is None else factors[firsts],
+        table.paths,
+    )
+
+
+def _measured(table: Table, name: str) -> np.ndarray:
+    values = table.numbers(name)
+    if values.dtype.kind != "f" or np.isinf(values).any():
+        raise InputError(
+            f"{name} must hold the readings as finite numbers. Correct it, or name another column."
+        )
+    return values
+
+
+def _are_unknown(table: Table, x: str | None, count: int) -> np.ndarray:
+    """In a table that holds the standards too, the unknowns are the rows with no x."""
+    blank = np.zeros(count, bool) if x is None else (values := table.numbers(x)) != values
+    if not count:
+        raise InputError("There are no readings of unknowns. Check the table.")
+    return blank if blank.any() else ~blank
+
+
+def _dilutions(table: Table, given: Any, rows: np.ndarray) -> np.ndarray:
+    """Written as 10, 10x, 1:10 or 1/10. A blank cell is a sample that was not diluted."""
+    if isinstance(given, str):
+        name = Columns(table.names).require(given)
+        written = table.spellings(name)
+        cells = (table.labels(name) if written is None else written.to_numpy())[rows].tolist()
+    else:
+        name, cells = "dilution", np.ravel(given).tolist()
+        if len(cells) not in (1, len(rows)):
+            raise InputError("dilution must be a column, one number, or a number for each row.")
+    factors = []
+    for row, cell in zip(rows, cells):
+        text = "" if cell is None or cell != cell else str(cell).strip()
+        found = _DILUTION.fullmatch("1" if text.casefold() in ("", "neat", "undiluted") else text)
+        if not found or re.search(r",\d{3}\b", text) or float(found[1].replace(",", ".")) < 1:
+            raise InputError(
+                f"{name} is {text!r} in {table.place(row)}. Give the factor by which the sample was diluted, "
+                "such as 1000 or 1:1000."
+            )
+        factors.append(float(found[1].replace(",", ".")))
+    return np.resize(factors, len(rows))

@@ -1,0 +1,43 @@
+"""Derived quantities of many curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gradfit.inference.collection import Collection
+from gradfit.inference.quantity import Quantity
+
+_LOT = 4_096  # curves whose numbers stay in the processor's cache
+
+
+def quantity_of(curves: Collection, text: str) -> Quantity:
+    return Quantity(curves.model, curves.parameters, text)
+
+
+def with_gradients(
+    curves: Collection, quantities: Sequence[Quantity], chosen: slice | np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each curve chosen, a row of the quantities' values, and their gradients as columns."""
+    outcomes = curves.outcomes
+    params = outcomes.values[:, chosen]
+    values = np.empty((len(quantities), params.shape[1]))
+    gradients = np.zeros((len(outcomes.free), *values.shape))
+    for k, quantity in enumerate(quantities):
+        values[k], slopes = quantity.of(dict(zip(curves.model.parameters, params)))
+        for name, slope in zip(quantity.free, slopes):
+            gradients[outcomes.free.index(name), k] = slope
+    return values.T, np.ascontiguousarray(gradients.transpose(2, 0, 1))
+
+
+@np.errstate(all="ignore")
+def derive_all(curves: Collection, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Values and errors, with a row for each quantity and a column for each curve."""
+    quantities, outcomes = [quantity_of(curves, text) for text in texts], curves.outcomes
+    values, errors = np.empty((2, len(texts), len(curves)))
+    for first in range(0, len(curves) if texts else 0, _LOT):
+        lot = slice(first, first + _LOT)
+        found, gradients = with_gradients(curves, quantities, lot)
+        values[:, lot], errors[:, lot] = found.T, outcomes.estimates.take(lot).error_of(gradients).T
+    errors[np.isnan(errors)] = np.inf
+    values[:, ~outcomes.has_fit] = errors[:, ~outcomes.has_fit] = np.nan
+    return values, errors

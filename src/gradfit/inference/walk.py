@@ -1,0 +1,88 @@
+"""The walk to one end of a profile interval.
+
+A walk asks for the fit with its quantity held at a target, setting out from a fit that is `near`. It is sent that
+fit, the value that the quantity reached, and the root of the loss's rise as a share of the allowed one. So one walk
+can be led alone, and thousands in step.
+"""
+
+import math
+from collections.abc import Callable, Generator, Sequence
+from typing import Any
+
+_NEAR_ZERO = 1e-6  # as a share of the value
+
+Answer = tuple[Any, float, float]
+Walk = Generator[tuple[float, Any], Answer, float]
+
+
+def first_step(value: float, reach: float, span: float = 0.0) -> float:
+    """`reach` is that of the interval which the error would give. A position has the `span` of x."""
+    step = reach if 0 < reach < math.inf else 0.1 * abs(value) or 1.0
+    return max(step, 1e-6 * span) if abs(value) < step else step  # on the edge of a domain the error vanishes
+
+
+def lead(walks: Sequence[Walk], answer: Callable[[list[int], Any, Any], Sequence[Answer]]) -> list[float]:
+    """The end of each walk. `answer` gets the numbers of those under way, their targets, and their near fits."""
+    ends, asked = [math.nan] * len(walks), dict(enumerate(map(next, walks)))
+    while asked:
+        numbers = list(asked)
+        for number, found in zip(numbers, answer(numbers, *zip(*asked.values()))):
+            try:
+                asked[number] = walks[number].send(found)
+            except StopIteration as ended:
+                ends[number] = float(ended.value)
+                del asked[number]
+    return ends
+
+
+def walk_to_end(
+    near: Any,
+    centre: float,
+    step: float,
+    limit: float,
+    keeps_sign: bool,
+    saturates: bool = False,
+) -> Walk:
+    """Walk outwards until the excess passes 1, then close in. A walk that never gets there ends at `limit`."""
+    inner, inner_excess, inner_reached = centre, 0.0, centre
+    outer, outer_excess = None, math.inf
+    target = centre + 0.6 * step
+    for turn in range(100):
+        target = max(target, limit) if step < 0 else min(target, limit)
+        if (
+            keeps_sign
+            and outer is None
+            and target / centre < inner / centre / 4
+            and inner / centre > _NEAR_ZERO
+        ):
+            target = inner / 4  # the curve may be singular at zero
+        held, reached, rise = yield target, near
+        if abs(rise - 1) < 1e-6:
+            return reached
+        if rise < 1:
+            slope = (rise - inner_excess) / (target - inner) if target != inner else 0.0
+            # On the edge of a domain the first steps are tiny, so distance alone does not show an open end.
+            is_level = rise <= inner_excess * (1 + 1e-3) or rise < 1e-6
+            far = (1e7 if rise > 1e-6 else 1e14) * max(abs(step), abs(centre))
+            near, inner, inner_excess, inner_reached = held, target, rise, reached
+            if target == limit or (is_level and abs(target - centre) > far):
+                return limit
+            if saturates and outer is not None and (yield outer, near)[2] < 1:
+                outer = None  # that descent had set out from too far away
+        elif keeps_sign and target / centre <= 0 and inner / centre <= _NEAR_ZERO:
+            return 0.0
+        else:
+            outer, outer_excess = target, rise
+        if outer is None:
+            farthest = (3 if inner_excess > 0.01 else 30) * (inner - centre)
+            wanted = (1 - rise) / slope if slope * step > 0 else farthest
+            target = inner + min(wanted, farthest, key=abs)
+        elif abs(outer - inner) < 1e-7 * abs(inner - centre) + 1e-15 * abs(inner):
+            break
+        else:
+            share = (1 - inner_excess) / (outer_excess - inner_excess)
+            target = inner + (outer - inner) * (share if share > 0 and (turn < 8 or turn % 2) else 0.5)
+    # Where probabilities round to 0 or 1, a jump of the loss shows only that the descent has lost its way.
+    if saturates and inner_excess < 0.99:
+        return 0.0 if keeps_sign and abs(inner) < 1e-3 * abs(centre) else limit
+    return limit if outer is None else inner_reached
