@@ -33,14 +33,21 @@ class Marked:
         keys, (x, low, high, y) = self.panel.draw(ax, look, pen), self.marks.T
         view, hue = ax.get_xlim(), style.colour(1)
         ax.hlines(y, low.clip(*view), high.clip(*view), color=hue, linewidth=style.line(0.6), zorder=4)
-        dots = Pen(hue, hue, "D", is_open=True).dots(0) | {"zorder": 4, "markeredgewidth": style.line(0.7)}
+        dots: dict[str, Any] = Pen(hue, hue, "D", is_open=True).dots(0) | {
+            "zorder": 4,
+            "markeredgewidth": style.line(0.7),
+        }
         line = ax.plot(x, y, **dots, gid="unknowns")[0]
         ax.set_xlim(view)
         return keys | {"unknowns": line} if len(x) else keys
 
 
 def plot_unknowns(
-    curves: Mapping[str, tuple[Solution | None, np.ndarray]], path: PathLike | None, *, ax: Any = None, **options: Any
+    curves: Mapping[str, tuple[Solution | None, np.ndarray]],
+    path: PathLike | None,
+    *,
+    ax: Any = None,
+    **options: Any,
 ) -> Figure:
     """`curves` are by their labels, each with its marks. Where some have samples, the rest are left out."""
     look = Look.take(options)

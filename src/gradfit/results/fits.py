@@ -23,8 +23,8 @@ from gradfit.inference.inversion import Inverse, NoSingleX
 from gradfit.inference.quality import Score
 from gradfit.results import fits_text, saved_fits
 from gradfit.results.fit import Fit, fit_of
-from gradfit.results.tables import Results, as_frame, as_texts, check_table_output, side_by_side
 from gradfit.results.labels import joined_labels
+from gradfit.results.tables import Results, as_frame, as_texts, check_table_output, side_by_side
 from gradfit.results.text import quality_line
 from gradfit.results.unknowns import Unknowns
 from gradfit.text import for_terminal, listing
