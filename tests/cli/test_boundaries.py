@@ -18,7 +18,11 @@ SOURCES = {path.stem: ast.parse(path.read_text()) for path in Path(gradfit.__fil
 def test_no_private_member_is_used():
     """import-linter checks the imports."""
     for tree in SOURCES.values():
-        members = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+        members = {
+            node.attr
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()")
+        }
         assert {name for name in members if name[0] == "_" != name[-1]} <= {"_asdict"}
 
 

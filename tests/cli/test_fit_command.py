@@ -204,7 +204,7 @@ def test_a_cluster_needs_dask(run, monkeypatch):
         ("--method gd --shuffle", "changes nothing"),
         ("--method adam --momentum 0.5", "--momentum"),
         ("--method gd,sgd --save a.json", "--save is for one fit"),
-        ("--by area --predict 1", "--predict is for one curve"),
+        ("--by area --explain", "--explain is for one curve"),
         ("--shared w", "Add --by"),
         ("--log-x", "Add --plot"),
         ("--band none", "Add --plot"),

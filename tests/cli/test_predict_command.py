@@ -58,7 +58,10 @@ def test_typed_points(run, expected):
 
 
 def test_the_new_noise_may_be_a_column(run):
-    run("fit houses.csv --sigma '1000*area' --save fit.json")
+    area, price = np.loadtxt("houses.csv", delimiter=",", skiprows=1, unpack=True)
+    gradfit.fit("price = w*area + b", data={"area": area, "price": price}, sigma=1e5 + 1e4 * (area % 3)).save(
+        "fit.json"
+    )
     Path("new.csv").write_text("area,s\n100,1e9\n")
     plain = run("predict fit.json new.csv")
     assert "prediction_low" not in plain.out and "--new-sigma" in plain.err

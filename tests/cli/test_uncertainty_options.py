@@ -36,7 +36,7 @@ def test_a_contour_is_written(run, folder):
         ("--bootstrap 0", "whole number"),
         ("--contour tau offset decay.csv", "decay.csv"),
         ("--contour tau k region.png", "two different free"),
-        ("--by time --bootstrap 10", "is for one curve"),
+        ("--by time --contour tau offset c.png", "is for one curve"),
     ],
 )
 def test_mistakes_are_refused(run, options, message):

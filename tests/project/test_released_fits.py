@@ -1,6 +1,7 @@
 """Fits that gradfit 0.1.0 saved open whole, and a file whose basis was altered is refused."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,9 @@ def new_points(name):
 
 
 def facts(report):
-    """Without the values, whose rounding has changed, and a descent's distance from the minimum, which needs rows."""
-    return [line for line in report.splitlines() if " ± " not in line and not line.startswith("loss ")]
+    """Without the values, whose rounding has changed, what needs the rows, and what later reports have gained."""
+    lines = re.sub(r" \(p = \S+\)", "", report).splitlines()
+    return [line for line in lines if " ± " not in line and not line.startswith(("loss ", "correlated "))]
 
 
 @each_fit

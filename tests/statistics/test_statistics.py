@@ -52,7 +52,7 @@ def test_sigma_is_taken_as_true_and_weights_as_relative():
         assert errors(sigma=2 * X, loss=loss) == pytest.approx(2 * errors(sigma=X, loss=loss))
         assert errors(weights=2 * X, loss=loss) == pytest.approx(errors(weights=X, loss=loss))
     with pytest.raises(InputError, match="sigma"):
-        gradfit.fit("poly2", X, Y, sigma=X).band(X, "prediction")
+        gradfit.fit("poly2", X, Y, sigma=1 + X % 1).band(X, "prediction")
 
 
 @pytest.mark.parametrize(

@@ -72,10 +72,9 @@ def run_fit(command: commands.Fit) -> bool:
         model, data = (models, tables) if len(pairs) > 1 else (models[0], tables[0])
         arguments: dict[str, Any] = stated | options | {"data": data}
         fit: Callable[..., Any] = gradfit.fit
-        if command.each and not y:
-            x, y = _every_column(
-                tables[0], x, [*(by or ()), *words_in([models[0], *stated.values(), *options.values()])]
-            )
+        if command.each and not (x and y):
+            aside = [*(by or ()), *words_in([*stated.values(), *options.values()])]
+            x, y = _each_columns(tables[0], models[0], x or [], y or [], aside)
         if by or command.each:
             fit = partial(gradfit.fit_many, by=by, each=command.each, shared=values.names(command.shared))
         fit = partial(fit, x=x, y=y, **arguments)
@@ -109,17 +108,22 @@ def run_fit(command: commands.Fit) -> bool:
     )
 
 
-def _every_column(table: Any, x: list[str] | None, typed: list[str]) -> tuple[list[str], list[str]]:
-    """x is what the model names, or else the first numeric column. Those with no other job are the curves."""
+def _each_columns(
+    table: Any, model: str, x: list[str], y: list[str], aside: list[str]
+) -> tuple[Any, list[str]]:
+    """x is what the model names, or else the first column of numbers. Those with no other job are the curves."""
     if not isinstance(table, Table):
         raise InputError("--each with --scheduler needs the columns. Name them with --x and --y.")
-    named = [name for name in map(Columns(table.names).find, typed) if name and name in typed]
-    spare = [name for name in table.numeric_names() if name not in named]
-    first = spare[:1] if not x and not any(map(table.is_numeric, named)) else []
-    inputs = set(map(Columns(table.names).find, x or first))
-    if not (curves := [name for name in spare if name not in inputs]):
+    columns = Columns(table.names)
+    y, words = list(columns.spelled_out(y)), words_in([model])
+    named = [name for word in words if (name := columns.find(word, len(word) > 2)) and name not in y]
+    taken = {*named, *map(columns.find, [*x, *y, *aside])}
+    spare = [name for name in table.numeric_names() if name not in taken]
+    if not (x or named):
+        x, spare = spare[:1], spare[1:]
+    if not (y or spare):
         raise InputError("--each finds no column of numbers to fit. Name them with --y, or add --transpose.")
-    return x or first, curves
+    return x or None, y or spare
 
 
 def _refuse_idle_options(command: commands.Fit, methods: int) -> None:

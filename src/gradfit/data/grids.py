@@ -151,7 +151,7 @@ class Labelled:
             keys = ["x"] if others and len(names) == 1 and "x" in words_in([model]) else names
             x = dict(zip([*keys, *others], map(self.__getitem__, [*names, *others])))
         named = filter(None, map(self.columns.find, words_in(options)))
-        beside = {name: self[name] for name in named if name not in (target, *names)}
+        beside = {name: self[name] for name in named if name != target}
         for name, values in (beside | (x if names else {})).items():
             if not set(values.dims) <= set(y.dims):
                 raise InputError(

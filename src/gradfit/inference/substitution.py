@@ -43,6 +43,11 @@ def pivot_of(problem: Problem, quantity: Quantity) -> str | None:
     """A parameter for which the quantity can be solved, and which has no bounds to lose."""
     unbounded = [name for name in quantity.free if problem.ranges.get(name, OPEN) == OPEN]
     pivots = [name for name in unbounded if linear_parameters(quantity.root, [name])]
+    if not quantity.is_linear:  # a term that had to make up for the others could leap far from the data
+        graph = quantity.root.graph
+        pivots = [
+            name for name in pivots if substitute(quantity.root, {graph.name(name): graph.zero}) is graph.zero
+        ]
     return pivots[0] if pivots and is_plain(problem) else None
 
 

@@ -41,6 +41,8 @@ def strict(value: Any, odd: Any = repr) -> Any:
     if isinstance(value, dict):
         return {key: strict(item, odd) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind == "O":
+            return strict(value.tolist(), odd)
         if value.dtype.kind != "f" or (is_finite := np.isfinite(value)).all():
             return value.tolist()
         cells = np.array(value, object)

@@ -64,7 +64,7 @@ def strong_correlations(solution: Solution) -> list[str]:
     first, second = np.nonzero(np.triu(np.abs(matrix) >= _STRONG, 1))
     order = np.argsort(-np.abs(matrix[first, second]), kind="stable")
     return [
-        f"{names[i]} with {names[j]} ({matrix[i, j]:.{3 if abs(matrix[i, j]) < 0.999 else 5}f})"
+        f"{names[i]} with {names[j]} ({matrix[i, j]:.{3 if abs(matrix[i, j]) < 0.9995 else 5}f})"
         for i, j in zip(first[order], second[order])
     ]
 

@@ -60,7 +60,7 @@ def solve_jointly(
         estimate = again
     if problem.parameters.roles.breaks:
         estimate = scan_breaks(problem, estimate)
-    if whole.model.has_states and estimate.status in (CONVERGED, STALLED):
+    if estimate.status == STALLED or (whole.model.has_states and estimate.status == CONVERGED):
         estimate = _settle(profiled, problem, estimate)
     if estimate.merit < np.inf:
         by_curve = profiled.by_curve(estimate)
@@ -172,10 +172,11 @@ class Profiled(Evaluator):
         if not self.sweeps.is_finite:
             return np.full(summary_size(width), np.nan)
         self.triangles = self._own_first(points)
-        corners = self.triangles[:, own:, own:].reshape(-1, len(self.common) + 1)
-        # What the ridge leaves of a column that the curves' own parameters can replace is no information.
-        sizes = np.hypot.reduce(self.triangles[:, :, own:].reshape(-1, corners.shape[1]))
-        corners = np.where(np.hypot.reduce(corners) > 100 * _RIDGE * np.append(sizes[:-1], 0.0), corners, 0.0)
+        corners, sizes = self.triangles[:, own:, own:], np.hypot.reduce(self.triangles[:, :, own:], axis=1)
+        # What the ridge leaves of a column that a curve's own parameters can replace is no information.
+        sizes[:, -1] = 0.0
+        is_kept = np.hypot.reduce(corners, axis=1) > 100 * _RIDGE * sizes
+        corners = np.where(is_kept[:, None], corners, 0.0).reshape(-1, len(self.common) + 1)
         summary = Summary.of(0.0, corners[:, [*range(width), -1]])
         summary.sums[:], loss = self.sweeps.sums.sum(axis=0), self.sweeps.loss.sum()
         if loss < self.lowest or scale != self.last_scale:

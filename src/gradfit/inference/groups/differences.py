@@ -56,15 +56,15 @@ def differs(curves: Collection, texts: Sequence[str]) -> Difference:
             f"{nested_test_text(apart, together)}, ΔAICc = {found.delta_aicc:.1f}",
         )
         if curves.outcomes.is_allowed_for.any() and (allowed := wald_test(curves, texts)[1]) >= 0:
-            caution = (
-                f" The verdict allows for the uneven or correlated noise that was found: {p_text(allowed)}."
+            p_value, caution = (
+                allowed,
+                f" Allowing for the uneven or correlated noise that was found, {p_text(allowed)}.",
             )
-            p_value, figures = allowed, f"on even, independent noise, {figures}"
     names, groups = " or ".join(texts), f"the {count:,} groups"
     if math.isnan(p_value):
         found.sentence = f"The data cannot show whether {names} differs between {groups}: see the errors."
     elif p_value < _SIGNIFICANT:
-        found.sentence = f"{names} differs between {groups} ({figures}).{caution}"
+        found.sentence = f"{names} differs between {groups}: {figures}.{caution}"
     else:
-        found.sentence = f"The data do not show that {names} differs between {groups} ({figures}).{caution}"
+        found.sentence = f"The data do not show that {names} differs between {groups}: {figures}.{caution}"
     return found

@@ -25,14 +25,7 @@ def score_of_all(curves: Collection) -> Score:
         fitted.merit.sum(),
     )
     if outcomes.joint:
-        # A shared parameter counts even where one curve's step hides its error, or a test would count a freedom more.
-        score, hidden = (
-            Score.of(outcomes.joint),
-            outcomes.joint.parameters.size - outcomes.joint.textbook.rank,
-        )
-        return replace(
-            score, marks=_marks(curves, totals), dof=score.dof - hidden, counted=score.counted + hidden
-        )
+        return replace(Score.of(outcomes.joint), marks=_marks(curves, totals))
     dof, variation = totals.rows - int(fitted.rank.sum()), float(fitted.variation.sum())
     deviance, counted, own = noise.deviance(totals), totals.rows - dof, 0
     if curves.source.is_fitted_alone:
