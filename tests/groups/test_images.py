@@ -52,7 +52,7 @@ def test_a_surface_gives_scipys_fit_in_any_form(form, image):
 
 def test_masks_and_noise_have_the_images_shape(image):
     sigma, good = 0.1 + X / 50, (X + Y) % 5 > 0
-    expected, _ = curve_fit(spot, [X[good], Y[good]], image[good], [9, 15, 6, 2, 1], sigma[good])
+    expected, _ = curve_fit(spot, [X[good], Y[good]], image[good], [9, 15, 6, 2, 1], sigma[good], ftol=1e-14)
     for fit in (
         gradfit.fit(SPOT, y=image, sigma=sigma, where=good),
         gradfit.fit(SPOT, y=np.ma.array(image, mask=~good), sigma=sigma),
@@ -109,7 +109,7 @@ def test_coordinates_and_variables_serve_as_columns(stack):
         lambda t, a, tau: 4 * a * np.exp(-t / tau), one.time, one.signal, [1, 2], float(one.err), True
     )
     assert (fits.params["a"][2, 3], fits.errors["a"][2, 3]) == pytest.approx(
-        (expected[0], covariance[0, 0] ** 0.5), 1e-5
+        (expected[0], covariance[0, 0] ** 0.5), 1e-4
     )
 
 

@@ -200,3 +200,8 @@ def test_saved_fits_say_what_needs_the_rows(document):
     for question in (lambda: loaded.interval("tau"), lambda: loaded.differs("tau")):
         with pytest.raises(InputError, match="no rows"):
             question()
+
+
+def test_a_group_that_where_leaves_out_is_no_curve(plate):
+    fits = gradfit.fit_many("hill", data=plate, by="drug", where='drug != "B" and dose < 50')
+    assert fits.keys == ["A", "C"] and not fits.notes and fits["C"].rows["excluded"] == 2

@@ -100,3 +100,14 @@ def test_the_report_has_strong_correlations_and_the_chance_of_chi_square():
     assert f"w with b ({correlation:.3f})" in str(fit) and f"(p = {fit.chi2_p_value:.2g})" in str(fit)
     plain = gradfit.fit("line", X - 3, Y)
     assert np.isnan(plain.chi2_p_value) and "correlated" not in str(plain) and "p = " not in str(plain)
+
+
+def test_a_table_may_hold_only_some_quantities(plate, tmp_path):
+    fits = gradfit.fit_many("hill", data=plate, by="drug")
+    for own in (fits, fits["A"]):
+        own.write(tmp_path / "table.csv", only=["ec90", "top"], derive="1/ec50")
+        assert pl.read_csv(tmp_path / "table.csv")["name"].unique(maintain_order=True).to_list() == [
+            "ec90",
+            "top",
+            "1/ec50",
+        ]

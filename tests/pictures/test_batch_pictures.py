@@ -1,16 +1,15 @@
 """The pictures of many fits. All data is synthetic."""
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 import pytest
+import xarray
 from matplotlib import pyplot
 from matplotlib.colors import LogNorm
 from matplotlib.legend import Legend
 
 import gradfit
-from gradfit.pictures.batches import plot_batch
 from gradfit.pictures.parameter_maps import plot_maps
 from gradfit.pictures.sheet import Sheet
 
@@ -145,12 +144,8 @@ def test_groups_with_other_doses_share_one_break():
 
 
 def test_curves_without_rows_are_overlaid(drugs, tmp_path):
-    for index, fit in enumerate(drugs):
-        fit.save(tmp_path / f"{index}.json")
-    bare = replace(
-        drugs._curves, solution_of=lambda index: gradfit.load(tmp_path / f"{index}.json")._solution
-    )
-    [ax] = plot_batch(bare, {}, None, "overlay", replicates="sd").axes
+    drugs.save(tmp_path / "fits.json")
+    [ax] = gradfit.load(tmp_path / "fits.json").plot(kind="overlay", replicates="sd").axes
     assert not markers(ax) and ax.get_xscale() == "symlog" and legend(ax.figure)[1] == drugs.keys
     x, y = curves(ax)[1].get_xydata()[-100:].T
     np.testing.assert_allclose(y, response(x, drugs["$b_$"].params))
@@ -206,7 +201,11 @@ def test_a_map_is_not_washed_out_by_one_wild_value():
 
 def test_a_map_lies_on_its_coordinates(value_at):
     rates, axes = np.linspace(0.2, 2, 12).reshape(3, 4), {"north": [30, 20, 10], "east": [0.5, 1.0, 1.5, 2.0]}
-    [ax] = plot_batch(gradfit.fit_many("exp(-k*x)", TIME, decays(rates))._curves, axes, None, "maps").axes
+    [ax] = (
+        gradfit.fit_many("exp(-k*x)", "t", data=xarray.DataArray(decays(rates), axes | {"t": TIME}))
+        .plot(kind="maps")
+        .axes
+    )
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("east", "north")
     assert (ax.get_xlim(), ax.get_ylim()) == ((0.25, 2.25), (5, 35))
     assert value_at(ax, 1.0, 30) == pytest.approx(rates[0, 1], rel=1e-2)

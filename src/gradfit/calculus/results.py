@@ -71,9 +71,9 @@ class Minimum:
         """The start, then each step; `loss` is the formula's value. A long run is thinned."""
         return [Step(int(row[0]), float(row[1]), self._function.named(row[2:])) for row in self._path.history]
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None, **options: Any) -> "Figure":
         """The function with its gradient, and the way down."""
-        return plot_minima([self], path)
+        return plot_minima([self], path, **options)
 
     def animate(self, path: PathLike | None = None) -> Any:
         """The descent as a GIF or an MP4. What it returns plays in a notebook."""
@@ -101,11 +101,13 @@ def _trails(minima: Sequence[Minimum]) -> dict[str, np.ndarray]:
     return {method_label(minimum.method): minimum._path.history for minimum in minima}
 
 
-def plot_minima(minima: Sequence[Minimum], path: PathLike | None) -> "Figure":
+def plot_minima(minima: Sequence[Minimum], path: PathLike | None, **options: Any) -> "Figure":
     from gradfit.pictures.functions import plot_function
 
     f = minima[0]._function
-    return plot_function(f.names, f.value, f.gradient, trails=_trails(minima), title=f.text, path=path)
+    return plot_function(
+        f.names, f.value, f.gradient, trails=_trails(minima), path=path, **{"title": f.text} | options
+    )
 
 
 def animate_minima(minima: Sequence[Minimum], path: PathLike | None) -> Any:
@@ -140,7 +142,7 @@ class Taylor:
             values = np.polyval(self._coefficients[::-1], offset)
         return values if offset.ndim else float(values)
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None, **options: Any) -> "Figure":
         """The function, with this polynomial and some of lower order."""
         from gradfit.pictures.functions import plot_taylor
 
@@ -149,7 +151,12 @@ class Taylor:
         polynomials = {k: Taylor(self._function, self.at, self._coefficients[: k + 1]) for k in shown}
         f = self._function
         return plot_taylor(
-            self.variable, lambda x: f.value(x[None]), polynomials, self.at, title=f.text, path=path
+            self.variable,
+            lambda x: f.value(x[None]),
+            polynomials,
+            self.at,
+            path=path,
+            **{"title": f.text} | options,
         )
 
     def __str__(self) -> str:

@@ -170,6 +170,9 @@ class Fitting(Command):
     write: Annotated[Text, Option(metavar="FILE", help="Write a row for each value, with its interval.")] = (
         None
     )
+    only: Annotated[
+        Texts, Option(metavar="a,b", help="The values in --write, or in a table for reading.")
+    ] = None
     json: Json = False
     by: Annotated[Texts, Option(metavar="COLUMN", help="Fit one curve to each group of rows.")] = None
     each: Annotated[bool, Option("--each", help="Fit one curve to each y column.")] = False

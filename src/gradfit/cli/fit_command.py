@@ -149,6 +149,7 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
         (AXES, ["plot", "animate", "watch"]),
         (["band", "kind", "replicates"], ["plot"]),
         (SHEET, ["plot", "contour"]),
+        (["only"], ["write"]),
         (["readings", "sample", "dilution"], ["unknowns"]),
         (["new_sigma"], ["predict", "invert", "unknowns"]),
         (["part"], ["predict", "invert", "plot", "unknowns"]),
@@ -168,7 +169,7 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
             ],
         ),
     ):
-        if not given(command, *users) and not (options == ["level"] and is_for_reading(command.output or "")):
+        if not given(command, *users) and not ("write" in users and is_for_reading(command.output or "")):
             refuse(command, options, f"has no effect here. Add {' or '.join(map(values.flag, users))}.")
 
 

@@ -16,11 +16,11 @@ from gradfit.cli.answers import checked_level, checked_sigma
 from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table, read_unknowns
 from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.inputs import words_in
+from gradfit.data.labels import matched
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.results.either import load
 from gradfit.results.fits import Fits
-from gradfit.results.labels import matched
 from gradfit.results.part import Part
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.sources import as_table

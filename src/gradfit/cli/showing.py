@@ -106,7 +106,8 @@ class Showing:
     def _write_tables(self, **layout: Any) -> None:
         from gradfit.tables.writing import write_table  # it imports Polars
 
-        command, options = self.command, {"derive": self.questions.formulas, "level": self.questions.level}
+        command, questions = self.command, self.questions
+        options = {"derive": questions.formulas, "only": values.items(command.only), "level": questions.level}
         if command.write:
             self.result.write(command.write, **options)
         if command.output and command.unknowns:

@@ -113,13 +113,14 @@ class Labelled:
 
         targets = [self.y] if isinstance(self.y, str) else self.y if isinstance(self.y, list | tuple) else []
         wanted = [*map(self.columns.require, targets), *self.named]
-        if not set(wanted) & set(self.measured) or (self.y is None and "=" not in str(model)):
-            wanted += self.measured
-        dimensions = list(dict.fromkeys(name for own in wanted for name in self[own].dims))
-        if x is None and not any(
-            self.columns.find(word) for word in words_in([model]) if word not in self.measured
-        ):
+        explained = wanted if set(wanted) & set(self.measured) else [*wanted, *self.measured]
+        dimensions = list(dict.fromkeys(name for own in explained for name in self[own].dims))
+        variables = [name for name in self.measured if set(self[name].dims) <= set(dimensions)]
+        named = set(map(self.columns.find, words_in([model]))) - {None, *variables}
+        has_inputs = len(set(variables).difference(words_in(by_row.values()))) > max(len(targets), 1)
+        if x is None and not (named or has_inputs):
             x = [str(name) for name in dimensions[::-1] if self.data.sizes[name] > 1]
+        coordinates = [str(name) for name in dimensions if name in self.data.coords or not has_inputs]
         sizes = {name: self.data.sizes[name] for name in dimensions}
 
         def flat(value: Any) -> Any:
@@ -129,7 +130,7 @@ class Labelled:
                 value = xarray.align(self.data, value, join="left")[1].variable.set_dims(sizes).data
             return _plain(value).ravel() if np.shape(value) == tuple(sizes.values()) else value
 
-        table = {name: flat(self[name]) for name in dict.fromkeys([*map(str, dimensions), *wanted])}
+        table = {name: flat(self[name]) for name in dict.fromkeys([*coordinates, *variables, *wanted])}
         return (
             table,
             flat(x) if is_xarray(x) else x,

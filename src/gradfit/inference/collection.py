@@ -101,6 +101,20 @@ class Collection:
         common = {*self.shared, *self.parameters.fixed}
         return [name for name in self.model.parameters if name not in common]
 
+    @property
+    def positions(self) -> dict[str, np.ndarray]:
+        """Each curve's index along each axis."""
+        names = [f"axis{k}" for k in range(len(self.shape))] if len(self.shape) > 1 else ["curve"]
+        return dict(zip(names, np.indices(self.shape or (1,)).reshape(len(names), -1)))
+
+    @property
+    def key_columns(self) -> dict[str, np.ndarray]:
+        """What names each curve: its labels in a table, its coordinates, or else its position."""
+        if self.keys:
+            return {name: column.copy() for name, column in self.keys.items()}
+        positions = self.positions
+        return {name: own[at] for (name, own), at in zip(self.axes.items(), positions.values())} or positions
+
     def clock_lines(self) -> Iterator[str]:
         for name, clock in self.origin.clocks.items():
             own = f"{clock.unit} since each curve's own first date ({name}_origin)"

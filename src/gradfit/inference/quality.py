@@ -54,10 +54,10 @@ class Score:
     r2: float
 
     @classmethod
-    def of(cls, solution: Solution) -> "Score":
+    def of(cls, solution: Solution, known_marks: dict[str, float] | None = None) -> "Score":
         noise, estimate, overall = solution.noise, solution.estimate, solution.overall
-        marks = cls.marks_of(estimate, noise) | {"variation": estimate.variation}
-        if noise.levels:  # each fit has weights of its own
+        marks = known_marks or cls.marks_of(estimate, noise) | {"variation": estimate.variation}
+        if noise.levels and not known_marks:  # each fit has weights of its own
             marks = {"rows": marks["rows"]}
             for k, own in enumerate(solution.all_series):
                 marks |= {

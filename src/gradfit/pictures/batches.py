@@ -1,13 +1,12 @@
 """Which picture shows a batch of fits."""
 
-import itertools
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from gradfit.data.labels import joined_labels
 from gradfit.engine.state import STATUSES
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike, check_output
@@ -26,14 +25,10 @@ from gradfit.text import listing
 _MULTIPLES = 96
 
 
-def plot_batch(
-    curves: Collection, axes: Mapping[str, Any], path: PathLike | None, kind: str | None, **options: Any
-) -> Figure:
-    """`axes` holds the coordinates of each dimension, where the curves came from a labelled array."""
+def plot_batch(curves: Collection, path: PathLike | None, kind: str | None, **options: Any) -> Figure:
     if path is not None:
         check_output(path, curves.origin.paths)
-    if not (count := math.prod(curves.shape)):
-        raise InputError("There are no curves to draw. Check the data and where.")
+    count = len(curves)
     kind = kind or ("curves" if count <= _MULTIPLES else "maps")
     if kind not in ("curves", "overlay", "maps"):
         raise InputError(f"kind must be 'curves', 'overlay' or 'maps', not {kind!r}.")
@@ -44,18 +39,18 @@ def plot_batch(
     look, ax = Look.take(options), options.pop("ax", None) if kind == "overlay" else None
     sheet = Sheet(path, **options)
     if kind == "maps":
-        return _plot_parameters(curves, axes, sheet)
+        return _plot_parameters(curves, sheet)
     check_room(count)  # before a solution is made for each
     solutions = {}
-    for index, label in enumerate(_labels(curves, axes)):
+    for index, label in enumerate(_labels(curves)):
         if kind == "overlay" and STATUSES[curves.outcomes.estimates.status[index]] == "too_few_rows":
-            continue  # it is blank, or where has left it out
+            continue  # it is blank
         solution = curves.source.solution_of(index)
         has_ended_well = solution is None or solution.estimate.status_name in GOOD_ENDINGS
         solutions[label if has_ended_well else f"{label} (not converged)"] = solution
     if kind == "curves":
         return plot_multiples(solutions, look, sheet)
-    return plot_views(_overlays(solutions, ", ".join(axes or curves.keys or ()), look), look, sheet, ax)
+    return plot_views(_overlays(solutions, ", ".join(curves.keys or curves.axes), look), look, sheet, ax)
 
 
 def _overlays(solutions: Mapping[str, Solution | None], legend_title: str, look: Look) -> dict[str, Any]:
@@ -77,7 +72,7 @@ def _overlays(solutions: Mapping[str, Solution | None], legend_title: str, look:
     }
 
 
-def _plot_parameters(curves: Collection, axes: Mapping[str, Any], sheet: Sheet) -> Figure:
+def _plot_parameters(curves: Collection, sheet: Sheet) -> Figure:
     """Those in which the curves can differ."""
     names, outcomes = curves.model.parameters, curves.outcomes
     own = curves.own or names
@@ -87,19 +82,13 @@ def _plot_parameters(curves: Collection, axes: Mapping[str, Any], sheet: Sheet) 
     maps = {
         name: np.where(ended_well, row, np.nan) for name, row in zip(names, outcomes.values) if name in own
     }
-    if curves.keys and not axes:
-        axes = {", ".join(curves.keys): _labels(curves, axes)}
+    axes: Mapping[str, Any] = {", ".join(curves.keys): _labels(curves)} if curves.keys else curves.axes
     shaped = {name: values.reshape(curves.shape) for name, values in maps.items()}
     return plot_maps(shaped, dict(zip(names, outcomes.errors)), axes, sheet)
 
 
-def _labels(curves: Collection, axes: Mapping[str, Any]) -> list[str]:
+def _labels(curves: Collection) -> list[str]:
     """Each curve's key in the table, its coordinates, or its index in the array."""
-    if curves.keys:
-        keys = list(zip(*[own.tolist() for own in curves.keys.values()]))
-    else:
-        levels = list(axes.values()) or [range(size) for size in curves.shape or (1,)]
-        keys = list(itertools.product(*levels))
-    labels = [", ".join(map(str, key)) for key in keys]
+    labels = joined_labels(curves.key_columns)
     # Coordinates may repeat, and each curve needs a label of its own.
     return labels if len(set(labels)) == len(labels) else [f"{k}: {label}" for k, label in enumerate(labels)]

@@ -352,13 +352,11 @@ class Fit:
 
         write_report(self._solution, self.equation, self._notes, path)
 
-    def _results(self, derive: str | Sequence[str], level: float) -> Results:
-        solution, names = (
-            self._solution,
-            list(dict.fromkeys([*self.params, *self.derived, *as_texts(derive)])),
-        )
-        pairs = {name: self.derive(name) for name in names} | {
-            n: (v, self.errors[n]) for n, v in self.params.items()
+    def _results(self, derive: str | Sequence[str], level: float, only: str | Sequence[str] = ()) -> Results:
+        solution, params, errors = self._solution, self.params, self.errors
+        names = list(dict.fromkeys([*(as_texts(only) or [*params, *self.derived]), *as_texts(derive)]))
+        pairs = {
+            name: (params[name], errors[name]) if name in params else self.derive(name) for name in names
         }
         find = profile.interval if solution.problem else profile.interval_by_error
         numbers = np.array([[*pairs[name], *find(solution, name, level)] for name in names]).T
@@ -370,10 +368,17 @@ class Fit:
         """A row for each parameter, derived quantity and formula of `derive`: name, value, error, low and high."""
         return as_frame(self._results(derive, level).long(), library)
 
-    def write(self, path: PathLike, *, derive: str | Sequence[str] = (), level: float = 0.95) -> None:
-        """The same table as .csv or .xlsx; or as .md or .tex, rounded by the errors."""
+    def write(
+        self,
+        path: PathLike,
+        *,
+        derive: str | Sequence[str] = (),
+        only: str | Sequence[str] = (),
+        level: float = 0.95,
+    ) -> None:
+        """The same table as .csv or .xlsx; or as .md or .tex, rounded by the errors. `only` chooses its rows."""
         check_table_output(path, self._solution.origin.paths)
-        self._results(derive, level).write(path, self._solution.origin.paths)
+        self._results(derive, level, only).write(path, self._solution.origin.paths)
 
     def save(self, path: PathLike) -> None:
         """Versioned JSON, without the rows. `gradfit.load` reads it."""

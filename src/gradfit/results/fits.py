@@ -1,6 +1,5 @@
 """`Fits`, the result of `fit_many`."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradfit import progress
+from gradfit.data.labels import joined_labels
 from gradfit.engine.state import STATUSES
 from gradfit.errors import GOOD_ENDINGS, InputError, Note
 from gradfit.files import PathLike
@@ -23,7 +23,6 @@ from gradfit.inference.inversion import Inverse, NoSingleX
 from gradfit.inference.quality import Score
 from gradfit.results import fits_text, saved_fits
 from gradfit.results.fit import Fit, fit_of
-from gradfit.results.labels import joined_labels
 from gradfit.results.tables import Results, as_frame, as_texts, check_table_output, side_by_side
 from gradfit.results.text import quality_line
 from gradfit.results.unknowns import Unknowns
@@ -228,7 +227,7 @@ class Fits:
     @property
     def keys(self) -> list[Any]:
         """Each curve's label in the table, or its index in the array."""
-        columns = [column.tolist() for column in (self._curves.keys or self._positions()).values()]
+        columns = [column.tolist() for column in (self._curves.keys or self._curves.positions).values()]
         return columns[0] if len(columns) == 1 else list(zip(*columns))
 
     @property
@@ -295,16 +294,7 @@ class Fits:
 
     def key_columns(self) -> dict[str, np.ndarray]:
         """The first of the `columns`, which name the curves."""
-        coordinates = zip(self._curves.axes.items(), self._positions().values())
-        return (
-            copy.deepcopy(self._curves.keys)
-            or {name: values[at] for (name, values), at in coordinates}
-            or self._positions()
-        )
-
-    def _positions(self) -> dict[str, np.ndarray]:
-        names = [f"axis{k}" for k in range(len(self.shape))] if len(self.shape) > 1 else ["curve"]
-        return dict(zip(names, np.indices(self.shape or (1,)).reshape(len(names), -1)))
+        return self._curves.key_columns
 
     def columns(self, derive: str | Sequence[str] = ()) -> dict[str, np.ndarray]:
         """A row for each curve: its key, each value with its error, and its quality."""
@@ -326,8 +316,9 @@ class Fits:
 
         return as_dataset(self._curves, self.columns(derive), len(self.key_columns()))
 
-    def _results(self, derive: str | Sequence[str], level: float) -> Results:
-        pairs, intervals = self._quantities(derive), self._intervals_at(level)
+    def _results(self, derive: str | Sequence[str], level: float, only: str | Sequence[str] = ()) -> Results:
+        pairs, intervals = self._quantities([*as_texts(only), *as_texts(derive)]), self._intervals_at(level)
+        pairs = {name: pairs[name] for name in [*(as_texts(only) or pairs), *as_texts(derive)]}
         lacks_rows = isinstance(self._curves.source, saved_fits.SavedCurves) and not self._curves.shared
         with progress.Task("Finding intervals"):
             ends = [intervals.by_errors(name) if lacks_rows else intervals.of(name) for name in pairs]
@@ -337,14 +328,20 @@ class Fits:
         return Results(list(pairs), numbers.swapaxes(0, 1), level, self.key_columns(), lacks_rows)
 
     def write(
-        self, path: PathLike, *, derive: str | Sequence[str] = (), level: float = 0.95, wide: bool = False
+        self,
+        path: PathLike,
+        *,
+        derive: str | Sequence[str] = (),
+        only: str | Sequence[str] = (),
+        level: float = 0.95,
+        wide: bool = False,
     ) -> None:
         """Values, errors and intervals as .csv or .xlsx; or as .md or .tex, rounded by the errors.
 
-        There is a row for each quantity of each curve, or with `wide` for each curve.
+        There is a row for each quantity of each curve, or with `wide` for each curve. `only` chooses the quantities.
         """
         check_table_output(path, self._curves.origin.paths)
-        self._results(derive, level).write(path, self._curves.origin.paths, wide)
+        self._results(derive, level, only).write(path, self._curves.origin.paths, wide)
 
     def save(self, path: PathLike) -> None:
         """Versioned JSON, without the rows. `gradfit.load` reads it."""
@@ -356,7 +353,7 @@ class Fits:
         """
         from gradfit.pictures.batches import plot_batch
 
-        return plot_batch(self._curves, self._curves.axes, path, kind, **options)
+        return plot_batch(self._curves, path, kind, **options)
 
     def _report(self, derive: Sequence[str] = (), shown: int = fits_text.SHOWN) -> fits_text.Report:
         curves, pairs = self._curves, self._quantities(derive)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradfit.data.labels import joined_labels
 from gradfit.errors import Note
 from gradfit.inference.groups.summary import Summary
-from gradfit.results.labels import joined_labels
 from gradfit.results.text import with_error
 from gradfit.text import aligned, counted, note_paragraph
 

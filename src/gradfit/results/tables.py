@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.labels import label_texts
 from gradfit.errors import InputError
 from gradfit.files import PathLike, check_output, replacing
-from gradfit.results.labels import label_texts
 from gradfit.results.text import with_error
 from gradfit.tables.table import distinct
 from gradfit.tables.typesetting import WRITERS, Figures

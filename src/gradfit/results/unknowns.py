@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gradfit import progress
+from gradfit.data.labels import joined_labels, label_texts, matched
 from gradfit.data.matching import Columns
 from gradfit.data.samples import Samples, read_samples
 from gradfit.errors import InputError
@@ -14,7 +15,6 @@ from gradfit.files import PathLike, check_output
 from gradfit.inference.inversion import Inverse, NoSingleX
 from gradfit.inference.solution import Solution
 from gradfit.results import tables
-from gradfit.results.labels import joined_labels, label_texts, matched
 from gradfit.results.text import with_error
 from gradfit.tables.typesetting import Figures, plain
 from gradfit.text import for_terminal

@@ -56,9 +56,12 @@ class Groups(CurveSet):
             groups, firsts = number_groups(labels)
             self.keys = {name: column[firsts] for name, column in zip(by, labels)}
             held = self._with_shifts(held, groups, len(firsts))
+            unlabelled = int((groups < 0).sum()) * len(targets)
+            if selection.where is not None:
+                groups = self._without_unwanted(groups, selection.kept(held, None, len(groups)))
             self.job.model, groups = model.suited_to(held, selection, groups), np.tile(groups, len(targets))
             self.job.model.check_shared(shared)
-            if unlabelled := int((groups < 0).sum()):
+            if unlabelled:
                 remarks.append(f"Dropped {unlabelled:,} rows that have no {' or '.join(by)}.")
             if each and not model.is_stacked:
                 groups = self._part_by_column(groups.reshape(len(targets), -1), columns)
@@ -66,10 +69,20 @@ class Groups(CurveSet):
             self.keys = {"column": columns}
         self.shape = (len(next(iter(self.keys.values()))),)
         if not self.shape[0]:
-            raise InputError("The table has no rows that belong to a curve. Check the data and by.")
+            raise InputError("The table has no rows that belong to a curve. Check the data, by and where.")
         self.curves = curves_of(self.job, held, groups, self.shape[0])
         origin = Origin.of(table, selection)
         self.origin = origin._replace(remarks=(*origin.remarks, *remarks))
+
+    def _without_unwanted(self, groups: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """A group that `where` leaves out whole is no curve."""
+        assert self.keys
+        is_wanted = np.bincount(groups[kept] + 1, minlength=groups.max(initial=-1) + 2)[1:] > 0
+        self.keys, self.date_origins = (
+            {name: column[is_wanted] for name, column in own.items()}
+            for own in (self.keys, self.date_origins)
+        )
+        return np.append(np.where(is_wanted, is_wanted.cumsum() - 1, -1), -1)[groups]
 
     def _part_by_column(self, groups: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """`groups` has a row for each column. Each group becomes as many curves."""

@@ -1,7 +1,5 @@
 """The quality of many curves' fits, taken as one."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
@@ -25,7 +23,7 @@ def score_of_all(curves: Collection) -> Score:
         fitted.merit.sum(),
     )
     if outcomes.joint:
-        return replace(Score.of(outcomes.joint), marks=_marks(curves, totals))
+        return Score.of(outcomes.joint, _marks(curves, totals))
     dof, variation = totals.rows - int(fitted.rank.sum()), float(fitted.variation.sum())
     deviance, counted, own = noise.deviance(totals), totals.rows - dof, 0
     if curves.source.is_fitted_alone:
