@@ -113,11 +113,12 @@ class Labelled:
 
         targets = [self.y] if isinstance(self.y, str) else self.y if isinstance(self.y, list | tuple) else []
         wanted = [*map(self.columns.require, targets), *self.named]
-        explained = wanted if set(wanted) & set(self.measured) else [*wanted, *self.measured]
+        spare = [name for name in self.measured if name not in words_in(by_row.values())]
+        explained = wanted if set(wanted) & set(spare) or targets else [*spare, *wanted]
         dimensions = list(dict.fromkeys(name for own in explained for name in self[own].dims))
         variables = [name for name in self.measured if set(self[name].dims) <= set(dimensions)]
         named = set(map(self.columns.find, words_in([model]))) - {None, *variables}
-        has_inputs = len(set(variables).difference(words_in(by_row.values()))) > max(len(targets), 1)
+        has_inputs = len(set(variables) & set(spare)) > max(len(targets), 1)
         if x is None and not (named or has_inputs):
             x = [str(name) for name in dimensions[::-1] if self.data.sizes[name] > 1]
         coordinates = [str(name) for name in dimensions if name in self.data.coords or not has_inputs]
