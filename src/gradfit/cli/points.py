@@ -21,7 +21,7 @@ from gradfit.tables.table import as_numbers, listing
 from gradfit.text import leading_digits
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,3}(\.\d+)?")  # in the report's unit; longer ones may be dates
-LEVEL = 0.95
+LEVEL, NO_LIMIT = 0.95, "no limit"
 BANDS = ("confidence", "prediction")
 
 
@@ -147,10 +147,9 @@ def inversion(part: Part, y: float, level: float, sigma: Any) -> dict[str, Any]:
     record: dict[str, Any] = {"part": part.name, "input": part.inputs[0], "y": y, "x": None}
     record |= _blank_bands(part) | {"problem": None}
     clock = part.clocks.get(part.inputs[0])
-    unit = "ms" if clock is None or clock.unit == "seconds" else "s"
     try:
         for kind in known_bands(part, sigma):
-            record["x"], *record[kind] = (plain(x, clock, unit) for x in part.invert(y, kind, level, sigma))
+            record["x"], *record[kind] = (plain_x(x, clock) for x in part.invert(y, kind, level, sigma))
     except InputError as error:
         record["problem"] = str(error)
     return record
@@ -179,9 +178,14 @@ def plain(value: Any, clock: Clock | None, unit: str = "ms") -> float | str:
     if not isinstance(value, np.datetime64 | np.timedelta64):
         return float(value)
     if np.isnat(value):
-        return "no limit"
+        return NO_LIMIT
     text = str(value.astype(f"{value.dtype.kind}8[{unit}]").item())
     return f"{text} UTC" if clock and clock.zone else text.removesuffix(" 00:00:00")
+
+
+def plain_x(value: Any, clock: Clock | None) -> float | str:
+    """One that was found by inverting is not known to the millisecond."""
+    return plain(value, clock, "ms" if clock is None or clock.unit == "seconds" else "s")
 
 
 def rounded(value: Any, *others: Any) -> list[str]:

@@ -214,18 +214,15 @@ def _inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, n
     """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
     columns = Columns(table.names)
     readings = table.numbers(columns.find(part.name) or columns.require(part.target))
-    rows = []
-    for y, noise in zip(readings, np.broadcast_to(np.array(sigma), len(readings))):
-        record = points.inversion(part, y, level, noise)
-        rows.append(
-            [
-                record["x"],
-                *(record.get("prediction", record["confidence"]) or [None, None]),
-                record["problem"],
-            ]
-        )
+    found = np.full((3, len(readings)), None)
+    kind, clock = points.known_bands(part, sigma)[-1], part.clocks.get(part.inputs[0])
+    for row, values_of_x in zip(found, part.invert(readings, kind, level, sigma, strict=False)):
+        row[:] = [points.plain_x(x, clock) for x in values_of_x] if clock else values_of_x
+    problems = np.full(len(readings), None)
+    for k in np.flatnonzero([x != x or x == points.NO_LIMIT for x in found[0]]):
+        found[:, k], problems[k] = None, points.inversion(part, readings[k], level, None)["problem"]
     names = [part.inputs[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
-    return {name: as_labels([row[k] for row in rows], name) for k, name in enumerate(names)}
+    return {name: as_labels(column, name) for name, column in zip(names, [*found, problems])}
 
 
 def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:

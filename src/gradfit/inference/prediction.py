@@ -144,10 +144,10 @@ def quantile(solution: Solution, level: Any) -> float:
 
 
 def band(
-    solution: Solution, inputs: Inputs, kind: str, level: float, sigma: Any = None, replicates: int = 1
+    solution: Solution, inputs: Inputs, kind: str, level: float, sigma: Any = None, replicates: Any = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """A prediction band is for the mean of so many `replicates`."""
-    if replicates > 1:
+    if np.max(replicates) > 1:
         values = curve(solution, inputs)
         sure, single = (
             np.array(band(solution, inputs, own, level, sigma)) - values for own in ("confidence", kind)
@@ -182,11 +182,11 @@ def band(
             errors, reach = errors * reach / point_reach, point_reach
             scale = None if scale is None else allowance.noise_at(inputs, values, scale)
         if sigma is not None:
-            return around(values, np.hypot(errors, _stated_noise(solution, sigma, len(values))), reach)
+            return around(values, np.hypot(errors, stated_noise(solution, sigma, len(values))), reach)
         return solution.noise.prediction_band(values, errors, scale, level, reach)
 
 
-def _stated_noise(solution: Solution, sigma: Any, count: int) -> np.ndarray:
+def stated_noise(solution: Solution, sigma: Any, count: int) -> np.ndarray:
     sigma = in_unit(solution.origin.units.get(solution.target), sigma, "sigma", True)
     noise = as_numbers(as_array(sigma).ravel(), "sigma")
     if len(noise) not in (1, count) or (noise < 0).any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from gradfit.engine.estimate import Estimate
 from gradfit.inference.prediction import quantile
-from gradfit.inference.quantity import Quantity, derive
+from gradfit.inference.quantity import Quantity, derive, quantity_in
 from gradfit.inference.separation import gentle_fit
 from gradfit.inference.solution import Solution
 from gradfit.inference.substitution import in_place_of, pivot_of, through_parameter
@@ -24,7 +24,7 @@ def holding(loss: Any, allowed: Any) -> dict[str, Any]:
 
 def interval_by_error(solution: Solution, text: str, level: float) -> tuple[float, float]:
     """The value ± t errors, cut off at a parameter's bounds."""
-    quantity, (value, error) = Quantity(solution.model, solution.parameters, text), derive(solution, text)
+    quantity, (value, error) = quantity_in(solution.model, solution.parameters, text), derive(solution, text)
     (low, high), width = _limits(solution, quantity), quantile(solution, level) * error
     return (max(value - width, low), min(value + width, high)) if quantity.free else (value, value)
 
@@ -37,7 +37,7 @@ def _limits(solution: Solution, quantity: Quantity) -> tuple[float, ...]:
 
 def interval(solution: Solution, text: str, level: float) -> tuple[float, float]:
     parameters, reach = solution.parameters, quantile(solution, level)
-    quantity, (value, error) = Quantity(solution.model, parameters, text), derive(solution, text)
+    quantity, (value, error) = quantity_in(solution.model, parameters, text), derive(solution, text)
     if not quantity.free or not math.isfinite(value):
         return value, value
     limits = _limits(solution, quantity)

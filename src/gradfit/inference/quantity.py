@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -77,8 +78,18 @@ class Quantity:
         return float(value), parameters.gradient(point, gradient)
 
 
+@lru_cache(maxsize=256)
+def _quantity(model: Model, parameters: Parameters, text: str) -> Quantity:
+    return Quantity(model, parameters, text)
+
+
+def quantity_in(model: Model, parameters: Parameters, text: Any) -> Quantity:
+    """Made once, since reports and tables ask for the same ones again and again."""
+    return (_quantity if isinstance(text, str) else Quantity)(model, parameters, text)
+
+
 def derive(solution: Solution, text: str) -> tuple[float, float]:
-    value, gradient = Quantity(solution.model, solution.parameters, text).at(
+    value, gradient = quantity_in(solution.model, solution.parameters, text).at(
         solution.estimate.point, solution.estimate.exact_values
     )
     with np.errstate(all="ignore"):

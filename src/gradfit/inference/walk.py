@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
+_SHORT_OF_THE_END = 0.99  # an excess that two steps towards a true end would have passed
 _NEAR_ZERO = 1e-6  # as a share of the value
 
 Answer = tuple[Any, float, float]
@@ -46,7 +47,7 @@ def walk_to_end(
     """Walk outwards until the excess passes 1, then close in. A walk that never gets there ends at `limit`."""
     inner, inner_excess, inner_reached = centre, 0.0, centre
     outer, outer_excess = None, math.inf
-    target = centre + 0.6 * step
+    target, approaches, is_level, far = centre + 0.6 * step, 0, False, math.inf
     for turn in range(100):
         target = max(target, limit) if step < 0 else min(target, limit)
         if (
@@ -67,17 +68,23 @@ def walk_to_end(
             near, inner, inner_excess, inner_reached = held, target, rise, reached
             if target == limit or (is_level and abs(target - centre) > far):
                 return limit
-            if saturates and outer is not None and (yield outer, near)[2] < 1:
-                outer = None  # that descent had set out from too far away
+            approaches += 1
+            if outer is not None and (saturates or (approaches % 2 == 0 and rise < _SHORT_OF_THE_END)):
+                outer_excess = (yield outer, near)[2]
+                outer = None if outer_excess < 1 else outer  # that descent had set out from too far away
+        elif is_level and abs(inner - centre) > far / 1000:  # so far out, the loss has risen only by rounding
+            return limit
         elif keeps_sign and target / centre <= 0 and inner / centre <= _NEAR_ZERO:
             return 0.0
         else:
-            outer, outer_excess = target, rise
+            outer, outer_excess, approaches = target, rise, 0
         if outer is None:
             farthest = (3 if inner_excess > 0.01 else 30) * (inner - centre)
             wanted = (1 - rise) / slope if slope * step > 0 else farthest
             target = inner + min(wanted, farthest, key=abs)
-        elif abs(outer - inner) < 1e-7 * abs(inner - centre) + 1e-15 * abs(inner):
+        elif abs(outer - inner) < _sharpness(outer_excess - inner_excess) * abs(inner - centre) + 1e-15 * abs(
+            inner
+        ):
             break
         else:
             share = (1 - inner_excess) / (outer_excess - inner_excess)
@@ -86,3 +93,8 @@ def walk_to_end(
     if saturates and inner_excess < 0.99:
         return 0.0 if keeps_sign and abs(inner) < 1e-3 * abs(centre) else limit
     return limit if outer is None else inner_reached
+
+
+def _sharpness(jump: float) -> float:
+    """Where the loss leaps from one minimum to another, the end is only as good as the descents."""
+    return 1e-4 if 0.01 < jump < math.inf else 1e-7

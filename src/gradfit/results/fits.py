@@ -19,7 +19,6 @@ from gradfit.inference.groups.intervals import Intervals
 from gradfit.inference.groups.pooling import score_of_all
 from gradfit.inference.groups.summary import Summary
 from gradfit.inference.groups.values import values_at
-from gradfit.inference.inversion import Inverse, NoSingleX
 from gradfit.inference.quality import Score
 from gradfit.results import fits_text, saved_fits
 from gradfit.results.fit import Fit, fit_of
@@ -148,14 +147,7 @@ class Fits:
 
     def invert(self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None) -> Any:
         """(x, lows, highs) at which each curve is y. They are NaN where it does not reach y, or does so twice."""
-
-        def answer(inverse: Inverse, value: float) -> tuple[float, ...]:
-            try:
-                return inverse.with_interval(value, kind, level, sigma)
-            except NoSingleX:
-                return (np.nan,) * 3
-
-        return self._of_each(lambda fit: fit._only_output._invert(y, answer))
+        return self._of_each(lambda fit: fit._only_output.invert(y, kind, level, sigma, strict=False))
 
     def unknowns(
         self,

@@ -1,7 +1,7 @@
 """`Part`, one curve of a fitted model."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -137,12 +137,6 @@ class Part:
         squares, freedom = np.sum([curve.leftover for curve in self._curves], axis=0).tolist()
         return math.sqrt(squares / freedom) if freedom > 1e-6 else math.nan
 
-    def invert(
-        self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
-    ) -> tuple[Any, Any, Any]:
-        """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement."""
-        return self._invert(y, lambda inverse, value: inverse.with_interval(value, kind, level, sigma))
-
     @property
     def _real_curve(self) -> Solution:
         if len(self._curves) > 1:
@@ -150,14 +144,22 @@ class Part:
             raise InputError(f"A complex curve cannot be inverted, so invert one of its parts: {names}.")
         return self._first
 
-    def _invert(self, y: Any, answer: Callable[[Inverse, float], tuple[float, ...]]) -> tuple[Any, Any, Any]:
+    def invert(
+        self, y: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None, *, strict: bool = True
+    ) -> tuple[Any, Any, Any]:
+        """(x, low, high) at which the curve is y. Use kind="prediction" if y is one noisy measurement.
+
+        A y with no single x is refused, or if not `strict`, gets NaN.
+        """
         solution = self._real_curve
         y = as_array(in_unit(solution.origin.units.get(solution.target), y, "y"))
         values = as_numbers(y.ravel(), "y")
-        if values.dtype.kind != "f" or not np.isfinite(values).all():
+        if values.dtype.kind != "f" or (strict and not np.isfinite(values).all()):
             raise InputError("y must be finite numbers.")
         inverse = Inverse(solution)
-        found = np.array([answer(inverse, value) for value in values]).reshape(-1, 3)
+        found = inverse.with_intervals(values, kind, level, sigma).T
+        for value in values[np.isnan(found[:, 0])] if strict else ():
+            raise inverse.failure_at(value)[1]
         clock = solution.origin.clocks.get(solution.columns[0])
         if clock:
             found = clock.moments(np.where(np.isfinite(found), found, np.nan))

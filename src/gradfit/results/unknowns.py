@@ -12,7 +12,7 @@ from gradfit.data.matching import Columns
 from gradfit.data.samples import Samples, read_samples
 from gradfit.errors import InputError
 from gradfit.files import PathLike, check_output
-from gradfit.inference.inversion import Inverse, NoSingleX
+from gradfit.inference.inversion import Inverse
 from gradfit.inference.solution import Solution
 from gradfit.results import tables
 from gradfit.results.text import with_error
@@ -29,11 +29,11 @@ class Answer(NamedTuple):
     n: int
     y: float
     y_cv: float
-    x: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-    x_cv: float = math.nan
-    flag: str = ""
+    x: float
+    low: float
+    high: float
+    x_cv: float
+    flag: str
 
 
 class Unknowns:
@@ -72,11 +72,14 @@ class Unknowns:
         self._labels = {name: key[self._owners] for name, key in keys.items() if not find(name)}
         self._labels |= {name: column[rows] for name, column in samples.labels.items()}
         self._dilutions = None if samples.dilutions is None else samples.dilutions[rows]
+        answers: dict[int, Answer] = {}
         with progress.Task("Reading unknowns"):
-            self._answers = [
-                _answer(inverses[k], samples.readings[row], level, sigma)
-                for row, k in zip(rows, self._owners)
-            ]
+            for k in np.unique(self._owners):
+                own = np.flatnonzero(self._owners == k)
+                answers |= zip(
+                    own, _read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, sigma)
+                )
+        self._answers = [answers[k] for k in range(len(rows))]
 
     def columns(self) -> dict[str, np.ndarray]:
         """The samples' labels and dilutions, `n`, y with its CV, x with its interval and CV, and a `flag`."""
@@ -160,30 +163,29 @@ def _check(standard: Solution, samples: Samples) -> None:
         )
 
 
-def _answer(inverse: Inverse | None, readings: np.ndarray, level: float, sigma: Any) -> Answer:
-    progress.tick()
-    if not len(readings):
-        return Answer(0, math.nan, math.nan, flag="no reading")
-    answer = Answer(len(readings), float(readings.mean()), _cv(readings))
-    if inverse is None:
-        return answer._replace(flag="no curve")
-    try:
-        x, low, high = inverse.with_interval(answer.y, "prediction", level, sigma, answer.n)
-    except NoSingleX as error:
-        return answer._replace(flag=error.flag)
-    try:
-        x_cv = _cv(np.array(list(map(inverse.x_at, readings)))) if answer.n > 1 else math.nan
-    except NoSingleX:  # one of the replicates is out of range
-        x_cv = math.nan
-    return answer._replace(x=x, low=low, high=high, x_cv=x_cv)
+def _read_off(inverse: Inverse | None, readings: list[np.ndarray], level: float, sigma: Any) -> list[Answer]:
+    """Some samples' replicates on one curve."""
+    counts = np.array(list(map(len, readings)))
+    owners, single = np.arange(len(counts)).repeat(counts), np.concatenate(readings)
+    y, y_cv = _means_and_cvs(single, owners, counts)
+    found, flags = np.full((4, len(y)), np.nan), ["no curve"] * len(y)
+    if inverse:
+        found[:3] = inverse.with_intervals(y, "prediction", level, sigma, counts.clip(1))
+        found[3] = _means_and_cvs(inverse.x_at(np.where(counts[owners] > 1, single, np.nan)), owners, counts)[
+            1
+        ]
+        flags = [inverse.failure_at(own)[0] if x != x and own == own else "" for x, own in zip(found[0], y)]
+    flags = [flag if count else "no reading" for flag, count in zip(flags, counts)]
+    return list(map(Answer, counts, y, y_cv, *found, flags))
 
 
-def _cv(values: np.ndarray) -> float:
-    return (
-        100 * float(values.std(ddof=1) / abs(values.mean()))
-        if len(values) > 1 and values.mean()
-        else math.nan
-    )
+@np.errstate(all="ignore")
+def _means_and_cvs(
+    values: np.ndarray, owners: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    means = np.bincount(owners, values, len(counts)) / counts
+    squares = np.bincount(owners, (values / means[owners] - 1) ** 2, len(counts))
+    return means, 100 * np.sqrt(squares / (counts - 1).clip(0))
 
 
 def _figure(number: float, form: str) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from gradfit.inference.collection import Collection
-from gradfit.inference.quantity import Quantity
+from gradfit.inference.quantity import Quantity, quantity_in
 
 _LOT = 4_096  # curves whose numbers stay in the processor's cache
 
 
 def quantity_of(curves: Collection, text: str) -> Quantity:
-    return Quantity(curves.model, curves.parameters, text)
+    return quantity_in(curves.model, curves.parameters, text)
 
 
 def with_gradients(
