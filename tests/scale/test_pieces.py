@@ -97,6 +97,13 @@ def test_dask_frames_and_arrays(client):
         gradfit.fit("y = w*x + b", data=frame.assign(y=1 / frame.x))
 
 
+def test_a_threshold_in_pieces_and_on_a_cluster(client, tmp_path, small_pieces, random):
+    model, data = "where(x < t, a, b)", {"x": X, "y": (X > 3.7) + random.normal(0, 0.5, ROWS)}
+    pl.DataFrame(data).write_parquet(tmp_path / "step.parquet")
+    for source in (tmp_path / "step.parquet", dask.dataframe.from_pandas(pd.DataFrame(data), npartitions=5)):
+        assert_same(gradfit.fit(model, data=source), gradfit.fit(model, data=data))
+
+
 def test_fit_many_maps_over_chunks(client, random):
     x = X[::3000]
     y = random.uniform(1, 2, (6, 20, 1)) * np.exp(-x / random.uniform(1, 3, (6, 20, 1))) + random.normal(

@@ -42,6 +42,7 @@ class Estimate:
 
     structured: bool | None = None  # the verdict on the residuals, once there is one
     is_confirmed = False  # whether several descents of a search ended here
+    is_scanned = False  # whether its jumps and kinks have been tried between other rows
     equivalents: Any = ()  # points that draw the same curve, as a search found them
     exact_values: Any = None  # the user's parameters and their errors, where a basis would cost them digits
     exact_errors: Any = None

@@ -3,7 +3,7 @@
 import math
 
 from gradfit.jit.kernels import Doubles, at, inline, kernel
-from gradfit.jit.lanes import WIDTH, broadcast, fma, load, store, total
+from gradfit.jit.lanes import WIDTH, broadcast, fabs, fma, load, store, total
 
 
 @inline
@@ -46,6 +46,15 @@ def length(values: Doubles, stride: int, count: int) -> float:
 
 
 @inline
+def _is_zero(column: Doubles, rows: int) -> bool:
+    """So is that of a threshold, or of a parameter on the other side of one."""
+    sizes = broadcast(0.0)
+    for i in range(0, rows, WIDTH):
+        sizes += fabs(load(column, i))
+    return total(sizes) == 0.0
+
+
+@inline
 def _reflect(column: Doubles, amount: float, pivot: Doubles, rows: int) -> float:
     """Subtract a multiple of the pivot from the next pivot, and return that one's sum of squares."""
     even = odd = broadcast(0.0)
@@ -82,7 +91,7 @@ def fold(triangle: Doubles, side: int, block: Doubles, stride: int, rows: int, d
         corner, unit = row[k], 1.0
         if not 1e-60 < corner * corner + dots[k] < 1e60:
             # A reflection does not depend on its vector's length, so bring that near 1.
-            unit = max(length(pivot, 1, rows), corner)
+            unit = max(0.0 if _is_zero(pivot, rows) else length(pivot, 1, rows), corner)
             if unit < 1e-305:
                 known = False
                 continue

@@ -104,6 +104,13 @@ class Evaluator:
     def new_job(self) -> Job:
         return Job(inputs=len(self.parameters.inputs))
 
+    def idle_solver(self) -> Solver:
+        """Put it back in `idle_solvers` after use."""
+        try:
+            return self.idle_solvers.pop()
+        except IndexError:
+            return self.new_solver()
+
     def new_solver(self) -> Solver:
         parameters = self.parameters
         scales = () if parameters.is_linear else parameters.roles.scales

@@ -1,148 +1,173 @@
 """Minima that a gradient cannot find or confirm: jumps, kinks and the edges of a domain."""
 
 import math
-from functools import partial
 
 import numpy as np
 
-from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
-from gradfit.engine.tape import build_tape
-from gradfit.formula.derivatives import differentiate
-from gradfit.formula.graph import Node, names_in
-from gradfit.formula.operations import JUMPS, KINKS
-from gradfit.models.program import Program
+from gradfit.search.crossings import NEAR_GAPS, SAMPLE_ROWS, Crossings, Gaps, Path, first_crossing, window
+from gradfit.search.jump_profile import JumpProfile, has_long_jumps, paths
 from gradfit.solvers.problem import Problem
 
 _GRID = 24
-_SAMPLE_ROWS = 8_192
-_NEAR_ROWS = 1_000_000  # on each side of a break, between which it is tried; further off a sample serves
+_ROUNDS = 4
+_SAME_MERIT = 1e-3  # a robust loss and its merit may differ by this share on which gap is the best
+_NEAR_ROWS = 1_000_000  # on each side of a jump, between which it is tried; further off a sample serves
+_DENSE = 5_000  # gaps, from which a kink's neighbouring minima hardly differ
 
 
 def scan_breaks(problem: Problem, estimate: Estimate) -> Estimate:
     """Try each break between other rows. A jump, which has no gradient, gets its error from the scan."""
     breaks, first = problem.parameters.roles.breaks, estimate
-    for _ in range(1 if len(breaks) == 1 and problem.source.count <= _NEAR_ROWS else 4):
+    if estimate.is_scanned:
+        return estimate
+    for _ in range(_ROUNDS if len(breaks) > 1 else 1):
         before = estimate
         for name in breaks:
-            if scan := _Scan.of(problem, name, estimate):
-                estimate = scan.best(estimate)
+            estimate = _scanned(problem, name, estimate)
         if not estimate.is_better(before):
             break
     set_jump_errors(problem, estimate)
+    estimate.is_scanned = True
     return estimate.continuing(first)
 
 
 def set_jump_errors(problem: Problem, estimate: Estimate, is_counted: bool = False) -> None:
     """`is_counted` says that the noise's estimate already allows for the thresholds."""
     for name in problem.parameters.roles.thresholds:
-        if estimate.dependent[problem.parameters.places[name]] and (
-            scan := _Scan.of(problem, name, estimate)
-        ):
-            scan.set_error(estimate, is_counted)
+        place = problem.parameters.places[name]
+        if not estimate.dependent[place]:
+            continue
+        alone = paths(problem)[name][0] if has_long_jumps(problem) else None
+        if alone and (profile := JumpProfile.of(problem, estimate, name, alone)):
+            _set_error(problem, estimate, place, *profile.nearby(), is_counted)
+        elif scan := _Scan.of(problem, name, estimate):
+            _set_error(problem, estimate, place, scan.gaps, scan.rises_around(estimate), is_counted)
 
 
-def _crossing(problem: Problem, name: str) -> Node | None:
-    """For each row, the value of the parameter that puts its break there."""
-    parameters, roles = problem.parameters, problem.parameters.roles
-    leaf = roles.graph.name(name)
-    for node in roles.nodes:
-        if (node.op in JUMPS or node.op in KINKS) and node.uses & leaf.uses and node.uses & roles.by_row:
-            gap = node.args[0] - node.args[1] if len(node.args) == 2 else node.args[0]
-            slope = differentiate(gap, [name])[0]
-            is_known = set(names_in(gap)) <= {
-                *parameters.inputs,
-                *parameters.columns,
-            }  # not so in some joint fits
-            if is_known and slope is not roles.graph.zero and not slope.uses & (leaf.uses | roles.by_row):
-                return leaf - gap / slope
-    return None
+def _scanned(problem: Problem, name: str, estimate: Estimate) -> Estimate:
+    if not (has_long_jumps(problem) and name in paths(problem)):
+        return _by_descents(problem, name, estimate)
+    alone, *together = paths(problem)[name]
+    estimate = _by_profile(problem, name, alone, estimate) or _by_descents(problem, name, estimate)
+    for path in together:
+        estimate = _by_profile(problem, name, path, estimate) or estimate
+    return estimate
 
 
-def _crossings_within(
-    program: Program, point: np.ndarray, low: float, high: float, rows: Rows, begin: int, end: int
-) -> np.ndarray:
-    crossings = program.evaluate([column[begin:end] for column in rows.x], point)[0]
-    return crossings[(low < crossings) & (crossings < high)]
+def _by_profile(problem: Problem, name: str, path: Path, estimate: Estimate) -> Estimate | None:
+    """For a jump in long data. None, if it has no profile or one that a descent does not bear out."""
+    parameters = problem.parameters
+    for turn in range(_ROUNDS):
+        if not (profile := JumpProfile.of(problem, estimate, name, path)):
+            return estimate if turn else None
+        if (point := profile.lowest(everywhere=not turn)) is None:
+            break
+        moved = problem.descend(point)
+        if moved.is_better(estimate, -1e-9):
+            estimate = moved
+        elif turn or (problem.noise.is_robust and moved.is_better(estimate, -_SAME_MERIT)):
+            break
+        else:
+            return None
+        if problem.noise.is_quadratic and set(parameters.nonlinear) <= set(parameters.roles.thresholds):
+            break  # the profile was exact
+    return estimate
+
+
+def _by_descents(problem: Problem, name: str, estimate: Estimate) -> Estimate:
+    sees_every_gap = problem.source.count <= _NEAR_ROWS or name not in problem.parameters.roles.thresholds
+    for _ in range(1 if sees_every_gap else _ROUNDS):
+        before, scan = estimate, _Scan.of(problem, name, estimate)
+        estimate = scan.best(estimate) if scan else estimate
+        if not estimate.is_better(before):
+            break
+    return estimate
 
 
 class _Scan:
-    """The loss along one parameter, at `positions` that put its break midway between two rows."""
+    """The loss along one parameter, from descents that hold its break midway between two rows."""
 
-    def __init__(self, problem: Problem, name: str, crossings: np.ndarray) -> None:
+    def __init__(self, problem: Problem, name: str, edges: np.ndarray) -> None:
         self.problem, self.place = problem, problem.parameters.places[name]
         self.is_jump = name in problem.parameters.roles.thresholds
-        self.edges = np.unique(crossings.clip(*problem.limits[:, self.place]))
-        self.positions = (self.edges[1:] + self.edges[:-1]) / 2
+        self.gaps = Gaps(edges, problem.limits[:, self.place])
         self.tried: dict[int, Estimate] = {}
 
     @classmethod
     def of(cls, problem: Problem, name: str, estimate: Estimate) -> "_Scan | None":
-        parameters, source, crossing = problem.parameters, problem.source, _crossing(problem, name)
-        if crossing is None:
+        parameters, source = problem.parameters, problem.source
+        if not (nodes := first_crossing(parameters, name)):
             return None
-        program = Program(build_tape([crossing], parameters.inputs, parameters.columns))
-        within, rows = partial(_crossings_within, program, estimate.point), source.sample(_SAMPLE_ROWS)
-        crossings = np.sort(within(-np.inf, np.inf, rows, 0, rows.count))
+        crossings, rows = Crossings(parameters, nodes, estimate.point), source.sample(SAMPLE_ROWS)
+        edges = crossings.edges(rows)
         if rows.count < source.count:
-            reach = 2 + _NEAR_ROWS * rows.count // source.count
-            near = crossings.searchsorted(estimate.point[parameters.places[name]]) + np.array([-reach, reach])
-            window = np.r_[-np.inf, crossings, np.inf].take(near + 1, mode="clip")
-            crossings = np.concatenate([crossings, *source.map(partial(within, *window))])
-        scan = cls(problem, name, crossings)
-        return scan if len(scan.positions) else None
+            reach = (
+                2 + _NEAR_ROWS * rows.count // source.count
+                if name in parameters.roles.thresholds
+                else NEAR_GAPS
+            )
+            index = int(edges.searchsorted(estimate.point[parameters.places[name]]))
+            edges = np.append(edges, crossings.edges(source, *window(edges, index, reach)))
+        scan = cls(problem, name, edges)
+        return scan if scan.gaps else None
 
     def _at(self, index: int, near: Estimate) -> Estimate:
         if index not in self.tried:
             point = near.point.copy()
-            point[self.place] = self.positions[index]
+            point[self.place] = self.gaps.middles[index]
             pinned = self.problem.pinned(self.place, point[self.place])
             self.tried[index] = pinned.descend(
                 point, near.robust_scale, projected=1, loss_tolerance=1e-9, budget=30
             )
         return self.tried[index]
 
-    def _index(self, estimate: Estimate) -> int:
-        return int((self.edges.searchsorted(estimate.point[self.place]) - 1).clip(0, len(self.positions) - 1))
+    def rises_around(self, estimate: Estimate) -> np.ndarray:
+        indices = self.gaps.around(estimate.point[self.place]).tolist()
+        return np.array([self._at(index, estimate).loss for index in indices]) - estimate.loss
 
     def best(self, estimate: Estimate) -> Estimate:
         """A coarse grid, then finer ones around its best point, down to neighbouring rows."""
-        last, centre = len(self.positions) - 1, self._index(estimate)
+        last, centre = len(self.gaps) - 1, self.gaps.index(estimate.point[self.place])
         # A kink has a gradient, which has brought it near; only its neighbourhood is in question.
         spacing = max(1, -(-last // _GRID)) if self.is_jump else 1
         while True:
-            reach = _GRID if self.is_jump and not self.tried else 8 if self.is_jump or last < 5000 else 1
+            reach = _GRID if self.is_jump and not self.tried else 8 if self.is_jump or last < _DENSE else 1
             indices = np.unique((centre + spacing * np.arange(-reach, reach + 1)).clip(0, last)).tolist()
             centre = min(indices, key=lambda index: (self._at(index, estimate).loss, abs(index - centre)))
             if spacing == 1:
                 break
             spacing = -(-spacing // 6)
-        for leader in sorted(self.tried.values(), key=lambda tried: tried.loss)[: 1 if self.is_jump else 4]:
+        leaders = sorted(self.tried.values(), key=lambda tried: tried.loss)[: 1 if self.is_jump else 4]
+        if not self.is_jump and last >= _DENSE and estimate.converged:
+            leaders = [leader for leader in leaders if leader.is_better(estimate, 1e-9)]
+        for leader in leaders:
             freed = self.problem.descend(leader.point)
             if freed.is_better(estimate, -1e-9 if self.is_jump else 1e-9):
                 estimate = freed
         return estimate
 
-    def set_error(self, estimate: Estimate, is_counted: bool) -> None:
-        """The spread of the position under its likelihood, each gap between rows counted by its width."""
-        centre, scale, place = self._index(estimate), estimate.error_scale, self.place
-        indices = np.arange(max(0, centre - 20), min(len(self.positions), centre + 21))
-        rises = np.array([self._at(int(index), estimate).loss for index in indices]) - estimate.loss
-        with np.errstate(all="ignore"):
-            likelihood = np.exp(-0.5 * np.maximum(rises, 0.0) / (scale * scale + estimate.rounding + 1e-300))
-        widths = np.diff(self.edges)[indices]
-        if not math.isfinite(scale) or (len(indices) > 2 and likelihood.min() > 0.5):
-            return
-        squares = (self.positions[indices] - estimate.point[place]) ** 2 + widths**2 / 12
-        error = math.sqrt(np.average(squares, weights=likelihood * widths + 1e-300))
-        estimate.rank += 1
-        freedom = estimate.rows - estimate.rank - self.problem.evaluator.inner_size
-        if freedom > 0 and not (is_counted or self.problem.noise.is_known):
-            growth = math.sqrt((freedom + 1) / freedom)
-            estimate.errors[:] *= growth
-            estimate.error_scale = scale = scale * growth
-        estimate.errors[place], estimate.dependent[place], estimate.covariance_factor[place] = error, 0, 0
-        estimate.covariance_factor[place, place] = error / scale if scale else 0.0
+
+def _set_error(
+    problem: Problem, estimate: Estimate, place: int, gaps: Gaps, rises: np.ndarray, is_counted: bool
+) -> None:
+    """The spread of a jump's position under its likelihood, each gap between rows counted by its width."""
+    indices, scale = gaps.around(estimate.point[place]), estimate.error_scale
+    with np.errstate(all="ignore"):
+        likelihood = np.exp(-0.5 * np.maximum(rises, 0.0) / (scale * scale + estimate.rounding + 1e-300))
+    widths = gaps.widths[indices]
+    if not math.isfinite(scale) or (len(indices) > 2 and likelihood.min() > 0.5):
+        return
+    squares = (gaps.middles[indices] - estimate.point[place]) ** 2 + widths**2 / 12
+    error = math.sqrt(np.average(squares, weights=likelihood * widths + 1e-300))
+    estimate.rank += 1
+    freedom = estimate.rows - estimate.rank - problem.evaluator.inner_size
+    if freedom > 0 and not (is_counted or problem.noise.is_known):
+        growth = math.sqrt((freedom + 1) / freedom)
+        estimate.errors[:] *= growth
+        estimate.error_scale = scale = scale * growth
+    estimate.errors[place], estimate.dependent[place], estimate.covariance_factor[place] = error, 0, 0
+    estimate.covariance_factor[place, place] = error / scale if scale else 0.0
 
 
 def confirm_corner(problem: Problem, estimate: Estimate) -> Estimate:

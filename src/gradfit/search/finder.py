@@ -10,7 +10,9 @@ from gradfit.engine.state import STALLED, STOPPED
 from gradfit.search.approach import WARM_ROWS, approach, feasible
 from gradfit.search.assembly import assembled, can_be_assembled
 from gradfit.search.binning import with_features
+from gradfit.search.breaks import scan_breaks
 from gradfit.search.forms import StandardForm, is_odd, standardise
+from gradfit.search.jump_profile import has_long_jumps
 from gradfit.search.probing import SECONDS, ProbingSearch
 from gradfit.search.remedies import (
     by_way_of_algebra,
@@ -24,7 +26,7 @@ from gradfit.search.remedies import (
 from gradfit.search.rounds import FEW_ROWS, Finalist, Search, plain_start
 from gradfit.search.twins import among_twins
 from gradfit.solvers.problem import Problem, Watcher
-from gradfit.solvers.residuals import faint_amplitudes, is_poor
+from gradfit.solvers.residuals import faint_amplitudes, has_structure, is_poor
 
 SEARCH_ROWS = 1_000  # up to here the search sees every row
 SAMPLE_ROWS = 400
@@ -42,6 +44,19 @@ def _is_convincing(problem: Problem, estimate: Estimate) -> bool:
         return False
     is_sharp = (np.abs(estimate.point[: estimate.size]) > _FAINT * estimate.errors).all()
     return bool(estimate.rss < (0.2 if is_sharp else 0.02) * estimate.variation)
+
+
+def _may_have_missed(problem: Problem, best: Estimate) -> bool:
+    parameters = problem.parameters
+    if best.is_scanned:  # the solver calls a threshold ill determined, but the scan has seen every row
+        scales = [
+            parameters.places[name] for name in parameters.roles.scales if name not in parameters.roles.breaks
+        ]
+        is_vague = best.rank < best.size or (best.errors[scales] > np.abs(best.point[scales])).any()
+        is_doubtful = is_vague or has_structure(problem, best)
+    else:
+        is_doubtful = is_poor(problem, best)
+    return bool(is_doubtful or faint_amplitudes(parameters, best, _FAINT))
 
 
 class Finder:
@@ -112,18 +127,21 @@ class Finder:
         can_bin = source.count > sizes[0] and source.inputs == 1 and np.ptp(source.extent[0]) > 0
         for size in [None, *sizes] if can_bin else sizes:
             is_final = self.rows.count == source.count or self.patience < PATIENCE or best.status == STOPPED
-            if (
-                is_final
-                or time.perf_counter() > self.deadline
-                or best.is_exact
-                or not (is_poor(problem, best) or faint_amplitudes(problem.parameters, best, _FAINT))
-            ):
+            if is_final or time.perf_counter() > self.deadline or best.is_exact:
+                break
+            best = self._scanned(best)
+            if best.is_exact or not _may_have_missed(problem, best):
                 break
             self.rows = problem.some_rows(size) if size else with_features(problem, best.point)
             known = best.point if math.isfinite(best.loss) else None
-            other = self._best_of(self._finalists(known, _CYCLES_ON_A_CLOSER_LOOK, not size))
+            other = self._scanned(self._best_of(self._finalists(known, _CYCLES_ON_A_CLOSER_LOOK, not size)))
             best = other if other.is_better(best) or other.status == STOPPED else best
         return best
+
+    def _scanned(self, estimate: Estimate) -> Estimate:
+        """A sample places a jump only roughly, and the rows that it leaves on the wrong side look like a feature."""
+        is_quick = estimate.converged and not self.watcher and has_long_jumps(self.problem)
+        return scan_breaks(self.problem, estimate) if is_quick else estimate
 
     def _finalists(self, known: np.ndarray | None, cycles: float, in_bins: bool = False) -> list[Finalist]:
         # Rows picked for a narrow feature must not be cleaned of it.

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.data.rows import Rows
 from gradfit.engine.estimate import Estimate
 from gradfit.engine.loops import descend_each, evaluate_each, screen_each, sweep_each
 from gradfit.engine.screening import score_fits, scratch_size
 from gradfit.engine.sweep import Summary, summary_size
 from gradfit.jit.kernels import address
+from gradfit.models.evaluator import Evaluator
+from gradfit.models.program import Scoring, point_at
 from gradfit.solvers.problem import Problem
 from gradfit.threads import in_parallel
 
@@ -90,6 +93,17 @@ def sweep_all(problem: Problem, points: np.ndarray, scale: float = 1.0, plain: i
         for index, point in enumerate(points):
             scoring = problem.noise.code, scale, plain, problem.source.level
             out[index] = problem.evaluator.summarise(problem.curve(index).source, point, size, scoring)
+    return Summary(out)
+
+
+def sweep_spans(
+    evaluator: Evaluator, rows: Rows, spans: np.ndarray, points: np.ndarray, scoring: Scoring
+) -> Summary:
+    """Each span of the rows at its own point, on the calling thread. The evaluator must be compiled."""
+    solver, out = evaluator.idle_solver(), np.empty((len(spans), summary_size(evaluator.parameters.size)))
+    point_at(solver.linked_job, rows, scoring)
+    sweep_each(solver, address(spans), address(points), len(spans), address(out))
+    evaluator.idle_solvers.append(solver)
     return Summary(out)
 
 

@@ -192,11 +192,7 @@ class Problem(Block):
         tolerance: float = 1e-10,
     ) -> Solver:
         """An idle solver, set up for this problem. Put it back in `evaluator.idle_solvers` after use."""
-        size = self.parameters.size
-        try:
-            solver = self.evaluator.idle_solvers.pop()
-        except IndexError:
-            solver = self.evaluator.new_solver()
+        size, solver = self.parameters.size, self.evaluator.idle_solver()
         options = projected, initial_radius, loss_tolerance, budget or self.budget, tolerance, self.noise
         if solver.options != options:
             solver.options, solver.projected, solver.initial_radius = options, projected, initial_radius
