@@ -11,16 +11,19 @@ import numpy as np
 from gradfit.data.pairing import paired
 from gradfit.errors import InputError
 from gradfit.noise.covariance import cholesky
-from gradfit.tables.arrays import as_array, is_masked
+from gradfit.tables.arrays import FLOAT, as_array, is_masked
 from gradfit.tables.quantities import in_unit, unit_of
+
+OPEN = (-math.inf, math.inf)
+FEW_ROWS = 4_096  # on which preparing a fit takes about as long as solving it
 
 
 def read_bounds(bounds: Any, count: int) -> list[tuple[float, float]]:
     """(low, high) for each parameter, or nothing if all are open."""
+    if bounds is OPEN:
+        return []
     try:
         low, high = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
-        if type(low) is float and type(high) is float and (low, high) == (-math.inf, math.inf):
-            return []
         pairs = np.empty((2, count))
         pairs[0], pairs[1] = low, high
     except (TypeError, ValueError) as error:
@@ -32,6 +35,18 @@ def read_bounds(bounds: Any, count: int) -> list[tuple[float, float]]:
             "Each lower bound must be below its upper bound. To hold a parameter, use fit with fixed=."
         )
     return list(zip(*pairs.tolist())) if np.isfinite(pairs).any() else []
+
+
+def are_plain(x: Any, y: Any) -> bool:
+    """Whether they are short vectors of finite float64, which need no reading."""
+    return (
+        type(x) is type(y) is np.ndarray
+        and x.dtype is FLOAT is y.dtype
+        and x.shape == y.shape
+        and x.ndim == 1
+        and 0 < len(x) <= FEW_ROWS
+        and math.isfinite(np.vdot(x, y))  # a NaN or an infinity in either spoils it
+    )
 
 
 def read_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: Any) -> tuple[Any, np.ndarray, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.compat.arguments import FEW_ROWS
 from gradfit.compat.gaps import AcrossGaps, Gaps
 from gradfit.data.binding import Names
 from gradfit.data.pairing import row_labels
@@ -20,6 +21,7 @@ from gradfit.models.function import FunctionModel, caller_of
 from gradfit.models.traced import Trace
 from gradfit.noise.covariance import whiten
 from gradfit.solvers.problem import Problem
+from gradfit.tables.arrays import FLOAT
 
 # Each takes the square of a residual, in units of f_scale, to its share of the loss.
 ROBUST_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -66,7 +68,7 @@ class Curve:
             rows, columns = self.gaps.rows, _columns(self.whole_x, self.gaps.rows)[0]
         if type(function) is FunctionType and function in _UNTRACEABLE:
             return None
-        start = [request.constraints.start.get(name) for name in self.parameters]
+        start = list(map(request.constraints.start.get, self.parameters))
         labels, axis = row_labels(self.whole_x), _columns(self.whole_x, rows)[1] if self.gaps else self.axis
         trace = Trace(function, self.parameters, start, columns, axis, rows, labels) if columns else None
         if not (trace and (trace.model or trace.recording.failed_on(len(start)))):
@@ -85,7 +87,10 @@ class Curve:
         if unchecked and not all(np.isfinite(column).all() for column in unchecked):
             return None
         source = self._rows(inputs, self.y, self.weights)
-        return request.problem(trace.model, source, as_written=bool(request.constraints.bounds))
+        problem = request.problem(trace.model, source, as_written=bool(request.constraints.bounds))
+        if not problem.parameters.as_written:  # a polynomial takes one step, and no start would shorten it
+            problem.start = {}
+        return problem
 
     def _on_real_x(self, _: None, *values: Any) -> Any:
         return self.function(copier(self.whole_x)(), *values)
@@ -99,7 +104,7 @@ class Curve:
             across = AcrossGaps(function, self.gaps, copier(self.whole_x), self.fresh_x)
             function, jacobian = across.curve, jacobian and functools.partial(across.derivatives, jacobian)
         caller = caller_of(function, self.parameters, request.constraints, _CurveCaller)
-        caller.fresh_x, caller.rows, caller.transform = self.fresh_x, len(self.y), transform
+        caller.fresh_x, caller.shape, caller.transform = self.fresh_x, self.y.shape, transform
         caller.step = step or caller.step
         derivatives = jacobian and functools.partial(self._derivatives, jacobian, transform)
         has_scale = self.columns and (self.x_is_finite or np.isfinite(self.columns[0]).all())
@@ -121,7 +126,9 @@ class Curve:
     @staticmethod
     def _rows(columns: list[np.ndarray], y: np.ndarray, weights: np.ndarray | None) -> Rows:
         held = [*columns, y] if weights is None else [*columns, y, weights]
-        return Rows(np.array(held) if len(y) <= 4096 else list(map(np.ascontiguousarray, held)), len(columns))
+        return Rows(
+            np.array(held) if len(y) <= FEW_ROWS else list(map(np.ascontiguousarray, held)), len(columns)
+        )
 
 
 class Transform:
@@ -150,11 +157,13 @@ class _CurveCaller(Caller):
     """A caller that passes xdata itself, whatever that is."""
 
     fresh_x: Callable[[], Any]
-    rows: int
+    shape: tuple[int]
     transform: Transform | None
 
     def __call__(self, _: Any, values: Sequence[float]) -> np.ndarray:
-        curve = self.checked(self.function(self.fresh_x(), *values), self.rows)
+        curve = self.function(self.fresh_x(), *values)
+        if not (type(curve) is np.ndarray and curve.dtype is FLOAT and curve.shape == self.shape):
+            curve = self.checked(curve, *self.shape)
         return self.transform(curve) if self.transform else curve
 
 

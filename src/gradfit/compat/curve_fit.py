@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gradfit.compat.arguments import read_bounds, read_data, read_sigma
+from gradfit.compat.arguments import OPEN, are_plain, read_bounds, read_data, read_sigma
 from gradfit.compat.curve import ROBUST_LOSSES, Curve, Transform, copier
 from gradfit.compat.gaps import find_gaps
 from gradfit.compat.outputs import covariance_of, details_of
@@ -42,7 +42,7 @@ def curve_fit(
     sigma: Any = None,
     absolute_sigma: bool = False,
     check_finite: bool | None = None,
-    bounds: Any = (-math.inf, math.inf),
+    bounds: Any = OPEN,
     method: str | None = None,
     jac: Any = None,
     *,
@@ -57,6 +57,15 @@ def curve_fit(
     """
     start = [] if p0 is None else np.asarray(p0, float).reshape(-1).tolist()
     names = _names(len(positional_arguments(f)[0]) - 1 if p0 is None else len(start))
+    request = _ABSOLUTE if absolute_sigma else _RELATIVE
+    has_options = kwargs or bounds is not OPEN or not (sigma is method is jac is nan_policy is None)
+    if not has_options and are_plain(xdata, ydata) and len(names) < len(ydata):
+        # Reading the options would take longer than the solver does.
+        request = request.but(constraints=Constraints.by_position(names, start, []))
+        curve = Curve(f, xdata, ydata, None, names, True, None)
+        problem = curve.traced(request) or curve.called(request, None, None, None)
+        return _results(problem, _solve(problem, None), bool(start), "lm", None, full_output)
+
     pairs = read_bounds(bounds, len(names))
     method = _method(method, bool(pairs), jac, kwargs)
     if pairs and not all(low <= value <= high for value, (low, high) in zip(start, pairs)):
@@ -66,8 +75,8 @@ def curve_fit(
     x, y, sigma = read_data(*given, checked, nan_policy)
     omits = "omit" if nan_policy == "omit" and not checked else None
     gaps = find_gaps(*given, functools.partial(read_data, check_finite=False, nan_policy=omits))
-    constraints = Constraints(dict(zip(names, start)), dict(zip(names, pairs)) or None)
-    request = (_ABSOLUTE if absolute_sigma else _RELATIVE).but(constraints=constraints)
+    constraints = Constraints.by_position(names, start, pairs)
+    request = request.but(constraints=constraints)
     if len(y) == 1 and not gaps:  # one value stands for as many as the function returns
         y = y.repeat(
             np.size(
@@ -106,21 +115,31 @@ def curve_fit(
             )
         problem = curve.called(request, jacobian, transform, step)
         estimate = _solve(problem, most_calls)
+    return _results(problem, estimate, bool(start), method, transform, full_output)
 
-    values = np.array(list(problem.parameters.named(estimate.point, estimate.exact_values).values()))
+
+def _results(
+    problem: Problem,
+    estimate: Estimate,
+    has_start: bool,
+    method: str,
+    transform: Transform | None,
+    in_full: bool,
+) -> tuple[Any, ...]:
+    values = problem.parameters.in_order(estimate.point, estimate.exact_values)
     covariance = covariance_of(problem, estimate, method)
     if estimate.status == STALLED:
         _warn("No step lowers the loss, but its slope is not zero: the function may be noisy or have jumps.")
-    elif (not start or estimate.start_replaced) and _is_in_doubt(problem, estimate):
+    elif (not has_start or estimate.start_replaced) and _is_in_doubt(problem, estimate):
         _warn(
             "The residuals have structure, so this may be a poor minimum: the function could not be traced, and "
             "its start was searched for blindly. Give p0, or write it with NumPy's functions alone."
         )
-    if estimate.rank < len(names) or estimate.error_scale == math.inf:
+    if estimate.rank < len(values) or estimate.error_scale == math.inf:
         _warn("Covariance of the parameters could not be estimated")
     return (
         (values, covariance, *details_of(problem, estimate, method, transform))
-        if full_output
+        if in_full
         else (values, covariance)
     )
 
@@ -137,7 +156,7 @@ def _solve(problem: Problem, most_calls: Any) -> Estimate:
         problem.budget = max(
             1, int(min(most_calls, 1e9)) // (problem.parameters.size + 1 if by_differences else 1)
         )
-    if not problem.start:
+    if not problem.constraints.start:
         check_size_of_y(problem.source)
     check_weights(problem.source, problem.parameters.size)
     estimate = policy.solve(problem)
@@ -198,4 +217,4 @@ def _step(kwargs: dict[str, Any]) -> float | None:
 def _warn(message: str) -> None:
     from scipy.optimize import OptimizeWarning
 
-    warnings.warn(message, OptimizeWarning, stacklevel=3)
+    warnings.warn(message, OptimizeWarning, stacklevel=4)

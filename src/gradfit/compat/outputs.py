@@ -13,12 +13,13 @@ from gradfit.solvers.problem import Problem
 @np.errstate(over="ignore")
 def covariance_of(problem: Problem, estimate: Estimate, method: str) -> np.ndarray:
     parameters, size = problem.parameters, estimate.size
-    if estimate.error_scale == math.inf or (estimate.rank < size and method == "lm"):
+    scale, has_full_rank = estimate.error_scale, estimate.rank == size
+    if scale == math.inf or (not has_full_rank and method == "lm"):
         return np.full((size, size), np.inf)
     factor = parameters.user_factor(estimate)
-    factor *= estimate.error_scale
+    factor *= scale
     covariance = factor.T.dot(factor)
-    if estimate.rank < size:
+    if not has_full_rank:
         undetermined = np.isinf(list(parameters.errors(estimate).values()))
         covariance[undetermined] = covariance[:, undetermined] = np.inf
     return covariance

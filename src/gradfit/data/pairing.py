@@ -37,8 +37,10 @@ def paired(
 
 def row_labels(*columns: Any) -> Any:
     """Those of the first column that has any."""
-    found = (_labels(column, 0) for column in columns if type(column) not in _PLAIN)
-    return next((labels for labels in found if labels is not None), None)
+    for column in columns:
+        if type(column) not in _PLAIN and (labels := _labels(column, 0)) is not None:
+            return labels
+    return None
 
 
 def in_order_of(labels: Any, value: Any) -> Any:

@@ -157,8 +157,9 @@ class Estimate:
 
     @property
     def covariance_factor(self) -> np.ndarray:
-        flat = self.numbers[VALUES + 3 * self.size : history_offset(self.size)].T
-        return flat.reshape(*flat.shape[:-1], self.size, self.size)
+        size, first = self.size, VALUES + 3 * self.size
+        flat = self.numbers[first : first + size * size]
+        return flat.reshape(size, size) if flat.ndim == 1 else flat.T.reshape(flat.shape[1], size, size)
 
     def error_of(self, gradients: np.ndarray) -> np.ndarray:
         """The standard errors of quantities whose gradients, in the solver's basis, are the columns."""

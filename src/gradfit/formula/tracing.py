@@ -97,7 +97,7 @@ class Recording:
     def run(self, function: Callable[..., Any], *arguments: Any) -> tuple[Step, ...] | None:
         """The steps, of which the last is the result, or None if the function cannot be traced."""
         try:
-            self.apply("mul", function(*arguments), 1)
+            self.add(("mul", self.operand(function(*arguments)), "1.0"))
             return tuple(self.steps) if self.is_open else None
         except Exception:  # a fault of the function's own shows again when it gets real numbers
             return None

@@ -113,7 +113,9 @@ class Caller:
                 return np.nan
         self.calls += 1
         try:
-            return self(around.columns, values) if around.places is None else self.within(around, values)
+            if around.places is None:
+                return self.__call__(around.columns, values)  # by name, Python takes a quicker way to it
+            return self.within(around, values)
         except (ArithmeticError, ValueError) as error:
             if isinstance(error, InputError) or values == self.start:
                 raise

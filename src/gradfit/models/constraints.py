@@ -40,6 +40,16 @@ class Constraints:
         if self.fixed or self.bounds:
             self._reconcile()
 
+    @classmethod
+    def by_position(cls, names: tuple[str, ...], start: list[float], bounds: list[Any]) -> "Constraints":
+        """For all of the names, or for none. A finite start alone needs none of the checks."""
+        if bounds or not math.isfinite(sum(start)):
+            return cls(dict(zip(names, start)), dict(zip(names, bounds)) or None)
+        plain = cls.__new__(cls)
+        plain.start, plain.fixed, plain.bounds, plain.patterns = dict(zip(names, start)), {}, {}, None
+        plain.names = names if start else ()
+        return plain
+
     def leniently(self) -> "Constraints":
         """For a model whose count of components is open, in which a pattern may match nothing."""
         other = copy.copy(self)

@@ -6,28 +6,35 @@ from typing import Any, cast
 
 import numpy as np
 
+from gradfit import progress
 from gradfit.data.rows import Columns, Rows, Surroundings
+from gradfit.engine.interpreter import Job
+from gradfit.engine.loops import descend
+from gradfit.engine.marquardt import begin
+from gradfit.engine.quotients import FAINTEST, STRONGEST, to_quotients
+from gradfit.engine.state import RUNNING, Solver
+from gradfit.jit.kernels import address
 from gradfit.models.calling import STEP
-from gradfit.models.evaluator import Evaluator, Workspace
+from gradfit.models.evaluator import Evaluator, Workspace, relay
 from gradfit.models.parameters import Parameters
 
-# A step should change the curve by about its own relative size. These limits are on the square of that ratio.
-_FAINTEST, _STRONGEST = 1e-6, 1e6
 _LEEWAY = 1e-5  # the relative move of the parameters within which derivatives are used again
-Reach = list[tuple[float, float]]  # each parameter's value when differences were taken, and its leeway
 
 
-def _squares(rows: np.ndarray) -> Any:
-    """The sum of squares of each row. On long rows BLAS would start threads, which cost more time."""
-    return np.vecdot(rows, rows) if rows.shape[-1] < 10_000 else np.einsum("...i,...i->...", rows, rows)
+def _squares(row: np.ndarray) -> Any:
+    """On a long row BLAS would start threads, which cost more time."""
+    return row.dot(row) if len(row) < 10_000 else np.einsum("i,i", row, row)
 
 
-def _holds_near(reach: Reach | None, values: list[float]) -> bool:
-    """The last steps of a descent are so short that new differences would be no better."""
-    for value, (taken_at, leeway) in zip(values, reach or ()):
-        if not abs(value - taken_at) <= leeway:
-            return False
-    return bool(reach)
+class _Table:
+    """The curve and its derivatives, each a row, with the steps of their differences."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array, (self.curve, *self.derivatives) = array, array
+        self.steps, self.ratios = np.empty((2, len(array)))
+        self.shape = address(array), len(self.derivatives), array.shape[1]
+        self.places = address(self.steps), address(self.ratios)
+        self.taken_at: list[Any] | None = None  # the parameters, if the derivatives may be used again
 
 
 class _Quiet:
@@ -50,15 +57,45 @@ class Differences(Evaluator):
     def __init__(self, model: Any, parameters: Parameters) -> None:
         super().__init__(model, parameters)
         self.caller, self.jacobian = model.caller, model.jacobian
-        self.arguments = [parameters.names.index(name) for name in parameters.inputs]
+        self.arguments = list(map(parameters.names.index, parameters.inputs))
         self.precision = self.precision if self.jacobian else STEP
 
+    def new_job(self) -> Job:
+        return Job.of(relay(self.parameters.size, len(self.parameters.inputs)).tape)
+
     def fill(self, workspace: Workspace, point: np.ndarray) -> None:
-        values, around = [point[place] for place in self.parameters.order], workspace.source.surroundings
+        workspace.memory = workspace.memory or _Table(workspace.table)
         with _Quiet():
-            workspace.table[0] = self.caller.attempt(around, values)
-            if len(workspace.table) > 1 and not _holds_near(workspace.memory, values):
-                workspace.steps[:-1], workspace.memory = self._changes(workspace.table, around, values)
+            self._fill(workspace.memory, workspace.source.surroundings, point)
+
+    def _fill(self, table: _Table, around: Surroundings, point: np.ndarray) -> None:
+        values = [point[place] for place in self.parameters.order]
+        table.curve[...] = self.caller.attempt(around, values)
+        if table.derivatives and not (table.taken_at and self._holds_near(table, table.taken_at, values)):
+            self._differentiate(table, around, values)
+
+    @np.errstate(all="ignore")
+    def descend(self, solver: Solver, rows: Rows, scale: float) -> None:
+        """A whole descent on few rows, where a sweep through the usual layers would cost as much as its calls.
+
+        The solver's own job reads the table, and the solver keeps the room for it.
+        """
+        job, space, count = solver.linked_job, getattr(solver, "space", None), rows.count
+        if space is None or space.rows.count != count or space.rows.weighted != rows.weighted:
+            space = solver.space = Workspace(rows, solver.size)
+            space.memory, space.source = (
+                _Table(space.table),
+                space.rows,
+            )  # so as not to keep the caller's alive
+        space.targets[:], space.memory.taken_at = rows.columns[rows.inputs :], None
+        job.columns, job.target, job.level = space.rows.packed, space.rows.inputs, rows.level
+        table, around, point = space.memory, rows.around or Surroundings(rows.x), solver.whole_point
+        begin(solver, scale)
+        with _Quiet():
+            self._fill(table, around, point)
+            while descend(solver, 0, count, scale, 1) == RUNNING:
+                progress.tick()
+                self._fill(table, around, point)
 
     def evaluate(self, columns: Columns, point: np.ndarray, width: int = 0) -> np.ndarray:
         return self._table(Surroundings(columns), len(columns[0]), point, width)
@@ -73,39 +110,43 @@ class Differences(Evaluator):
         table, values = np.empty((width + 1, count)), [point[place] for place in self.parameters.order]
         table[0] = self.caller.within(around, values)
         if width:
-            steps, _ = self._changes(table, around, values)
-            table[1:] /= np.array(steps)[:, None]
+            self._differentiate(_Table(table), around, values)
         return table
 
-    def _changes(
-        self, table: np.ndarray, around: Surroundings, values: list[Any]
-    ) -> tuple[list[float], Reach]:
-        """Fill the rows after the first with the curve's change for a step in each parameter.
+    def _holds_near(self, table: _Table, taken_at: list[Any], values: list[Any]) -> bool:
+        """The last steps of a descent are so short that new differences would be no better."""
+        for value, old in zip(values, taken_at):
+            if not math.isclose(value, old, rel_tol=2 * _LEEWAY):  # most steps end here
+                return False
+        leeways = [0.0] * len(values)
+        for k, ratio in zip(self.arguments, table.ratios[:-1].tolist()):
+            if FAINTEST < ratio < STRONGEST:
+                leeways[k] = _LEEWAY / max(1.0, math.sqrt(ratio))
+        return all(abs(new - old) <= leeway * abs(old) for new, old, leeway in zip(values, taken_at, leeways))
 
-        Returns the steps, and how far the changes hold.
-        """
-        curve, changes, arguments = table[0], table[1:], self.arguments[: len(table) - 1]
-        size = float(_squares(curve))
-        is_undefined = not size < math.inf and not np.isfinite(curve).any()
+    def _differentiate(self, table: _Table, around: Surroundings, values: list[Any]) -> None:
+        curve, table.taken_at = table.curve, None
+        is_undefined = not math.isfinite(curve[0]) and not np.isfinite(curve).any()
         if is_undefined or self.jacobian:
-            changes[:] = np.nan if is_undefined or not self.jacobian else self.jacobian(values)[arguments]
-            return [1.0] * len(changes), []
-        relative, attempt, steps = self.caller.step, self.caller.attempt, []
-        for row, k in enumerate(arguments):
-            moved, base = values.copy(), values[k]
-            moved[k] = base + (relative * base or relative)
-            np.subtract(attempt(around, moved), curve, changes[row])
-            steps.append(moved[k] - base)
-        if not size < math.inf:
-            return steps, []
-        wanted, reach = size * relative**2, [(value, 0.0) for value in values]
-        for row, squares in enumerate(_squares(changes).tolist()):
-            k = arguments[row]
-            if _FAINTEST * wanted < squares < _STRONGEST * wanted:
-                reach[k] = values[k], _LEEWAY * abs(float(values[k])) / max(1.0, math.sqrt(squares / wanted))
-            else:
-                steps[row] = self._mend(changes[row], curve, wanted, around, values, k, steps[row])
-        return steps, reach
+            arguments = self.arguments[: len(table.derivatives)]
+            table.array[1:] = (
+                np.nan if is_undefined or not self.jacobian else self.jacobian(values)[arguments]
+            )
+            return
+        relative, attempt, steps = self.caller.step, self.caller.attempt, table.steps
+        for place, row in enumerate(table.derivatives):
+            moved, k = values.copy(), self.arguments[place]
+            base = values[k]
+            moved[k] = end = base + (relative * base or relative)
+            row[...], steps[place] = attempt(around, moved), end - base
+        if to_quotients(*table.shape, relative, *table.places):
+            if not (wanted := float(_squares(curve)) * relative**2) < math.inf:
+                return
+            for row, k, step, ratio in zip(table.derivatives, self.arguments, steps, table.ratios):
+                if not FAINTEST < ratio < STRONGEST:
+                    row *= step
+                    row /= self._mend(row, curve, wanted, around, values, k, step)
+        table.taken_at = values
 
     def _mend(
         self,
@@ -123,7 +164,7 @@ class Differences(Evaluator):
             squares = _squares(change)
             if not squares < math.inf:
                 factor, turned = -1e-4 if turned else -1.0, True
-            elif not wanted or _FAINTEST * wanted < squares < _STRONGEST * wanted:
+            elif not wanted or FAINTEST * wanted < squares < STRONGEST * wanted:
                 break
             elif squares < wanted:
                 factor = min(0.1 * np.sqrt(wanted / squares), 1e4)

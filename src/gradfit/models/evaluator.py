@@ -17,20 +17,23 @@ from gradfit.jit.kernels import address
 from gradfit.models.parameters import Parameters
 from gradfit.models.program import Program, Scoring
 
-_SHORT_ROWS = 16_384  # swept in one piece
+SHORT_ROWS = 16_384  # swept in one piece
 _WIDEST_KEPT = 200  # a solver of more parameters is too large to keep, and cheap to make beside its work
 
 
 class Workspace:
-    """Room for the curve and its changes beside y and the weights, kept from one sweep to the next."""
+    """Room for the curve and its derivatives beside y and the weights, kept from one sweep to the next."""
 
     def __init__(self, source: Rows, width: int) -> None:
         matrix = np.empty((width + 1 + len(source.columns) - source.inputs, source.count))
-        matrix[width + 1 :] = source.columns[source.inputs :]
-        self.source, self.table, self.rows = source, matrix[: width + 1], Rows(matrix, width + 1)
-        self.steps, self.relay = np.ones(width + 1), _relay(width)  # each change is for that step
-        self.summary = np.empty(summary_size(width))
-        self.places = address(self.steps), 0, source.count, width, address(self.summary)
+        self.table, self.targets, self.rows = (
+            matrix[: width + 1],
+            matrix[width + 1 :],
+            Rows(matrix, width + 1),
+        )
+        self.source, self.targets[:] = source, source.columns[source.inputs :]
+        self.relay, self.summary = relay(width), np.empty(summary_size(width))
+        self.places = 0, 0, source.count, width, address(self.summary)
         self.memory: Any = None  # the evaluator's own
 
 
@@ -74,7 +77,6 @@ class Evaluator:
         """As `on_rows`, at a solver's trial point: where a called function fails there, it gives NaN."""
         space = Workspace(rows, width)
         self.fill(space, point)
-        space.table[1:] /= space.steps[:-1, None]
         return space.table
 
     def quick_curve(self, point: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
@@ -92,11 +94,11 @@ class Evaluator:
         if space is None or space.source is not source:
             space = Workspace(source, width)
         self.fill(space, point)
-        if source.count <= _SHORT_ROWS:
+        if source.count <= SHORT_ROWS:
             space.relay.run_at(sweep, space.rows, scoring, *space.places)
             summary = space.summary.copy()
         else:
-            task = functools.partial(space.relay.sweep, space.steps, width, scoring)
+            task = functools.partial(space.relay.sweep, np.zeros(1), width, scoring)
             summary = merge(space.rows.map(task), width)
         self._workspaces[width] = space
         return summary
@@ -122,9 +124,7 @@ class Evaluator:
 
 
 @functools.lru_cache(maxsize=64)
-def _relay(width: int) -> Program:
-    """A tape that reads the value and its changes from columns, and divides the changes by their steps."""
-    graph = Graph()
-    columns, steps = [f"change {k}" for k in range(width)], [f"step {k}" for k in range(width)]
-    jacobian = [graph.name(column) / graph.name(step) for column, step in zip(columns, steps)]
-    return Program(build_tape([graph.name("value"), *jacobian], steps, ["value", *columns]))
+def relay(width: int, inputs: int = 0) -> Program:
+    """A tape that reads the value and its derivatives from columns. It ignores a point of so many `inputs`."""
+    graph, columns = Graph(), [f"column {k}" for k in range(width + 1)]
+    return Program(build_tape(list(map(graph.name, columns)), [f"input {k}" for k in range(inputs)], columns))

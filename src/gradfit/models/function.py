@@ -4,7 +4,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ class FunctionModel(Model):
         return table, model, replace(placed, symbols=model.columns, columns=x, parameters=parameters)
 
     def new_evaluator(self, fixed: Names, as_written: bool) -> Differences:
-        return Differences(self, Parameters(self.parameters, fixed))
+        return Differences(self, _parameters(self.parameters, fixed))
 
     def written(self, replacements: Mapping[str, str]) -> str:
         given = [f"{name}={replacements[name]}" if name in replacements else name for name in self.parameters]
@@ -83,15 +83,18 @@ class FunctionModel(Model):
         )
 
 
+_parameters = lru_cache(maxsize=64)(Parameters)  # each call of curve_fit has a new model
+
+
 def start_of(parameters: Names, constraints: Constraints) -> list[Any]:
     """By position, with None where no one value is given."""
-    values = [constraints.start.get(name, constraints.fixed.get(name)) for name in parameters]
-    return [value if type(value) is float else None for value in values]
+    given = constraints.fixed | constraints.start
+    return [value if type(value) is float else None for value in map(given.get, parameters)]
 
 
 def caller_of(function: Any, parameters: Names, constraints: Constraints, kind: Any = Caller) -> Any:
     start, bounds = start_of(parameters, constraints), constraints.bounds
-    limits = [(k, *bounds[name]) for k, name in enumerate(parameters) if name in bounds]
+    limits = [(k, *bounds[name]) for k, name in enumerate(parameters) if name in bounds] if bounds else ()
     return kind(function, None if None in start else start, limits)
 
 

@@ -45,6 +45,7 @@ class Parameters:
         self.inputs = self.free + fixed
         self.places = {name: k for k, name in enumerate(self.inputs)}
         self.order = [self.places[name] for name in names]
+        self._order = np.array(self.order, int)
         self._in_order = itemgetter(*self.order, *[slice(0)] * 2)  # two more, so that it always gives a tuple
 
     @cached_property
@@ -88,6 +89,10 @@ class Parameters:
         """The user's parameters at a point, in the user's order. `exact` are their values, if already known."""
         return dict(zip(self.names, self._in_order(point.tolist() if point.ndim == 1 else point.T)))
 
+    def in_order(self, point: np.ndarray, exact: np.ndarray | None = None) -> np.ndarray:
+        """The same values as an array, for one point."""
+        return point[self._order] if self.as_written else np.array([*self.named(point, exact).values()])
+
     def errors(self, estimate: Estimate) -> dict[str, Any]:
         return self._named_errors(estimate.errors)
 
@@ -104,7 +109,7 @@ class Parameters:
         factor = self.to_user(estimate.point, factor)
         if self.fixed:
             factor = np.pad(factor, ((0, 0), (0, len(self.fixed))))
-        return factor.take(self.order, axis=1)
+        return factor.take(self._order, 1)
 
     def rounding_share(self, estimate: Estimate) -> float:
         """The largest share of one of the user's values that the rounding of y could move, at full rank."""

@@ -3,6 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable, Sequence
+from struct import pack
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,11 @@ class Trace:
         steps = recording.run(function, x, *terms[: len(parameters)])
         if steps is None or not (inputs or recording.captured):
             return
-        wanted = x_names(len(columns)) + tuple(map(name_of, recording.captured))
+        wanted, self.captured = x_names(len(columns)), []
+        for array in recording.captured:
+            wanted += (name_of(array),)
+            self.captured.append(np.array(array, float).reshape(-1))
         model = _model_of(steps, parameters, _apart(wanted, parameters))
-        self.captured = [np.array(array, float).reshape(-1) for array in recording.captured]
         if not self.captured and len(columns[0]) > CHECKED_ROWS:  # the trace treats each row alone
             columns = [column[:: len(column) // CHECKED_ROWS] for column in columns]
         axis = x.axis or 0 if isinstance(x, Stack) else None
@@ -95,30 +98,36 @@ def _agrees(
     captured: list[np.ndarray],
 ) -> bool:
     everything = [*columns, *captured]
-    rows, points = len(everything[0]), _points(start, everything[0])
+    rows, is_checked, program = len(everything[0]), model in _CHECKED, _value_program(model)
     # These very steps have passed in full before, or the rows are so many that one point says enough.
-    for point in points[-1:] if model in _CHECKED or rows > 100 * CHECKED_ROWS else points:
+    for point in _points(start, everything[0], is_checked or rows > 100 * CHECKED_ROWS):
         try:
             real = as_values(function(arranged(columns, axis) if len(columns) else None, *point), rows)
         except Exception:  # the fit by real calls decides what the error means
             return False
-        if not _are_close(_value_program(model).evaluate(everything, np.array(point))[0], real):
+        if len(everything) == 1:
+            traced = program.values(pack(f"{len(point)}d", *point), everything[0])
+        else:
+            traced = program.evaluate(everything, np.array(point))[0]
+        if not _are_close(traced, real):
             return False
-    _CHECKED.add(model)
+    if not is_checked:
+        _CHECKED.add(model)
     return True
 
 
-def _points(start: Start, x: np.ndarray) -> list[list[np.float64]]:
-    """The start and a point near it. A value that is not given is tried at the scales of 1, x and 1/x."""
-    scales = [1.0]
+def _points(start: Start, x: np.ndarray, is_brief: bool) -> list[list[np.float64]]:
+    """The start and a point near it, or briefly just that. A value not given is tried at the scales of 1, x and 1/x."""
+    points: list[Any] = [start]
     if None in start:
         size = float(np.abs(x[np.isfinite(x)][:CHECKED_ROWS]).max(initial=0.0)) or 1.0
-        scales = [size, 1 / size, 1.0]
-    # Steps of the golden ratio give each parameter another value, so that a mix-up of two would show.
-    guesses = [0.4 + 0.618 * k % 0.5 for k in range(len(start))]
-    points = [[np.float64(scale * g if v is None else v) for g, v in zip(guesses, start)] for scale in scales]
-    near = [value * (0.97 - 0.0618 * k % 0.05) or np.float64(0.37) for k, value in enumerate(points[-1])]
-    return [*points, near]
+        # Steps of the golden ratio give each parameter another value, so that a mix-up of two would show.
+        points = [
+            [scale * (0.4 + 0.618 * k % 0.5) if value is None else value for k, value in enumerate(start)]
+            for scale in (size, 1 / size, 1.0)
+        ]
+    near = [np.float64(value * (0.97 - 0.0618 * k % 0.05) or 0.37) for k, value in enumerate(points[-1])]
+    return [near] if is_brief else [*[list(map(np.float64, point)) for point in points], near]
 
 
 @functools.lru_cache(maxsize=128)

@@ -104,7 +104,10 @@ def _move(problem: Problem, estimate: Estimate, point: np.ndarray) -> Estimate:
 def is_odd(problem: Problem, point: np.ndarray) -> Any:
     """Whether the form may be other than standard. This is quick, so that most fits skip the rest."""
     parameters, start = problem.parameters, problem.start
-    roles, values = parameters.roles, parameters.by_name(point)
+    roles = parameters.roles
+    if not (roles.scales or roles.ordering or roles.phases or problem.model.entry.upright):
+        return False
+    values = parameters.by_name(point)
     odd = _is_upside_down(problem, values)
     for name in (*roles.scales, *roles.linear) if roles.phases else roles.scales:
         odd = odd | _has_wrong_sign(name, values, start)

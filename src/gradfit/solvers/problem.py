@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from gradfit.engine.marquardt import FIRST, advance, begin
 from gradfit.engine.state import CONVERGED, DIVERGED, HISTORY_LENGTH, RUNNING, STOPPED, Solver
 from gradfit.engine.sweep import Summary, merge
 from gradfit.models.constraints import Constraints
-from gradfit.models.evaluator import Evaluator
+from gradfit.models.differences import Differences
+from gradfit.models.evaluator import SHORT_ROWS, Evaluator
 from gradfit.models.orthogonal import Orthogonal
 from gradfit.models.program import point_at
 from gradfit.noise import SQUARES, Noise
@@ -217,6 +218,11 @@ class Problem(Block):
         )
         return is_one_chunk and self.evaluator.is_compiled and not self.further
 
+    @property
+    def _is_short(self) -> bool:
+        """Whether the loss is that of a few rows in memory, and nothing else."""
+        return type(self) is Problem and self.source.count <= SHORT_ROWS and not self.further
+
     def descend(
         self, start: Any, scale: float = 0.0, watcher: Watcher | None = None, **options: Any
     ) -> Estimate:
@@ -230,6 +236,8 @@ class Problem(Block):
             )
             while descend(solver, 0, count, scale, sweeps) == RUNNING:
                 progress.tick()
+        elif watcher is None and isinstance(evaluator, Differences) and self._is_short:
+            evaluator.descend(solver, cast(Rows, self.source), scale)
         else:
             self._drive(solver, scale, watcher)
         estimate = Estimate.of(solver)
