@@ -58,7 +58,7 @@ def polynomial(rows, target):
 def run():
     heading()
     for (rows, target), (name, model) in itertools.product(
-        ((100, 4), (10_000, 4), (1_000_000, 8)), MODELS.items()
+        ((100, 5.7), (10_000, 4), (1_000_000, 8)), MODELS.items()
     ):
         against_curve_fit(name, model, rows, target)
     for rows, target in ((100, 2), (10_000, 2), (1_000_000, 8)):

@@ -6,6 +6,7 @@ Each name is imported when it is first used, so that importing gradfit, or askin
 """
 
 import concurrent.futures.thread  # noqa: F401  (now, since it cannot be imported once the main thread has ended)
+import gc
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -48,12 +49,23 @@ _HOMES = {
 }
 
 
+def _import(home: str) -> Any:
+    """Modules make many objects and little garbage, so the collector would search them again and again in vain."""
+    if not gc.isenabled():
+        return importlib.import_module(f"gradfit.{home}")
+    gc.disable()
+    try:
+        return importlib.import_module(f"gradfit.{home}")
+    finally:
+        gc.enable()
+
+
 def __getattr__(name: str) -> Any:
     if name == "sklearn":
         return importlib.import_module("gradfit.sklearn")
     for home, names in _HOMES.items():
         if name in names:
-            return globals().setdefault(name, getattr(importlib.import_module(f"gradfit.{home}"), name))
+            return globals().setdefault(name, getattr(_import(home), name))
     raise AttributeError(f"module 'gradfit' has no attribute {name!r}")
 
 

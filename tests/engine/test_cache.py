@@ -134,6 +134,19 @@ print(round(gradfit.curve_fit(lambda x, a, k: a * np.exp(-k * x), x, y)[0][1], 3
 """
 
 
+@pytest.mark.parametrize("collects", [True, False])
+def test_a_plain_fit_imports_little_and_leaves_the_collector_as_it_was(collects):
+    code = f"""
+import gc, sys, numpy as np, gradfit
+gc.enable() if {collects} else gc.disable()
+x = np.linspace(0, 5, 50)
+str(gradfit.fit("a*exp(-x/tau) + c", x, np.exp(-x) + np.random.default_rng(0).normal(0, 0.01, 50)))
+print(gc.isenabled(), *{{"numba", "numpy.ma", "scipy", "polars", "sympy", "matplotlib"}} & set(sys.modules))
+"""
+    python("-c", code)
+    assert python("-c", code) == str(collects)
+
+
 def test_fits_import_no_numba_once_their_kernels_are_cached():
     python("-c", EVERY_KERNEL)
     assert python("-c", EVERY_KERNEL) == "0.5 False"

@@ -149,3 +149,28 @@ def test_saving_is_refused(tmp_path):
     result = gradfit.fit(saturation, X, saturation(X, 2, 1), start={"top": 1, "half": 1})
     with pytest.raises(gradfit.InputError, match="never holds code"):
         result.save(tmp_path / "fit.json")
+
+
+def test_one_fit_leaves_nothing_behind_for_the_next():
+    """Short fits share their solvers and tables, whatever their rows, weights or ending."""
+
+    def failing(x, a, tau, c):
+        return decay(x, a, tau, c) if a == 2 else {}[a]
+
+    def nesting(x, a, tau, c):
+        gradfit.curve_fit(peak, X, peak(X, 2, 5, 1) + 0.01 * NOISE, [2, 5, 1])
+        return decay(x, a, tau, c)
+
+    for rows, sigma, function in [
+        (50, None, decay),
+        (50, 1 + X, decay),
+        (50, None, nesting),
+        (23, None, decay),
+        (23, 2 - X[:23] / 9, decay),
+    ] * 2:
+        x, y = X[:rows], decay(X[:rows], 3, 2, rows) + 0.05 * NOISE[:rows]
+        with pytest.raises(KeyError):
+            gradfit.curve_fit(failing, x, y, [2, 1, 0], sigma)
+        expected = optimize.curve_fit(decay, x, y, [2, 1, rows], sigma, ftol=1e-14, xtol=1e-14)
+        for found, theirs in zip(gradfit.curve_fit(function, x, y, [2, 1, rows], sigma), expected):
+            assert found == pytest.approx(theirs, rel=1e-4)

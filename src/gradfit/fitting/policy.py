@@ -48,7 +48,7 @@ def solve(problem: Problem, watcher: Watcher | None = None, patience: int = PATI
                 is_in_doubt(problem, estimate, point) & (patience > 0) & (estimate.status != STOPPED)
             )
             return problem.amend(estimate, is_doubtful, _search_instead, watcher, patience)
-        return problem.amend(estimate, _needs_review(problem, estimate), _review, point, watcher, patience)
+        return problem.amend(estimate, needs_review(problem, estimate), _review, point, watcher, patience)
     estimate = _search(problem, watcher, patience)
     is_poor_near_start = problem.shows(is_poor, estimate, not parameters.nonlinear_set.isdisjoint(start))
     return _conclude(problem, estimate, is_poor_near_start, watcher, patience)
@@ -93,7 +93,7 @@ def _first_point(problem: Problem) -> np.ndarray:
     return feasible(problem, solved)
 
 
-def _needs_review(problem: Problem, estimate: Estimate) -> Any:
+def needs_review(problem: Problem, estimate: Estimate) -> Any:
     """Quick, so that a smooth descent to a sound minimum in standard form costs nothing more."""
     roles = problem.parameters.roles
     is_rough = estimate.rejected_steps > (0 if roles.divisors else 1)

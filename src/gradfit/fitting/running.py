@@ -9,11 +9,9 @@ from gradfit.data.rows import Rows, Source
 from gradfit.engine.state import BUDGET_SPENT
 from gradfit.errors import FitWarning, InputError
 from gradfit.fitting import policy
-from gradfit.fitting.by_descent import descend
 from gradfit.fitting.levels import solve_with_levels
 from gradfit.fitting.refusals import undefined_everywhere
 from gradfit.fitting.request import Request
-from gradfit.fitting.stated import solve_stated
 from gradfit.inference.solution import Origin, Solution
 from gradfit.models.model import Model
 from gradfit.search.finder import PATIENCE
@@ -34,8 +32,12 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
             return Solution(problem, estimate, origin)
         request, source = request.but(noise=problem.noise, levels=()), problem.source
     if request.method and len(request.constraints.fixed) < len(model.parameters):
+        from gradfit.fitting.by_descent import descend
+
         return descend(request, request.method, model, source, origin)
     if request.is_stated:  # the solver keeps bounds and priors only on the user's own parameters
+        from gradfit.fitting.stated import solve_stated
+
         problem = request.problem(model, source, bool(request.constraints.bounds or request.priors))
         solution = solve_stated(request, problem, origin, patience)
     else:

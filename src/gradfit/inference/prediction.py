@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit import ordered
 from gradfit.data.matching import Columns, unit_in
 from gradfit.data.pairing import paired
 from gradfit.data.zones import column_in, moments_in
@@ -199,4 +200,4 @@ def grid_over(low: float, high: float, count: int) -> np.ndarray:
     even = np.linspace(low, high, count)
     if low < 0 or high <= 30 * low:
         return even
-    return np.unique(np.concatenate([even, np.geomspace(low or high * 1e-8, high, count // 2)]))
+    return ordered.distinct(np.concatenate([even, np.geomspace(low or high * 1e-8, high, count // 2)]))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit import ordered
 from gradfit.data.rows import Rows
 from gradfit.formula.graph import Node, evaluate_all, walk
 from gradfit.search.features import prominences
@@ -33,8 +34,8 @@ class Sampler:
         self.model, self.looks_further = problem.model, False
         self.curves = curve_numbers(rows) if self.model.is_stacked else np.zeros(rows.count, int)
         self.firsts, self.ends = (self.curves.searchsorted(self.curves, side) for side in ("left", "right"))
-        parts = np.split(rows.y, np.unique(self.firsts)[1:])
-        self.features = np.concatenate([y - np.median(y) for y in parts])
+        parts = np.split(rows.y, ordered.distinct(self.firsts)[1:])
+        self.features = np.concatenate([y - ordered.median(y) for y in parts])
         self.attend(self.features)
 
     def attend(self, residuals: np.ndarray) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradfit import progress
+from gradfit import ordered, progress
 from gradfit.data.rows import Rows
 from gradfit.formula.patterns import lines_of
 from gradfit.search.aliases import are_aliases, grid_steps
@@ -209,7 +209,7 @@ class Search:
             return
         # The very best candidates are often alike, so the later descents reach further down the list.
         ranks = np.arange(descents) + (np.linspace(0, 1, descents) ** 4 * 0.4 * len(order)).astype(int)
-        origins = screened[order[np.unique(ranks.clip(0, len(order) - 1))]]
+        origins = screened[order[ordered.distinct(ranks.clip(0, len(order) - 1))]]
         ends = origins.copy()
         self.origins.append(origins)
         losses = self._descend(ends, loss_tolerance=1e-4, budget=40 + 2 * size)
