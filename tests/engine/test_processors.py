@@ -20,4 +20,4 @@ def test_functions_keep_their_accuracy_and_call_no_library_for_a_missing_instruc
     assert done.returncode == 0, done.stdout + done.stderr
     code = b"".join(path.read_bytes() for path in tmp_path.rglob("*.bin"))
     assert b"tan\0" in code  # the names of the library's functions that it calls
-    assert b"\0fma\0" not in code and b"\0rint\0" not in code
+    assert b"fma\0" not in code and b"rint\0" not in code

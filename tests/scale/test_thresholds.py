@@ -148,3 +148,21 @@ def test_rows_by_cell(size, random):
         assert counts.tolist() == [cell.sum() for cell in cells]
         for found, cell in zip(np.split(rows, counts.cumsum()), cells):
             assert sorted(found) == np.flatnonzero(cell).tolist()
+
+
+@pytest.mark.parametrize(("rows", "noise"), [(400, 1.5), (5_000, 4), (ROWS, 4), (ROWS, 15)])
+def test_the_error_of_a_faint_step_reaches_over_many_rows(rows, noise, random):
+    x, ratios = np.linspace(0, 10, rows), []
+    for _ in range(7):
+        y = (x > 3.7) + random.normal(0, noise, rows)
+        fit, (middles, _, squares) = gradfit.fit(STEP, x, y, sigma=noise), two_levels(x, y, noise**-2.0)
+        likelihood = np.exp((squares.min() - squares) / 2)
+        ratios.append(
+            fit.errors["t"] / np.sqrt(np.average((middles - fit.params["t"]) ** 2, weights=likelihood))
+        )
+    assert ratios == pytest.approx([1] * 7, abs=0.3)
+
+
+def test_no_step_has_no_position(random):
+    fit = gradfit.fit(STEP, np.linspace(0, 10, ROWS), random.normal(size=ROWS))
+    assert fit.errors["t"] > 1

@@ -1,6 +1,8 @@
 """Minima that a gradient cannot find or confirm: jumps, kinks and the edges of a domain."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +11,12 @@ from gradfit.search.crossings import NEAR_GAPS, SAMPLE_ROWS, Crossings, Gaps, Pa
 from gradfit.search.jump_profile import JumpProfile, has_long_jumps, paths
 from gradfit.solvers.problem import Problem
 
+Rises = Callable[[np.ndarray], np.ndarray]  # of the loss, with a break in the gaps of those indices
 _GRID = 24
 _ROUNDS = 4
 _SAME_MERIT = 1e-3  # a robust loss and its merit may differ by this share on which gap is the best
 _NEAR_ROWS = 1_000_000  # on each side of a jump, between which it is tried; further off a sample serves
+_UNLIKELY = math.exp(-12)  # a likelihood from which noise hardly ever brings it back
 _DENSE = 5_000  # gaps, from which a kink's neighbouring minima hardly differ
 
 
@@ -40,9 +44,9 @@ def set_jump_errors(problem: Problem, estimate: Estimate, is_counted: bool = Fal
             continue
         alone = paths(problem)[name][0] if has_long_jumps(problem) else None
         if alone and (profile := JumpProfile.of(problem, estimate, name, alone)):
-            _set_error(problem, estimate, place, *profile.nearby(), is_counted)
+            _set_error(problem, estimate, place, *profile.gaps_and_rises(), is_counted)
         elif scan := _Scan.of(problem, name, estimate):
-            _set_error(problem, estimate, place, scan.gaps, scan.rises_around(estimate), is_counted)
+            _set_error(problem, estimate, place, scan.gaps, partial(scan.rises, estimate), is_counted)
 
 
 def _scanned(problem: Problem, name: str, estimate: Estimate) -> Estimate:
@@ -70,7 +74,8 @@ def _by_profile(problem: Problem, name: str, path: Path, estimate: Estimate) -> 
             break
         else:
             return None
-        if problem.noise.is_quadratic and set(parameters.nonlinear) <= set(parameters.roles.thresholds):
+        is_linear = set(parameters.nonlinear) <= set(parameters.roles.thresholds)
+        if is_linear and problem.noise.is_quadratic and problem.bounds is None:
             break  # the profile was exact
     return estimate
 
@@ -102,11 +107,8 @@ class _Scan:
         crossings, rows = Crossings(parameters, nodes, estimate.point), source.sample(SAMPLE_ROWS)
         edges = crossings.edges(rows)
         if rows.count < source.count:
-            reach = (
-                2 + _NEAR_ROWS * rows.count // source.count
-                if name in parameters.roles.thresholds
-                else NEAR_GAPS
-            )
+            is_jump = name in parameters.roles.thresholds
+            reach = 2 + _NEAR_ROWS * rows.count // source.count if is_jump else NEAR_GAPS
             index = int(edges.searchsorted(estimate.point[parameters.places[name]]))
             edges = np.append(edges, crossings.edges(source, *window(edges, index, reach)))
         scan = cls(problem, name, edges)
@@ -122,9 +124,8 @@ class _Scan:
             )
         return self.tried[index]
 
-    def rises_around(self, estimate: Estimate) -> np.ndarray:
-        indices = self.gaps.around(estimate.point[self.place]).tolist()
-        return np.array([self._at(index, estimate).loss for index in indices]) - estimate.loss
+    def rises(self, estimate: Estimate, indices: np.ndarray) -> np.ndarray:
+        return np.array([self._at(index, estimate).loss for index in indices.tolist()]) - estimate.loss
 
     def best(self, estimate: Estimate) -> Estimate:
         """A coarse grid, then finer ones around its best point, down to neighbouring rows."""
@@ -148,18 +149,41 @@ class _Scan:
         return estimate
 
 
+@np.errstate(all="ignore")
+def _spread(gaps: Gaps, rises: Rises, position: float, variance: float) -> float | None:
+    """That of a jump's position under its likelihood, each gap counted by its width. None, if the data do not tell."""
+
+    def likelihood(indices: np.ndarray) -> dict[int, float]:
+        return dict(zip(indices.tolist(), np.exp(-0.5 * np.maximum(rises(indices), 0.0) / variance)))
+
+    found = likelihood(gaps.around(position))
+    is_flat = len(found) > 2 and min(found.values()) > 0.5
+    for side, outermost in (
+        (-1, min),
+        (1, max),
+    ):  # a jump that is faint beside the noise may lie many rows off
+        while found[last := outermost(found)] > _UNLIKELY and len(
+            further := gaps.beyond(position, last, side)
+        ):
+            found |= likelihood(further)
+    if is_flat and min(found.values()) > _UNLIKELY:
+        return None
+    indices = np.array(sorted(found))
+    lefts, rights = gaps.edges[indices], gaps.edges[indices + 1]
+    widths = np.diff(
+        np.r_[lefts[0], (rights[:-1] + lefts[1:]) / 2, rights[-1]]
+    )  # with those that were skipped
+    squares = (gaps.middles[indices] - position) ** 2 + widths**2 / 12
+    return math.sqrt(np.average(squares, weights=[found[index] for index in indices] * widths + 1e-300))
+
+
 def _set_error(
-    problem: Problem, estimate: Estimate, place: int, gaps: Gaps, rises: np.ndarray, is_counted: bool
+    problem: Problem, estimate: Estimate, place: int, gaps: Gaps, rises: Rises, is_counted: bool
 ) -> None:
-    """The spread of a jump's position under its likelihood, each gap between rows counted by its width."""
-    indices, scale = gaps.around(estimate.point[place]), estimate.error_scale
-    with np.errstate(all="ignore"):
-        likelihood = np.exp(-0.5 * np.maximum(rises, 0.0) / (scale * scale + estimate.rounding + 1e-300))
-    widths = gaps.widths[indices]
-    if not math.isfinite(scale) or (len(indices) > 2 and likelihood.min() > 0.5):
+    scale = estimate.error_scale
+    variance = scale * scale + estimate.rounding + 1e-300
+    if not math.isfinite(scale) or (error := _spread(gaps, rises, estimate.point[place], variance)) is None:
         return
-    squares = (gaps.middles[indices] - estimate.point[place]) ** 2 + widths**2 / 12
-    error = math.sqrt(np.average(squares, weights=likelihood * widths + 1e-300))
     estimate.rank += 1
     freedom = estimate.rows - estimate.rank - problem.evaluator.inner_size
     if freedom > 0 and not (is_counted or problem.noise.is_known):

@@ -16,6 +16,7 @@ from gradfit.models.program import Program
 
 SAMPLE_ROWS = 8_192
 NEAR_GAPS = 20
+_SPREAD = 1.1 ** np.arange(1, 23)  # up to eight times as far
 _MOST_BRANCHES = 8
 
 
@@ -60,28 +61,33 @@ def paths_of(parameters: Parameters, name: str) -> list[Path]:
     crossings can be solved for.
     """
     roles = parameters.roles
-    margins, directions = _margins(roles), [{name: 1.0}]
+    margins, zero, paths = _margins(roles), roles.graph.zero, []
     slopes = [dict(zip(roles.thresholds, differentiate(margin, roles.thresholds))) for margin in margins]
-    for slope in slopes:
-        placing = [other for other in roles.thresholds if slope[other] is not roles.graph.zero]
-        if len(placing) > 1 and any(slope[other].op != "number" for other in placing):
-            return []
-        for other in placing if name in placing else ():
-            direction = (
-                {name: 1.0, other: -slope[name].value / slope[other].value} if other != name else {name: 1.0}
-            )
-            directions += [direction] * (direction not in directions)
-    paths = []
-    for direction in directions:
-        along = [
-            sum((rate * slope[key] for key, rate in direction.items()), roles.graph.zero) for slope in slopes
+    for direction in _directions(name, slopes, zero):
+        along = [sum((rate * slope[key] for key, rate in direction.items()), zero) for slope in slopes]
+        crossings = [
+            _solved(parameters, m, name, slope) for m, slope in zip(margins, along) if slope is not zero
         ]
-        moving = [pair for pair in zip(margins, along) if pair[1] is not roles.graph.zero]
-        crossings = [_solved(parameters, margin, name, slope) for margin, slope in moving]
         if None in crossings:
             return []
-        paths += [Path(direction, list(dict.fromkeys(filter(None, crossings))))] * bool(crossings)
+        if crossings:
+            paths.append(Path(direction, list(dict.fromkeys(filter(None, crossings)))))
     return paths
+
+
+def _directions(name: str, slopes: list[dict[str, Node]], zero: Node) -> list[dict[str, float]]:
+    """`slopes` are those of each margin by the thresholds."""
+    directions = [{name: 1.0}]
+    for slope in slopes:
+        for other in slope:
+            if other == name or zero in (slope[name], slope[other]):
+                continue
+            if not slope[name].op == slope[other].op == "number":
+                return []
+            direction = {name: 1.0, other: -slope[name].value / slope[other].value}
+            if direction not in directions:
+                directions.append(direction)
+    return directions
 
 
 def _margins(roles: Roles) -> list[Node]:
@@ -145,9 +151,16 @@ class Gaps:
         return int((self.edges.searchsorted(position) - 1).clip(0, len(self) - 1))
 
     def around(self, position: float) -> np.ndarray:
-        """The indices of those over which a jump's error is taken."""
+        """The indices of the nearest ones."""
         centre = self.index(position)
         return np.arange(max(0, centre - NEAR_GAPS), min(len(self), centre + NEAR_GAPS + 1))
+
+    def beyond(self, position: float, last: int, side: int) -> np.ndarray:
+        """The indices of some past `last` on that side of the position, ever further apart."""
+        distances = abs(self.middles[last] - position) * _SPREAD
+        indices = np.append(self.edges.searchsorted(position + side * distances) - 1, last + side)
+        indices = np.unique(indices.clip(0, len(self) - 1))
+        return indices[side * indices > side * last]
 
 
 def window(edges: np.ndarray, index: int, reach: int) -> tuple[float, float]:

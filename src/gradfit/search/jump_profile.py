@@ -5,6 +5,7 @@ gradient and its curvature add up along the way, and one Gauss–Newton step at 
 the other parameters anew. For squares and linear parameters, that is exact.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -127,21 +128,25 @@ class JumpProfile:
         profile = cls(problem, estimate, name, path)
         return profile if Gaps(profile.sampled, profile.limits) else None
 
-    def nearby(self) -> tuple[Gaps, np.ndarray]:
-        """The gaps near the estimate, and the rises at those `around` it."""
-        source, low, high = self._near()
-        gaps = Gaps(self.crossings.edges(source, low, high), self.limits)
-        middles = gaps.middles[gaps.around(self.position)]
-        positions = np.union1d(middles, self.position)
-        rises = _rises(self._changes_at(positions, source, self.position, self.no_change))
-        return gaps, rises[positions.searchsorted(middles)]
+    def gaps_and_rises(self) -> tuple[Gaps, Callable[[np.ndarray], np.ndarray]]:
+        """Every gap near the estimate and those of a sample further off, and what gives the rises at some of them."""
+        near, low, high = self._near()
+        gaps = Gaps(np.append(self.sampled, self.crossings.edges(near, low, high)), self.limits)
+
+        def rises(indices: np.ndarray) -> np.ndarray:
+            positions = np.union1d(gaps.middles[indices], self.position)
+            source = near if low < positions[0] and positions[-1] < high else self.source
+            changes = self._changes_at(positions, source, self.position, self.no_change)
+            return _rises(changes)[positions.searchsorted(gaps.middles[indices])]
+
+        return gaps, rises
 
     def lowest(self, everywhere: bool) -> np.ndarray | None:
         """The point in the middle of the best gap, of all or of those near the estimate; None if that is there.
 
         Each pass keeps only the rows near its best position, until one can try every gap between them.
         """
-        source, low, high = (self.source, -np.inf, np.inf) if everywhere else self._near()
+        source, low, high = self._allowed() if everywhere else self._near()
         edges = self.sampled if everywhere else self.crossings.edges(source, low, high)
         best, change = self.position, self.no_change
         while True:
@@ -161,6 +166,10 @@ class JumpProfile:
             low, high = max(low, around[0]), min(high, around[1])
             source = self._narrowed(source, low, high)
             edges = self.crossings.edges(source, low, high)
+
+    def _allowed(self) -> tuple[Source, float, float]:
+        first, last = self.sampled.searchsorted(self.limits)
+        return self.source, window(self.sampled, first, 2)[0], window(self.sampled, last, 2)[1]
 
     def _near(self) -> tuple[Source, float, float]:
         index = int(self.sampled.searchsorted(self.position))
