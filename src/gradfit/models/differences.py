@@ -81,13 +81,12 @@ class Differences(Evaluator):
         The solver's own job reads the table, and the solver keeps the room for it.
         """
         job, space, count = solver.linked_job, getattr(solver, "space", None), rows.count
-        if space is None or space.rows.count != count or space.rows.weighted != rows.weighted:
+        targets = rows.columns[rows.inputs :]
+        if space is None or space.targets.shape != (len(targets), count):
             space = solver.space = Workspace(rows, solver.size)
-            space.memory, space.source = (
-                _Table(space.table),
-                space.rows,
-            )  # so as not to keep the caller's alive
-        space.targets[:], space.memory.taken_at = rows.columns[rows.inputs :], None
+            space.memory = _Table(space.table)
+            space.source = space.rows  # so as not to keep the caller's rows alive
+        space.targets[:], space.memory.taken_at = targets, None
         job.columns, job.target, job.level = space.rows.packed, space.rows.inputs, rows.level
         table, around, point = space.memory, rows.around or Surroundings(rows.x), solver.whole_point
         begin(solver, scale)
