@@ -12,6 +12,7 @@ from gradfit.cli.app import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OTHER_PAGES = [ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", ROOT / "examples" / "README.md"]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?")
 
@@ -29,6 +30,13 @@ def run_commands(block, capsys):
             assert (ended.value.code or 0) == (int(expected[1]) if expected else 0), (line, output.err)
             printed = output.out + output.err
     return printed
+
+
+def run_python(block, namespace, capsys):
+    """Returns what the block printed."""
+    capsys.readouterr()
+    exec(block, namespace)
+    return capsys.readouterr().out
 
 
 def is_alike(shown, printed):
@@ -62,14 +70,40 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
     namespace, printed = {}, None
     for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "python":
-            exec(block, namespace)
-        elif language == "text" and printed:
+            printed = run_python(block, namespace, capsys)
+        elif language == "sh":
+            printed = run_commands(block, capsys)
+        elif language == "text" and printed is not None:
             assert first_line_not_printed(block, printed) is None, printed
-        printed = run_commands(block, capsys) if language == "sh" else None
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(text):
+    """The names that GitHub gives to the headings."""
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(prose(target)))
+
+
+def test_a_link_to_a_missing_heading_is_found(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("## Is `fit_many` fast?\n```sh\n# comment\n```\n")
+    assert leads_somewhere("#is-fit_many-fast", page)
+    assert leads_somewhere("page.md#is-fit_many-fast", page)
+    for broken in ("#comment", "page.md#slow", "other.md"):
+        assert not leads_somewhere(broken, page)
+
+
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r'(?:\]\(|<img src=")(?!https?:)([^)"]+)', prose(page))
+    assert [link for link in links if not leads_somewhere(link, page)] == []
