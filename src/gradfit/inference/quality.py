@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gradfit.descent.runner import ridge_weights
 from gradfit.engine.estimate import Estimate
 from gradfit.errors import InputError
 from gradfit.inference.solution import Solution
@@ -107,6 +106,8 @@ class Score:
 
 def excess_loss(solution: Solution) -> tuple[float, float]:
     """A descent method's last mean loss, and the least there is."""
+    from gradfit.descent.runner import ridge_weights
+
     assert solution.method and solution.problem
     estimate = solution.estimate
     values = estimate.point[: estimate.size]

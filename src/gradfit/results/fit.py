@@ -16,7 +16,7 @@ from gradfit.inference.diagnosis import diagnose
 from gradfit.inference.parts import outputs_of, parts_of, with_states
 from gradfit.inference.quantity import derive
 from gradfit.inference.solution import Candidate, Solution
-from gradfit.results import saved, text
+from gradfit.results import text
 from gradfit.results.bootstrap import Bootstrap
 from gradfit.results.equation import equation
 from gradfit.results.part import Part, Parts
@@ -382,6 +382,8 @@ class Fit:
 
     def save(self, path: PathLike) -> None:
         """Versioned JSON, without the rows. `gradfit.load` reads it."""
+        from gradfit.results import saved
+
         saved.write(
             saved.document_of(self._solution, self.equation, self._notes), path, self._solution.origin.paths
         )
@@ -412,8 +414,10 @@ def animate_descents(fits: Sequence[Fit], path: PathLike | None = None, **option
 
 def fit_of(solution: Solution) -> Fit:
     """One from a file comes with its notes, since they need the rows, and mostly with its equation."""
+    from gradfit.results.saved import SavedSolution
+
     fit = Fit(solution)
-    if isinstance(solution, saved.SavedSolution):
+    if isinstance(solution, SavedSolution):
         fit.__dict__.update(
             {"equation": solution.equation} if solution.equation else {}, _notes=solution.notes
         )
