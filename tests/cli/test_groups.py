@@ -85,6 +85,9 @@ def test_saved_groups_predict_and_compare(run, fits):
         ("wide.csv line --each --x time --y A2:B1", slice(1, 3)),
         ("wide.csv line --each --y a1:a2,B1 --x time", slice(3)),
         ("rows.csv line --each --transpose", slice(None)),
+        ("labelled.csv line --each --transpose", slice(None)),
+        ("parted.csv line --each --transpose", slice(None)),
+        ("warm.csv line --each", slice(None)),
         ("rows.csv line --each --transpose --y A2:B2", slice(1, 4)),
     ],
 )
@@ -93,8 +96,25 @@ def test_each_well_is_a_curve(run, arguments, wells):
     pl.DataFrame({"well": WELLS, **{f"{time:g}": own for time, own in zip(TIME, SIGNALS.T)}}).write_csv(
         "rows.csv"
     )
+    times = {f"{time:g}": own for time, own in zip(TIME, SIGNALS.T)}
+    pl.DataFrame({"Well": WELLS, "Content": ["sample"] * 4, **times}).write_csv("labelled.csv")
+    pl.DataFrame({"Row": list("AABB"), "Col": [1, 2, 1, 2], **times}).write_csv("parted.csv")
+    pl.DataFrame({"T": [37.0, 37.1] * 3, "time": TIME, **dict(zip(WELLS, SIGNALS))}).write_csv("warm.csv")
     found = run(f"fit {arguments} --json").json
     assert found["keys"] == WELLS[wells] and found["params"]["w"] == pytest.approx(SLOPES[wells])
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"cycle": TIME + 1, "time": TIME, **dict(zip(WELLS, SIGNALS))}, "cycle, time. Name one"),
+        ({"time": list("abcdef"), **dict(zip(WELLS, SIGNALS))}, "Only the wells"),
+        ({"well": WELLS, "t0": SIGNALS[:, 0], "t1": SIGNALS[:, 1]}, "Add --transpose"),
+    ],
+)
+def test_the_input_of_a_plate_is_not_guessed(run, columns, words):
+    pl.DataFrame(columns).write_csv("wide.csv")
+    assert words in run("fit wide.csv line --each", 2).err
 
 
 def test_each_column_of_each_group(run):

@@ -125,3 +125,17 @@ def test_groups_become_dimensions(stack):
     expected = gradfit.fit_many("decay", "time", data=stack).to_xarray()
     xr.testing.assert_allclose(maps.tau.reindex_like(expected), expected.tau)
     assert gradfit.fit_many("decay", "time", data=stack, by="x").to_xarray().tau.dims == ("x",)
+
+
+def test_each_frame_of_a_film_is_one_fit(image):
+    film = xr.DataArray([image, image[::-1]], dims=("frame", "y", "x"))
+    for fits in (
+        gradfit.fit_many(SPOT, ["x", "y"], data=film),
+        gradfit.fit_many(SPOT.replace("x1", "x").replace("x2", "y"), data=film),
+    ):
+        centre = gradfit.fit(SPOT, y=image).params["v"]
+        assert fits.to_xarray().v.values == pytest.approx([centre, 15 - centre]) and list(fits.axes) == [
+            "frame"
+        ]
+    with pytest.raises(InputError, match="one colour"):
+        gradfit.fit(SPOT, y=np.dstack([image] * 3))

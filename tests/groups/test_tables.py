@@ -111,3 +111,8 @@ def test_a_table_may_hold_only_some_quantities(plate, tmp_path):
             "top",
             "1/ec50",
         ]
+
+
+def test_symbols_need_no_package():
+    cell = latex([["name"], ["Ca²⁺ EC₅₀ ≥ 2 τ"]]).splitlines()[4]
+    assert cell == r"Ca$^{\mathrm{2+}}$ EC$_{\mathrm{50}}$ $\geq$ 2 $\tau$ \\"

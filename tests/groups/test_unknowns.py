@@ -103,6 +103,8 @@ def test_unknowns_may_be_the_rows_with_no_x_and_belong_to_their_own_run():
     [
         ({"od": [1.0], "dilution": [0.1]}, "factor by which"),
         ({"od": [1.0], "dilution": ["1,000"]}, "factor by which"),
+        ({"od": [1.0], "dilution": ["1:1.000"]}, "factor by which"),
+        ({"od": [1.0], "dilution": [2], "Dil. 2": [3]}, "could be meant"),
         ({"signal": [1.0]}, "no column 'od'"),
         ({"od": [1.0, 1.1], "sample": ["a", None]}, "has no sample"),
         ({"od": []}, "no readings"),
@@ -111,6 +113,32 @@ def test_unknowns_may_be_the_rows_with_no_x_and_belong_to_their_own_run():
 def test_a_table_that_cannot_be_read_off_says_why(standards, samples, words):
     with pytest.raises(InputError, match=words):
         gradfit.fit("line", data=standards).unknowns(samples)
+
+
+def test_columns_are_known_by_their_usual_names_and_odd_replicates_are_flagged(standards, tmp_path):
+    rows = [
+        "a;1,0;2,5",
+        "a;1,02;2,5",
+        "b;1,0;1",
+        "b;OVRFLW;1",
+        "c;0,5;1",
+        "c;1,5;1",
+        "d;0,2;1",
+        "d;0,4;1",
+        "e;>3;1",
+    ]
+    (tmp_path / "samples.csv").write_text("\n".join(["Sample ID;od;Dilution factor", *rows]))
+    fit = gradfit.fit("line", data=standards, weights="1/y^2")
+    found = fit.unknowns(tmp_path / "samples.csv").columns()
+    assert found["flag"].tolist() == [
+        "",
+        "a reading is OVRFLW",
+        "replicates disagree",
+        "replicates disagree",
+        "a reading is >3",
+    ]
+    assert found["conc"][:2] == pytest.approx([2.5 * fit.invert(1.01)[0], np.nan], nan_ok=True)
+    assert fit.unknowns([[0.235, 0.25]]).columns()["flag"].tolist() == ["a replicate is out of range"]
 
 
 def test_a_logarithm_is_not_multiplied_by_a_dilution(standards):

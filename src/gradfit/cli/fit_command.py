@@ -9,18 +9,17 @@ from gradfit.cli import commands, values
 from gradfit.cli.answers import Questions
 from gradfit.cli.files import check_outputs, on_cluster, read_matrix, read_table
 from gradfit.cli.model_words import pairs_in
+from gradfit.cli.plates import each_columns
 from gradfit.cli.showing import AXES, SHEET, Showing, ShowingGroups
 from gradfit.cli.summaries import comparison, fit_json, results_columns
 from gradfit.cli.terminal import say, say_json
 from gradfit.cli.values import given, refuse
 from gradfit.data.inputs import words_in
-from gradfit.data.matching import Columns
 from gradfit.descent.methods import Descent
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike
 from gradfit.results.fit import Fit, animate_descents, plot_descents
 from gradfit.results.tables import is_for_reading
-from gradfit.tables.table import Table
 from gradfit.tables.writing import write_table
 
 _ABOUT_ONE_CURVE = ("explain", "watch", "animate", "contour")
@@ -74,7 +73,7 @@ def run_fit(command: commands.Fit) -> bool:
         fit: Callable[..., Any] = gradfit.fit
         if command.each and not (x and y):
             aside = [*(by or ()), *words_in([*stated.values(), *options.values()])]
-            x, y = _each_columns(tables[0], models[0], x or [], y or [], aside)
+            x, y = each_columns(tables[0], models[0], x or [], y or [], aside)
         if by or command.each:
             fit = partial(gradfit.fit_many, by=by, each=command.each, shared=values.names(command.shared))
         fit = partial(fit, x=x, y=y, **arguments)
@@ -106,24 +105,6 @@ def run_fit(command: commands.Fit) -> bool:
     return run_on(
         tables, [name for own in tables for name in own.names], [path for own in tables for path in own.paths]
     )
-
-
-def _each_columns(
-    table: Any, model: str, x: list[str], y: list[str], aside: list[str]
-) -> tuple[Any, list[str]]:
-    """x is what the model names, or else the first column of numbers. Those with no other job are the curves."""
-    if not isinstance(table, Table):
-        raise InputError("--each with --scheduler needs the columns. Name them with --x and --y.")
-    columns = Columns(table.names)
-    y, words = list(columns.spelled_out(y)), words_in([model])
-    named = [name for word in words if (name := columns.find(word, len(word) > 2)) and name not in y]
-    taken = {*named, *map(columns.find, [*x, *y, *aside])}
-    spare = [name for name in table.numeric_names() if name not in taken]
-    if not (x or named):
-        x, spare = spare[:1], spare[1:]
-    if not (y or spare):
-        raise InputError("--each finds no column of numbers to fit. Name them with --y, or add --transpose.")
-    return x or None, y or spare
 
 
 def _refuse_idle_options(command: commands.Fit, methods: int) -> None:

@@ -120,7 +120,12 @@ class GroupAnswers:
 def _cells(record: dict[str, Any], key: str) -> list[str]:
     """The answer, its two ranges, and a remark."""
     if record.get("problem"):
-        return ["", "", "", "no single x in the range"]
+        return [
+            "",
+            "",
+            "",
+            "never reached" if "never" in record["problem"] else "reached twice: narrow it with --where",
+        ]
     ranges = [record.get(kind) for kind in points.BANDS]
     texts = iter(points.rounded(record[key], *[end for ends in ranges for end in ends or ()]))
     cells = [next(texts), *[f"{next(texts)} to {next(texts)}" if ends else "" for ends in ranges]]

@@ -1,6 +1,7 @@
 """Images and labelled arrays, as columns."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -33,9 +34,16 @@ def _parts(x: Any) -> dict[str, Any]:
     return dict(x) if isinstance(x, Mapping) else {f"x{k}": part for k, part in enumerate(x, 1)}
 
 
-def surface_columns(x: Any, y: Any, by_row: dict[str, Any]) -> tuple[dict[str, Any], Any, dict[str, Any]]:
+def surface_columns(
+    model: Any, x: Any, y: Any, by_row: dict[str, Any]
+) -> tuple[dict[str, Any], Any, dict[str, Any]]:
     """The inputs, y and the options, with a row for each pixel. x1 runs along a row of the image."""
     image = _plain(y)
+    if x is None and image.ndim > 2 and isinstance(model, str) and f"x{image.ndim}" not in model:
+        raise InputError(
+            f"y has the shape {image.shape}, but the model has no x{image.ndim}. "
+            "Choose one colour or frame, or fit each with fit_many."
+        )
     inputs = _parts(map(np.arange, image.shape[::-1]) if x is None else x)
     grids = {name: _plain(part) for name, part in inputs.items()}
     if all(grid.ndim == 1 for grid in grids.values()):  # the axes themselves
@@ -144,6 +152,16 @@ class Labelled:
         words = [word for word in words_in([model]) if word in self.names and word not in self.measured]
         target = self.target([given for given in options if isinstance(given, str)])
         y = self[target]
+        right = words_in([re.sub(r"^\s*y\s*[=~]", "", model)]) if isinstance(model, str) else []
+        if x is None and {"x", "y"} <= {*right} & {*y.dims}:
+            x = ["x", "y"]
+        if (
+            len(across := {self[name].dims for name in names_in(x) if self[name].ndim == 1}) > 1
+        ):  # each is an image
+            dimensions = [name for name in y.dims if (name,) in across]
+            self.data = self.data.assign_coords({name: self.data[name] for name in dimensions})
+            self.data = self.data.stack({" cell": dimensions}).reset_index(" cell")
+            y = self[target]
         if x is None:
             along = [word for word in words if word in y.dims and word not in ("x", "y")] or y.dims[-1:]
             x = str(along[0])

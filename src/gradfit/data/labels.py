@@ -1,5 +1,6 @@
 """The labels of curves: as text, and matched with those in another table."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.text import listing
+
+WELL = re.compile(r"([A-Z]|A[A-F])[ _-]?0*([1-9]\d?)")  # its row and column, on plates of up to 1,536
 
 
 def label_texts(column: np.ndarray) -> list[str]:

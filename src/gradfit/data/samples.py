@@ -18,15 +18,21 @@ from gradfit.tables.table import Table
 from gradfit.text import listing
 
 _NUMBER = r"(\d+(?:[.,]\d+)?(?:e\+?\d+)?)"
+_SAMPLE = re.compile(r"sample[ _.]?(id|name|no\.?)?", re.IGNORECASE)
+_DILUTED = re.compile(r".*(dilution|dilut(ed)?\b|\bdil(?![a-z])).*|df", re.IGNORECASE)
 _DILUTION = re.compile(rf"(?:0?1 *(?:[:/]|in) *|[x×] *)?{_NUMBER} *(?:[x×]|-?fold)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Samples:
-    """`readings` holds each sample's replicates, and `labels` its name by column. `dilutions` may be absent."""
+    """`readings` holds each sample's replicates, and `labels` its name by column. `dilutions` may be absent.
+
+    `words` holds what an instrument wrote in place of a reading, such as OVRFLW or >3, or else nothing.
+    """
 
     labels: dict[str, np.ndarray]
     readings: list[np.ndarray]
+    words: list[str]
     dilutions: np.ndarray | None
     paths: tuple[Path, ...]
 
@@ -49,19 +55,20 @@ def read_samples(
         data = {targets[0]: np.atleast_1d(data)}
     table = as_table(data, words_in([x, *targets, *y, *by, dilution, *groups]))
     columns = Columns(table.names)
-    names = [*filter(None, map(columns.find, groups)), *map(columns.require, by)]
-    names += filter(None, [] if by else [columns.find("sample")])
-    dilution = columns.find("dilution") if dilution is None else dilution
+    by = [*map(columns.require, by)] or _called(_SAMPLE, table, "by= (--sample)")
+    names = [*filter(None, map(columns.find, groups)), *by]
+    if dilution is None:
+        dilution = next(iter(_called(_DILUTED, table, "dilution= (--dilution)")), None)
     y = columns.spelled_out(y) or [name for name in map(columns.find, targets) if name]
     if not y:
         raise InputError(
             f"The unknowns have no column {targets[0]!r}. Name the readings with y= (--readings), from: "
             f"{listing(table.names)}."
         )
-    readings = np.column_stack([_measured(table, columns.require(name)) for name in y])
+    readings, words = map(np.column_stack, zip(*[_measured(table, columns.require(name)) for name in y]))
     rows = np.flatnonzero(_are_unknown(table, columns.find(x), len(readings)))
     labels = {name: table.labels(name)[rows] for name in names}
-    if not (by or columns.find("sample")):
+    if not by:
         others = [
             name for name in table.names if name not in (*y, *names, dilution) and not table.is_numeric(name)
         ]
@@ -76,22 +83,45 @@ def read_samples(
             f"The reading in {table.place(rows[unnamed][0])} has no {' or '.join(names)}. Fill it in."
         )
     order = owners.argsort(kind="stable")
-    parts = np.split(readings[rows[order]], owners[order].searchsorted(np.arange(len(firsts))))[1:]
+    edges = owners[order].searchsorted(np.arange(len(firsts)))
+    parts, said = (np.split(cells[rows[order]], edges)[1:] for cells in (readings, words))
     return Samples(
         {name: column[firsts] for name, column in labels.items()},
         [part[~np.isnan(part)] for part in parts],
+        [next(filter(None, part.flat), "") for part in said],
         None if factors is None else factors[firsts],
         table.paths,
     )
 
 
-def _measured(table: Table, name: str) -> np.ndarray:
-    values = table.numbers(name)
+def _called(pattern: re.Pattern[str], table: Table, option: str) -> list[str]:
+    if len(found := list(filter(pattern.fullmatch, table.names))) > 1:
+        raise InputError(f"Any of {listing(found)} could be meant. Choose one with {option}.")
+    return found
+
+
+def _as_written(table: Table, name: str) -> np.ndarray:
+    """A file's numbers as numbers, but 1:10 as text, though it looks like a time."""
+    if (written := table.spellings(name)) is None:
+        return table.labels(name)
+    return written.to_numpy() if written.str.contains(r"[^\d.,\s]").any() else table[name]
+
+
+def _measured(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The readings, and the words that stand in place of some."""
+    try:
+        values, words = table.numbers(name), []
+    except InputError:
+        cells = table.labels(name).tolist()
+        words = [
+            cell if isinstance(cell, str) and not re.match(r"[-+]?[\d.]", cell) else "" for cell in cells
+        ]
+        values = table.numbers_among(name, np.array(words) == "")
     if values.dtype.kind != "f" or np.isinf(values).any():
         raise InputError(
             f"{name} must hold the readings as finite numbers. Correct it, or name another column."
         )
-    return values
+    return values, np.array(words or [""] * len(values), object)
 
 
 def _are_unknown(table: Table, x: str | None, count: int) -> np.ndarray:
@@ -106,8 +136,7 @@ def _dilutions(table: Table, given: Any, rows: np.ndarray) -> np.ndarray:
     """Written as 10, 10x, 1:10 or 1/10. A blank cell is a sample that was not diluted."""
     if isinstance(given, str):
         name = Columns(table.names).require(given)
-        written = table.spellings(name)
-        cells = (table.labels(name) if written is None else written.to_numpy())[rows].tolist()
+        cells = _as_written(table, name)[rows].tolist()
     else:
         name, cells = "dilution", np.ravel(given).tolist()
         if len(cells) not in (1, len(rows)):
@@ -116,7 +145,11 @@ def _dilutions(table: Table, given: Any, rows: np.ndarray) -> np.ndarray:
     for row, cell in zip(rows, cells):
         text = "" if cell is None or cell != cell else str(cell).strip()
         found = _DILUTION.fullmatch("1" if text.casefold() in ("", "neat", "undiluted") else text)
-        if not found or re.search(r",\d{3}\b", text) or float(found[1].replace(",", ".")) < 1:
+        if (
+            not found
+            or (isinstance(cell, str) and re.search(r"[.,]\d{3}\b", text))
+            or float(found[1].replace(",", ".")) < 1
+        ):
             raise InputError(
                 f"{name} is {text!r} in {table.place(row)}. Give the factor by which the sample was diluted, "
                 "such as 1000 or 1:1000."

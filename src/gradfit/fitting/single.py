@@ -125,7 +125,7 @@ def _read_and_solve(
                 x, by_row, model
             )
         elif data is None and is_surface(x, y):
-            inputs, values, by_row = surface_columns(x, y, by_row)
+            inputs, values, by_row = surface_columns(model, x, y, by_row)
             target = distinct([*inputs, "y"])[-1]
             data, x, y = inputs | {target: values}, list(inputs), target
         data, x, y, *values = paired(data, x, y, *by_row.values())

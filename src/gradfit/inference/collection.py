@@ -49,6 +49,7 @@ _CHANCE = 0.003  # the share of curves with white noise that get such a mark
 class CurveSource:
     """Where a collection's curves are kept: with their rows, or in a saved file."""
 
+    inputs: Sequence[str] = ()  # as the table names them
     noisy_inputs: Names = ()
     is_fitted_alone = False  # whether each curve has priors, a noise model or a descent of its own
     saved_score: Score | None = None

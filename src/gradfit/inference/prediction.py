@@ -44,7 +44,9 @@ def read_inputs(solution: Solution, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         beside = table.names, table.numbers
     elif len(names) == 1:
         values = [x]
-    elif isinstance(x, list | tuple | np.ndarray) and len(x) == len(names) and np.ndim(x[0]) > 1:  # grids
+    elif (
+        isinstance(x, list | tuple | np.ndarray) and len(x) == len(names) and getattr(x[0], "ndim", 0) > 1
+    ):  # grids
         values = list(x)
     elif (grid := x if hasattr(x, "m_as") else as_array(x)).ndim in (1, 2) and grid.shape[-1] == len(names):
         values = list(grid.T)  # pint's columns keep their unit

@@ -116,17 +116,21 @@ def excess_loss(solution: Solution) -> tuple[float, float]:
     return ended, min(ended, solution.minimum.loss / estimate.rows)
 
 
-class Comparison(NamedTuple):
+class _Figures(NamedTuple):
+    delta_aicc: float
+    f_statistic: float
+    p_value: float
+
+
+class Comparison(_Figures):
     """Two fits compared.
 
     `delta_aicc` is the second fit's AICc less the first's: below zero, the second is favoured.
     The F test holds only if the model with fewer parameters is a special case of the other. It is NaN
-    where both have as many.
+    where both have as many. `test` gives it as a paper does.
     """
 
-    delta_aicc: float
-    f_statistic: float
-    p_value: float
+    test = ""
 
     def sentence_on(self, first: str, second: str) -> str:
         """With those names for the fits."""
@@ -138,12 +142,9 @@ class Comparison(NamedTuple):
             verdict = f"There are too few rows to compare {first} and {second} by AICc."
         elif gap < 2:
             verdict = f"The data favour neither {first} nor {second}: their AICc differ by only {gap:.1f}."
-        if math.isnan(self.p_value):
+        if not (self.test and self.f_statistic):  # a larger model that fits worse does not hold the smaller
             return verdict
-        return (
-            f"{verdict} If the simpler one is a special case of the other, "
-            f"F = {self.f_statistic:.4g} and {p_text(self.p_value)}."
-        )
+        return f"{verdict} If the simpler one is a special case of the other, {self.test}."
 
     def __str__(self) -> str:
         return for_terminal(self.sentence_on("the first fit", "the second fit"))
@@ -172,16 +173,12 @@ def compare(a: Score, b: Score) -> Comparison:
     elif small.dof > large.dof > 0:
         gain = max(small.merit - large.merit, 0.0)
         test = a.noise.nested_test(gain, small.dof - large.dof, large.reduced_chi2, large.dof)
-    return Comparison(b.aicc - a.aicc, *test)
-
-
-def nested_test_text(a: Score, b: Score) -> str:
-    """The test of nested fits, as a paper reports it."""
-    (small, large), (_, statistic, p_value) = _by_size(a, b), compare(a, b)
-    extra = large.counted - small.counted
+    found, (statistic, p_value) = Comparison(b.aicc - a.aicc, *test), test
     if _goes_by_likelihood(a, b) or a.noise.is_absolute:
-        return f"χ²({extra}) = {statistic * extra:.4g}, {p_text(p_value)}"
-    return f"F({extra}, {large.dof}) = {statistic:.4g}, {p_text(p_value)}"
+        found.test = f"χ²({extra}) = {statistic * extra:.4g}, {p_text(p_value)}" * (p_value >= 0)
+    else:
+        found.test = f"F({extra}, {large.dof}) = {statistic:.4g}, {p_text(p_value)}" * (p_value >= 0)
+    return found
 
 
 def _by_size(a: Score, b: Score) -> list[Score]:

@@ -1,12 +1,13 @@
 """Curves whose labels name the wells of a plate, as A1 and H12 do."""
 
-import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+
+from gradfit.data.labels import WELL
 
 _ROWS = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
 _FORMATS = (4, 6), (6, 8), (8, 12), (16, 24), (32, 48)
@@ -23,7 +24,7 @@ class Plate(NamedTuple):
 
     @classmethod
     def named_by(cls, labels: Sequence[str]) -> "Plate | None":
-        matches = [re.fullmatch(r"([A-Z]|A[A-F])0*([1-9]\d?)", label.strip().upper()) for label in labels]
+        matches = [WELL.fullmatch(label.strip().upper()) for label in labels]
         wells = [(_ROWS.index(match[1]), int(match[2]) - 1) for match in matches if match]
         if len(set(wells)) < max(len(labels), _FEWEST_WELLS):
             return None

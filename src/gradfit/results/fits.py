@@ -13,7 +13,7 @@ from gradfit.errors import GOOD_ENDINGS, InputError, Note
 from gradfit.files import PathLike
 from gradfit.inference.collection import Collection
 from gradfit.inference.groups import contrasts
-from gradfit.inference.groups.derived import derive_all, quantity_of
+from gradfit.inference.groups.derived import derive_all, is_vague, quantity_of
 from gradfit.inference.groups.differences import Difference, differs
 from gradfit.inference.groups.intervals import Intervals
 from gradfit.inference.groups.pooling import score_of_all
@@ -102,7 +102,13 @@ class Fits:
         """How each quantity that is not shared or fixed varies across the curves that determine it."""
         ended_well = np.isin(self.status, GOOD_ENDINGS)
         return {
-            name: Summary.of(values[ended_well & (np.isfinite(errors) | (self._dofs <= 0))], level)
+            name: Summary.of(
+                values[
+                    ended_well
+                    & (~is_vague(values.ravel(), errors.ravel()).reshape(self.shape) | (self._dofs <= 0))
+                ],
+                level,
+            )
             for name, (values, errors) in self._quantities(derive).items()
             if self._varies(name)
         }
@@ -275,6 +281,8 @@ class Fits:
         if self._curves.keys is not None:
             if key in self._places:
                 return self._places[key]
+            if isinstance(key, str) and key in (labels := self.labels):
+                return labels.index(key)
             if not isinstance(key, int | np.integer) or isinstance(next(iter(self._places)), int | float):
                 raise KeyError(
                     f"There is no curve {key!r}. Use one of: {listing([str(k) for k in self.keys])}."
@@ -353,7 +361,7 @@ class Fits:
         (common if curves.shared else pairs).update(self.noise_params)
         first, fitted = int(self._outcomes.has_fit.argmax()), int(self._outcomes.has_fit.sum())
         return fits_text.Report(
-            [curves.model.shown, fits_text.tally(self.status), *curves.clock_lines()],
+            [curves.model.shown, fits_text.tally(self.status, curves.source.inputs), *curves.clock_lines()],
             {
                 name: (values.flat[first], errors.flat[first])
                 for name, (values, errors) in common.items()

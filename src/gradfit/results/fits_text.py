@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from gradfit.data.labels import joined_labels
 from gradfit.errors import Note
 from gradfit.inference.groups.summary import Summary
 from gradfit.results.text import with_error
-from gradfit.text import aligned, counted, note_paragraph
+from gradfit.text import aligned, counted, listing, note_paragraph
 
 SHOWN, SHOWN_ON_A_PAGE = 24, 1_536  # the wells of the largest plate
 _WIDTH = 110
@@ -52,11 +53,9 @@ def more_text(total: int, shown: int = SHOWN) -> str:
     return f"… and {total - shown:,} more" if total > shown else ""
 
 
-def tally(statuses: np.ndarray) -> str:
-    counts = Counter(statuses.flat).most_common()
-    return f"{counted(statuses.size, 'curve')}: " + ", ".join(
-        f"{count:,} {status}" for status, count in counts
-    )
+def tally(statuses: np.ndarray, inputs: Sequence[str]) -> str:
+    counts = ", ".join(f"{count:,} {status}" for status, count in Counter(statuses.flat).most_common())
+    return f"{counted(statuses.size, 'curve')} against {listing(inputs)}: {counts}"
 
 
 def curve_rows(
@@ -82,7 +81,11 @@ def summary_rows(summaries: dict[str, Summary]) -> Rows:
     for name, own in summaries.items():
         (mean, sd), (median, _) = with_error(own.mean, own.sd), with_error(own.median, own.sd)
         centre = with_error(own.geometric_mean, own.geometric_mean * min(own.geometric_sd - 1, 0.5))[0]
-        geometric = [centre, f"×{own.geometric_sd:.3g}"] if own.geometric_sd > 0 else ["", ""]
+        geometric = (
+            [centre, "×" + with_error(own.geometric_sd, own.geometric_sd - 1)[0]]
+            if own.geometric_sd > 0
+            else ["", ""]
+        )
         rows += [[name, f"{own.n:,}", mean, sd, median, *geometric]] * (own.n > 1)
     return rows if len(rows) > 1 else []
 

@@ -53,6 +53,7 @@ def save(curves: Collection, notes: Sequence[Note], path: PathLike) -> None:
         "keys": curves.keys and _labels_to_json(curves.keys),
         "axes": _labels_to_json(curves.axes),
         "date_origins": _labels_to_json(curves.date_origins),
+        "inputs": curves.source.inputs,
         "shared": curves.shared,
         "free": outcomes.free,
         "ranges": dict(curves.ranges),
@@ -146,6 +147,7 @@ class SavedCurves(CurveSource):
             self.first.noisy_inputs,
             list(saved.notes_from_json(document["notes"])),
         )
+        self.inputs = list(map(as_text, document["inputs"]))
         quality = document["quality"]
         numbers: dict[str, Any] = {name: kind(quality[name]) for name, kind in _SCORES.items()}
         marks = {name: float(mark) for name, mark in quality["marks"].items()}

@@ -13,6 +13,7 @@ from gradfit.data.samples import Samples, read_samples
 from gradfit.errors import InputError
 from gradfit.files import PathLike, check_output
 from gradfit.inference.inversion import Inverse
+from gradfit.inference.prediction import band
 from gradfit.inference.solution import Solution
 from gradfit.results import tables
 from gradfit.results.text import with_error
@@ -21,6 +22,8 @@ from gradfit.text import for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_AGREEING = 0.999  # the level of the band that holds replicates of one sample
 
 
 class Answer(NamedTuple):
@@ -34,6 +37,14 @@ class Answer(NamedTuple):
     high: float
     x_cv: float
     flag: str
+
+    def without(self, word: str) -> "Answer":
+        """The readings that an instrument could give are no fair sample of those that it could not."""
+        if not word:
+            return self
+        return Answer(
+            self.n, self.y, self.y_cv, math.nan, math.nan, math.nan, math.nan, f"a reading is {word}"
+        )
 
 
 class Unknowns:
@@ -79,7 +90,7 @@ class Unknowns:
                 answers |= zip(
                     own, _read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, sigma)
                 )
-        self._answers = [answers[k] for k in range(len(rows))]
+        self._answers = [answers[k].without(samples.words[row]) for k, row in enumerate(rows)]
 
     def columns(self) -> dict[str, np.ndarray]:
         """The samples' labels and dilutions, `n`, y with its CV, x with its interval and CV, and a `flag`."""
@@ -171,10 +182,17 @@ def _read_off(inverse: Inverse | None, readings: list[np.ndarray], level: float,
     found, flags = np.full((4, len(y)), np.nan), ["no curve"] * len(y)
     if inverse:
         found[:3] = inverse.with_intervals(y, "prediction", level, sigma, counts.clip(1))
-        found[3] = _means_and_cvs(inverse.x_at(np.where(counts[owners] > 1, single, np.nan)), owners, counts)[
-            1
-        ]
+        alone = inverse.x_at(np.where(counts[owners] > 1, single, np.nan))
+        found[3] = _means_and_cvs(alone, owners, counts)[1]
         flags = [inverse.failure_at(own)[0] if x != x and own == own else "" for x, own in zip(found[0], y)]
+        low, high = band(inverse.solution, [found[0, owners]], "prediction", _AGREEING, sigma)
+        doubts = {
+            "replicates disagree": (single < low) | (single > high),
+            "a replicate is out of range": np.isnan(alone),
+        }
+        for doubt, marked in doubts.items():
+            for k in owners[marked & (counts[owners] > 1)]:
+                flags[k] = flags[k] or doubt
     flags = [flag if count else "no reading" for flag, count in zip(flags, counts)]
     return list(map(Answer, counts, y, y_cv, *found, flags))
 

@@ -100,6 +100,12 @@ class Block:
         cells = _take(self.as_text() if self.as_text else self.cells, kept).transpose()
         return Block(0, cells, stored=None if self.stored is None else _take(self.stored, kept).transpose())
 
+    def headed_by(self, names: list[str], count: int) -> "Block":
+        """With one row of names in place of its first rows."""
+        head = pl.DataFrame([names], dict.fromkeys(self.cells.columns, pl.String), orient="row")
+        stored = None if self.stored is None else self.stored[count - 1 :]
+        return Block(count - 1, pl.concat([head, self.cells[count:]], how="vertical_relaxed"), stored=stored)
+
 
 @dataclass
 class Cut:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,8 @@ from gradfit.tables.spelling import Conventions
 from gradfit.tables.table import Table, distinct
 
 HEAD_ROWS = 1000  # are always looked at one by one
+
+_OF_WELLS = ("well", "wells", "well row", "row", "position")  # in a corner, it names the rows and not their x
 
 
 class Grid:
@@ -109,13 +112,24 @@ class Grid:
         number = table.number
         if self._options.transpose:
             block = block.transposed(block.positions(table, _top(table)))
-            rows = list(block.rows(block.unsure(None), self._conventions.missing_words))
-            table = max(find_tables(rows, self._options.folded), key=lambda found: found.size)
+            rows, table = self._turned_table(block)
+            labels = list(takewhile(lambda row: 0 in row.words, rows))
+            is_chosen = any(name.casefold() in self._options.folded for name in table.heading.names[1:])
+            corner = rows[0].cells[0].casefold()
+            is_plate = corner in _OF_WELLS and corner not in self._options.folded
+            if 1 - is_plate < len(labels) < len(rows) and not (table.heading.units or is_chosen):
+                first, *names = _series_names(labels)
+                block = block.headed_by(["x" if is_plate else first, *names], len(labels))
+                rows, table = self._turned_table(block)
             if left_out := [
                 row for row in rows if row.has_data and not _top(table) <= row.index < table.stop
             ]:
                 self._conventions.remark(f"Left out column {left_out[0].index + 1}, beside the table.")
         return Cut(block, table, block.positions(table, table.start), number)
+
+    def _turned_table(self, block: Block) -> tuple[list[Row], Layout]:
+        rows = list(block.rows(block.unsure(None), self._conventions.missing_words))
+        return rows, max(find_tables(rows, self._options.folded), key=lambda found: found.size)
 
     def _table(self, cuts: list[Cut]) -> CellTable:
         def stacked(frame_of: Callable[[Block], pl.DataFrame | None]) -> pl.DataFrame:
@@ -188,3 +202,15 @@ def _ends_in_sums(table: Table, layout: Layout) -> bool:
                 if values.dtype.kind == "f" and np.isfinite(values[-1]) and values[-1] != 0:
                     sums[-1] = abs(np.nansum(values[:-1]) / values[-1] - 1) < 1e-9
     return bool(sums) and all(sums)
+
+
+def _series_names(labels: list[Row]) -> list[str]:
+    """Of rows that begin with several labels: as many of those as tell them apart, as in A1 for row A and column 1."""
+    names = labels[0].cells
+    for row in labels[1:]:
+        if len(set(names)) < len(names):
+            gaps = [
+                "" if cell.isdecimal() and name.isalpha() else " " for name, cell in zip(names, row.cells)
+            ]
+            names = [names[0], *map("".join, zip(names[1:], gaps[1:], row.cells[1:]))]
+    return names

@@ -16,7 +16,10 @@ VALID = {
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 MARK_NAMES = {".": "point", ",": "comma"}
 CHOOSE_MARK = 'Give the decimal mark: decimal="." or decimal="," (--decimal . or --decimal ,).'
-STRAY = "which is not a number. Correct it, or leave the cell empty if the value is missing."
+STRAY = (
+    "which is not a number. Correct it, or leave the cell empty if the value is missing. "
+    "If that word means missing, give it as missing= (--missing)."
+)
 
 
 def parse_numbers(

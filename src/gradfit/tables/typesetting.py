@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from gradfit.text import aligned
 
@@ -10,6 +11,23 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*{}\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=/
 _LATEX_SIGNS = {sign: "\\" + sign for sign in "{}$&#_%"} | {sign: f"{{{sign}}}" for sign in "[*`"}
 _LATEX_SIGNS |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _LATEX_SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+_NAMES = "geq leq approx neq infty to gets leftrightarrow surd propto sim cdot cdot prime ell mathring{A}"
+_SYMBOLS = {"≥": "geq", "≤": "leq", "≈": "approx", "≠": "neq", "∞": "infty", "∝": "propto", "∼": "sim"}
+_SYMBOLS |= {
+    "→": "to",
+    "←": "gets",
+    "↔": "leftrightarrow",
+    "√": "surd",
+    "⋅": "cdot",
+    "′": "prime",
+    "ℓ": "ell",
+}
+_LATEX_SIGNS |= {sign: f"$\\{name}$" for sign, name in _SYMBOLS.items()} | {
+    "−": "$-$",
+    "\u2126": r"$\Omega$",
+    "℃": "°C",
+}
+_SCRIPTS = {"^": re.compile("[⁰¹²³⁴-⁾ⁱⁿ]+"), "_": re.compile("[₀-₎ₐₑₒₓₕ-ₜ]+")}
 _GREEK = re.compile("[α-ξπρσ-ωΓΔΘΛΞΠΣΦΨΩ]")  # those that LaTeX has names for
 
 Rows = Sequence[Sequence[str]]
@@ -78,7 +96,15 @@ def _markdown_figures(text: str) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return _GREEK.sub(_greek_command, text.translate(str.maketrans(_LATEX_SIGNS)).replace("--", "-{}-{}"))
+    text = _GREEK.sub(_greek_command, text.translate(str.maketrans(_LATEX_SIGNS)).replace("--", "-{}-{}"))
+    for mark, pattern in _SCRIPTS.items():
+        text = pattern.sub(partial(_script, mark), text)
+    return text
+
+
+def _script(mark: str, letters: re.Match[str]) -> str:
+    plain = unicodedata.normalize("NFKC", letters[0]).replace("−", "-")
+    return rf"${mark}{{\mathrm{{{plain}}}}}$"
 
 
 def _greek_command(letter: re.Match[str]) -> str:

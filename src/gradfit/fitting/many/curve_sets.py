@@ -78,6 +78,7 @@ class CurveSet(CurveSource):
         self.is_fitted_alone = bool(request.priors or request.method) or (
             request.goes_alone and not job.shared
         )
+        self.inputs = job.selection.inputs
         self.noisy_inputs = tuple(job.selection.binding.columns[place] for place in job.selection.sigma_x)
         return Collection(
             model, job.parameters, request.constraints.with_ranges(model.entry.ranges), request.noise, job.shared,

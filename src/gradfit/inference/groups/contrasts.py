@@ -11,6 +11,7 @@ import numpy as np
 
 from gradfit.inference.collection import Collection
 from gradfit.inference.groups.derived import quantity_of, with_gradients
+from gradfit.inference.groups.dispersion import extra_scatter
 from gradfit.noise.base import Doubt
 
 
@@ -45,8 +46,10 @@ def _estimates(curves: Collection, texts: Sequence[str], chosen: np.ndarray) -> 
     common, parts = common * np.sign(np.linalg.diagonal(triangle))[:, None], factor @ gradients
     carried = common.mT @ parts
     own = np.where(np.isfinite(estimates.error_of(gradients))[:, None], parts - common @ carried, np.inf)
-    values = np.where(in_logarithms, np.log(values), values)
-    return Estimates(values, own, carried, in_logarithms, Doubt(*outcomes.doubts[:, chosen]))
+    values, doubt = np.where(in_logarithms, np.log(values), values), Doubt(*outcomes.doubts[:, chosen])
+    if scatter := extra_scatter(curves):
+        doubt = Doubt(doubt.factor * math.sqrt(scatter[0]), np.minimum(doubt.freedom, scatter[1]))
+    return Estimates(values, own, carried, in_logarithms, doubt)
 
 
 @np.errstate(all="ignore")

@@ -7,6 +7,7 @@ import numpy as np
 from gradfit.inference.collection import Collection
 from gradfit.inference.quantity import Quantity, quantity_in
 
+_VAGUE = 10  # times the median error
 _LOT = 4_096  # curves whose numbers stay in the processor's cache
 
 
@@ -41,3 +42,11 @@ def derive_all(curves: Collection, texts: Sequence[str]) -> tuple[np.ndarray, np
     errors[np.isnan(errors)] = np.inf
     values[:, ~outcomes.has_fit] = errors[:, ~outcomes.has_fit] = np.nan
     return values, errors
+
+
+def is_vague(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Along the last axis, the curves whose error is larger than their value and far larger than other curves'."""
+    ordered = np.sort(np.nan_to_num(errors, nan=np.inf, posinf=np.inf), axis=-1)
+    middle = (np.isfinite(errors).sum(axis=-1, keepdims=True) - 1).clip(0) // 2
+    usual = np.take_along_axis(ordered, middle, axis=-1)
+    return np.isinf(errors) | ((errors > np.abs(values)) & (errors > _VAGUE * usual))

@@ -24,8 +24,9 @@ def score_of_all(curves: Collection) -> Score:
     )
     if outcomes.joint:
         return Score.of(outcomes.joint, _marks(curves, totals))
-    dof, variation = totals.rows - int(fitted.rank.sum()), float(fitted.variation.sum())
-    deviance, counted, own = noise.deviance(totals), totals.rows - dof, 0
+    counted = int(fitted.rank.max()) * len(fitted.rank)  # a flat curve's parameters were fitted too
+    dof, variation = totals.rows - counted, float(fitted.variation.sum())
+    deviance, own = noise.deviance(totals), 0
     if curves.source.is_fitted_alone:
         scores = [
             Score.of(one)
