@@ -211,7 +211,7 @@ def test_eight_digits_are_dates_if_all_can_be(column_of, repeats):
     table = column_of(*["20240131", "20240201"] * repeats)
     assert np.diff(table.numbers("v"))[0] == np.timedelta64(1, "D")
     assert "read as dates" in table.remarks[0]
-    assert selected("v > 20240131", {"v": "v"}, table, {})[:2].tolist() == [False, True]
+    assert selected("v > 20240131", {"v": "v"}, table, {}, 0, len(table))[:2].tolist() == [False, True]
     assert column_of(*["20240131"] * repeats, "20240132").numbers("v")[-1] == 20240132
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from gradfit.data.binding import Names
@@ -77,17 +78,21 @@ class OpenModel:
             raise InputError("A count of auto needs a model of one output, so give a number.")
         return request, model, selection
 
-    def _parts(self, model: Model, counts: Counts) -> list[list[Names]]:
-        """The names in each of the model's components: those of each open count, then all the others."""
+    @cached_property
+    def _pattern(self) -> list[str]:
+        """The formulas of the components, where each open count is zero."""
         try:
-            pattern = self.bound((0,) * len(counts), is_pattern=True)[1].entry.parts.values()
+            return list(self.bound((0,) * len(self.names), is_pattern=True)[1].entry.parts.values())
         except InputError as error:
             raise InputError(
                 "With a count of auto, no statement can use a component's parameters, so give a number."
             ) from error
+
+    def _parts(self, model: Model, counts: Counts) -> list[list[Names]]:
+        """The names in each of the model's components: those of each open count, then all the others."""
         parts = list(map(parameters_in, model.entry.parts.values()))
         groups, others, sizes = list[list[Names]](), list[Names](), iter(counts)
-        for formula in pattern:
+        for formula in self._pattern:
             if formula == NO_COMPONENT:
                 groups.append(parts[: (size := next(sizes))])
                 del parts[: max(size, 1)]

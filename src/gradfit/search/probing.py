@@ -48,9 +48,10 @@ class BlindSampler(Sampler):
 class ProbingSearch(Search):
     """`deadline` is a time by `time.perf_counter`."""
 
+    sampler_kind = BlindSampler
+
     def __init__(self, problem: Problem, rows_in_all: int, cycle_limit: float, deadline: float) -> None:
         super().__init__(problem, rows_in_all, cycle_limit)
-        self.sampler = BlindSampler(problem, self.rows, rows_in_all, cycle_limit)
         self.began, self.deadline = time.perf_counter(), deadline
         self.space = Workspace(self.rows, 0)
         self.linear = self._linear_places()

@@ -47,10 +47,12 @@ def plain_start(problem: Problem) -> np.ndarray:
 class Search:
     """Rounds of draws and descents. `problem` has the squares loss on a few rows, sorted by their first column."""
 
+    sampler_kind = Sampler
+
     def __init__(self, problem: Problem, rows_in_all: int, cycle_limit: float = 2048) -> None:
         assert isinstance(problem.source, Rows)
         self.problem, self.parameters, self.rows = problem, problem.parameters, problem.source
-        self.sampler = Sampler(problem, self.rows, rows_in_all, cycle_limit)
+        self.sampler = self.sampler_kind(problem, self.rows, rows_in_all, cycle_limit)
         self.finalists: list[Finalist] = []
         self.arrivals = 0  # descents from fresh draws that ended at the best point
         self.origins: list[np.ndarray] = []  # of all descents
