@@ -9,12 +9,12 @@ Text = str | None
 Texts = list[str] | None
 Formula = Annotated[str, Argument(metavar="FORMULA", help='In quotes, such as "x^2 + y^2".')]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Level = Annotated[float | None, Option(metavar="P", help="Of bands and intervals; 0.95 if not given.")]
-Start = Annotated[Texts, Option(metavar="a=1,b=2", help="Start values. A name may end in *.")]
+Level = Annotated[float | None, Option(metavar="P", help="Confidence level; 0.95 if not given.")]
+Start = Annotated[Texts, Option(metavar="a=1,b=2", help="Initial guesses; optional. A name may end in *.")]
 Bounds = Annotated[Texts, Option(metavar="a=LOW:HIGH", help="Bounds; leave a side out to keep it open.")]
 Plot = Annotated[Text, Option(metavar="FILE", help="Write a picture: PNG, SVG or PDF.")]
 PartNames = Annotated[
-    Texts, Option(metavar="NAME", help="An output, definition or component, in place of the whole model.")
+    Texts, Option(metavar="NAME", help="Use only this output, definition or component of the model.")
 ]
 Animate = Annotated[Text, Option(metavar="FILE", help="Write the descent as a GIF or an MP4.")]
 
@@ -45,13 +45,15 @@ class Reading(Command):
 class Sampling(Command):
     """The options that say how a table holds unknown samples."""
 
-    readings: Annotated[Texts, Option(metavar="COLUMN", help="Of the unknowns; several are replicates.")] = (
-        None
-    )
+    readings: Annotated[
+        Texts, Option(metavar="COLUMN", help="The unknowns' readings; several are replicates.")
+    ] = None
     sample: Annotated[Texts, Option(metavar="COLUMN", help="Names the unknowns, to average replicates.")] = (
         None
     )
-    dilution: Annotated[Text, Option(metavar="COLUMN", help="Multiplies each unknown; or a number.")] = None
+    dilution: Annotated[
+        Text, Option(metavar="COLUMN", help="Each unknown's dilution: a column or a number.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +64,17 @@ class Descending(Command):
         Texts,
         Option(
             metavar="NAME",
-            help="auto, gd, sgd, momentum, nesterov, adagrad, rmsprop or adam; several compare.",
+            help="auto, gd, sgd, momentum, nesterov, adagrad, rmsprop or adam; or a list.",
         ),
     ] = None
     learning_rate: Annotated[
-        Texts, Option(metavar="RATE", help="Run the textbook rule at this rate; several compare.")
+        Texts, Option(metavar="RATE", help="Run the textbook rule at this rate; or a list.")
     ] = None
     epochs: Annotated[int | None, Option(metavar="N", help="How many epochs to run.")] = None
     decay: Annotated[float | None, Option(metavar="D", help="Epoch k uses the rate/(1 + D*k).")] = None
-    momentum: Annotated[float | None, Option(metavar="M", help="For momentum and nesterov.")] = None
+    momentum: Annotated[
+        float | None, Option(metavar="M", help="The coefficient of momentum and nesterov.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,10 +82,12 @@ class Batching(Descending):
     """The options of a descent method that goes through rows."""
 
     batch_size: Annotated[int | None, Option(metavar="N", help="Rows for each step.")] = None
-    shuffle: Annotated[bool | None, Option("--shuffle/--no-shuffle", help="The rows, each epoch.")] = None
-    seed: Annotated[int | None, Option(metavar="N", help="For the shuffle, the start and --bootstrap.")] = (
-        None
-    )
+    shuffle: Annotated[
+        bool | None, Option("--shuffle/--no-shuffle", help="Shuffle the rows in each epoch.")
+    ] = None
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The random seed, for descent methods and --bootstrap.")
+    ] = None
     ridge: Annotated[float | None, Option(metavar="R", help="A penalty on squared parameters.")] = None
 
 
@@ -97,20 +103,22 @@ class Fitting(Command):
             help="A formula, statements or a .txt file of them, a name from 'gradfit models', poly or auto.",
         ),
     ] = None
-    x: Annotated[Texts, Option("--x", metavar="COLUMN", help="The input; may be several.")] = None
+    x: Annotated[Texts, Option("--x", metavar="COLUMN", help="The x column; several are several inputs.")] = (
+        None
+    )
     y: Annotated[
         Texts,
-        Option("--y", metavar="COLUMN", help="What to explain; several, or a range A1:A3, are replicates."),
+        Option("--y", metavar="COLUMN", help="The y column; several, or a range A1:A3, are replicates."),
     ] = None
     start: Start = None
-    fixed: Annotated[Texts, Option(metavar="a=1,b=2", help="Parameters to hold.")] = None
+    fixed: Annotated[Texts, Option(metavar="a=1,b=2", help="Hold parameters at these values.")] = None
     bounds: Bounds = None
     sigma: Annotated[
         Texts,
-        Option(metavar="COLUMN", help="Each y's true noise; or a number or formula. By output: A=0.1,B=err."),
+        Option(metavar="COLUMN", help="Each y's SD: a column, number or formula. By output: A=0.1,B=err."),
     ] = None
     sigma_x: Annotated[
-        Texts, Option(metavar="COLUMN", help="Each x's noise, as --sigma; or by input, as in t=0.1.")
+        Texts, Option(metavar="COLUMN", help="Each x's SD, given like --sigma. By input: t=0.1.")
     ] = None
     weights: Annotated[
         Texts, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2; also by output.")
@@ -123,10 +131,12 @@ class Fitting(Command):
         str, Option(metavar="KIND", help="auto, white, ar1, scaled, or a formula for the SD.")
     ] = "auto"
     covariance: Annotated[Text, Option(metavar="FILE", help="A square table: the covariance of y.")] = None
-    trials: Annotated[Text, Option(metavar="COLUMN", help="Of the binomial loss; or a number.")] = None
-    censored: Annotated[Text, Option(metavar="COLUMN", help="-1 for an upper limit, 1 a lower, else 0.")] = (
+    trials: Annotated[Text, Option(metavar="COLUMN", help="The number of trials, for the binomial loss.")] = (
         None
     )
+    censored: Annotated[
+        Text, Option(metavar="COLUMN", help="-1 where y is an upper limit, 1 a lower, else 0.")
+    ] = None
     priors: Annotated[Texts, Option(metavar="k=MEAN:SD", help="Earlier measurements of parameters.")] = None
     predict: Annotated[Texts, Option(metavar="x=1", help="Print the curve there, with its bands.")] = None
     invert: Annotated[Texts, Option(metavar="Y", help="Print the x at which the curve is Y.")] = None
@@ -134,8 +144,10 @@ class Fitting(Command):
     new_sigma: Annotated[
         float | None, Option(metavar="S", help="A new point's noise, for --predict and --invert.")
     ] = None
-    derive: Annotated[Texts, Option(metavar="FORMULA", help="Print a formula in the parameters.")] = None
-    intervals: Annotated[bool, Option("--intervals", help="Print profile intervals.")] = False
+    derive: Annotated[
+        Texts, Option(metavar="FORMULA", help="Print a formula in the parameters, with its error.")
+    ] = None
+    intervals: Annotated[bool, Option("--intervals", help="Print confidence intervals (by profile).")] = False
     bootstrap: Annotated[int | None, Option(metavar="N", help="Print intervals from N refits.")] = None
     contour: Annotated[
         tuple[str, str, str] | None, Option(metavar="A B FILE", help="Draw two parameters' joint region.")
@@ -152,12 +164,12 @@ class Fitting(Command):
     ] = None
     kind: Annotated[Literal["curves", "overlay", "maps"] | None, Option(help="How groups are drawn.")] = None
     replicates: Annotated[
-        Literal["points", "sd", "sem"] | None, Option(help="Or their means, with bars.")
+        Literal["points", "sd", "sem"] | None, Option(help="Plot points, or means with bars.")
     ] = None
-    title: Annotated[Text, Option(metavar="TEXT", help="Of the plot.")] = None
-    xlabel: Annotated[Text, Option(metavar="TEXT", help="Of the plot's x axis.")] = None
-    ylabel: Annotated[Text, Option(metavar="TEXT", help="Of the plot's y axis.")] = None
-    size: Annotated[Text, Option(metavar="85mm", help="Of the plot: a width, or as in 8.5x6cm.")] = None
+    title: Annotated[Text, Option(metavar="TEXT", help="The plot's title.")] = None
+    xlabel: Annotated[Text, Option(metavar="TEXT", help="The label of the x axis.")] = None
+    ylabel: Annotated[Text, Option(metavar="TEXT", help="The label of the y axis.")] = None
+    size: Annotated[Text, Option(metavar="85mm", help="The plot's width, or its size as in 8.5x6cm.")] = None
     dpi: Annotated[float | None, Option(metavar="N", help="The plot's dots per inch.")] = None
     animate: Animate = None
     watch: Annotated[bool, Option("--watch", help="Show the descent live in a window.")] = False
@@ -170,24 +182,27 @@ class Fitting(Command):
     write: Annotated[Text, Option(metavar="FILE", help="Write a row for each value, with its interval.")] = (
         None
     )
-    only: Annotated[
-        Texts, Option(metavar="a,b", help="The values in --write, or in a table for reading.")
-    ] = None
+    only: Annotated[Texts, Option(metavar="a,b", help="Keep only these values in --write, .md or .tex.")] = (
+        None
+    )
     json: Json = False
     by: Annotated[Texts, Option(metavar="COLUMN", help="Fit one curve to each group of rows.")] = None
     each: Annotated[bool, Option("--each", help="Fit one curve to each y column.")] = False
     shared: Annotated[Texts, Option(metavar="a,b", help="Parameters that the groups have in common.")] = None
     differs: Annotated[
-        Texts, Option(metavar="NAME", help="Test whether it differs between groups; or all.")
+        Texts, Option(metavar="NAME", help="Test whether a parameter, or all, differs between groups.")
     ] = None
     ratio: Annotated[
-        Texts, Option(metavar="NAME=A/B", help="Group A's over B's; bare, each over the first.")
+        Texts,
+        Option(
+            metavar="NAME=A/B", help="Its ratio in groups A and B; NAME alone compares each with the first."
+        ),
     ] = None
-    compare: Annotated[Text, Option(metavar="MODEL", help="Fit that too, and say which the data favour.")] = (
-        None
-    )
+    compare: Annotated[
+        Text, Option(metavar="MODEL", help="Fit this model too, and say which the data favour.")
+    ] = None
     unknowns: Annotated[
-        Text, Option(metavar="FILE", help="Read its samples off the fit as a standard curve.")
+        Text, Option(metavar="FILE", help="Read this file's samples off the fitted curve.")
     ] = None
     scheduler: Annotated[Text, Option(metavar="ADDRESS", help="Fit on a running Dask cluster.")] = None
 
@@ -210,9 +225,9 @@ class Predicting(Command):
 
     saved: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
     inputs: Annotated[list[str], Argument(metavar="FILE | x=1...", help="A table, or values.")]
-    output: Annotated[Text, Option("--output", "-o", metavar="FILE", help="Write there: CSV or .xlsx.")] = (
-        None
-    )
+    output: Annotated[
+        Text, Option("--output", "-o", metavar="FILE", help="Write the table as CSV or .xlsx.")
+    ] = None
     invert: Annotated[bool, Option("--invert", help="The inputs are readings of y: find their x.")] = False
     part: PartNames = None
     level: Level = None
@@ -237,7 +252,7 @@ class Compare(Command):
     """Say which of two saved fits to the same rows the data favour."""
 
     first: Annotated[str, Argument(metavar="FIT", help="A file written by 'gradfit fit --save'.")]
-    second: Annotated[str, Argument(metavar="OTHER", help="Another.")]
+    second: Annotated[str, Argument(metavar="OTHER", help="A second saved fit.")]
     json: Json = False
 
 

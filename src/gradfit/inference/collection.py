@@ -140,7 +140,7 @@ class Collection:
             solution = self.source.solution_of(index)
             for code in {note.code for note in diagnose(solution)} & noted.keys() if solution else ():
                 noted[code].append(index)
-        some = "" if len(examined) == in_doubt else f" examined (of {in_doubt:,} in doubt)"
+        some = "" if len(examined) == in_doubt else f" examined (of {in_doubt:,} that look unusual)"
         total = len(examined) if some else len(status)
         lines = [
             (

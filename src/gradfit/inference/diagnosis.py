@@ -57,7 +57,7 @@ def _close_call(solution: Solution) -> Iterator[Note]:
         if rivals := [*rivals, *filter(None, [solution.ranking.vaguer])]:
             yield Note(
                 "close_call",
-                f"The count is in doubt: the data hardly tell {best.model} from {listing(rivals)}. "
+                f"The count is uncertain: the data hardly tell {best.model} from {listing(rivals)}. "
                 "Choose by what you know of the subject, and write the number.",
             )
         return
@@ -177,7 +177,7 @@ def _noise(solution: Solution) -> Iterator[Note]:
             )
             remedy = f"sigma or the noise '{formula}'"
             remedies = {f"Use the noise {formula}": {"noise": formula}}
-        text = f"The noise {course}. {allowed} For sharper values, give {remedy}."
+        text = f"The noise {course}. {allowed} For more precise values, give {remedy}."
         yield Note("uneven_noise", text, remedies)
 
 
