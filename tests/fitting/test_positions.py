@@ -8,6 +8,7 @@ import pytest
 
 import gradfit
 from gradfit import InputError
+from gradfit.cli.app import main
 from gradfit.tables import table as tables
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -84,3 +85,9 @@ def test_positions_are_refused_where_they_mean_nothing(data):
         gradfit.fit("line", "x", "y", data=data, weights="nth(3)")
     with pytest.raises(InputError, match="no known positions"):
         gradfit.fit("line", *[dask.array.from_array(data[name], 10) for name in "xy"], where="nth(1:9)")
+
+
+def test_the_command_says_if_the_file_of_a_condition_is_missing(capsys, tmp_path):
+    with pytest.raises(SystemExit) as ended:
+        main(["fit", str(EXAMPLES / "decay.csv"), "--where", str(tmp_path / "absent.txt")])
+    assert ended.value.code == 2 and "Cannot read the condition" in capsys.readouterr().err

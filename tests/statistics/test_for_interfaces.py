@@ -214,6 +214,7 @@ def test_a_listener_hears_of_progress_and_can_cancel():
         ("(a + b)*x - (c - d)", ["y=(a+b)·x−(c−d)"]),
         ("(-x)^2 + 1e-20*k1 + 2j", ["y=(−x)2+1×10−20·k1+2j"]),
         ("line", ["y=w·x+b"]),
+        ("growth[2] + c", ["y=growth[2]+c", "growth=amplitude·exp(rate·x)"]),
         ("dA/dt = -k*A; A(0) = 2; A += dose; p'' = -p", ["dAdt=−k·A", "A(0)=2", "A+=dose", "p′′=−p"]),
         ("`<b>&` = sqrt(x)", ["<b>&=x"]),
     ],
@@ -227,3 +228,23 @@ def test_every_named_model_has_a_sketch_that_it_fits():
         assert np.isfinite(model.sketch).all() and (np.ptp(model.sketch) > 0) == (name != "constant"), name
         assert ElementTree.fromstring(gradfit.typeset(name)[0]).tag == "math"
     assert gradfit.fit("decay", np.arange(100), gradfit.named_models()["decay"].sketch).r2 == pytest.approx(1)
+
+
+def test_residuals_are_scaled_by_the_noise_that_is_assumed():
+    table = {"x": X, "y": np.round(10 * CURVE + NOISE), "e": 1 + X}
+    for options, name in (({"sigma": "e"}, "residual / σ"), ({"loss": "poisson"}, "Pearson residual")):
+        fit = gradfit.fit("decay", "x", "y", data=table, **options)
+        part, predicted = fit.parts["y"], fit.predict(X)
+        scaled, found = part.scaled(part.points(table), predicted)
+        sizes = table["e"] if "sigma" in options else np.sqrt(predicted)
+        assert found == name and scaled == pytest.approx(fit.residuals / sizes)
+
+
+def test_an_output_knows_its_table_and_a_fit_its_hidden_states():
+    tables = [EXAMPLES / "decay.csv", EXAMPLES / "product.csv"]
+    both = gradfit.fit(["signal = a*exp(-time/tau) + c", "amount = b*(1 - exp(-time/tau))"], data=tables)
+    assert [both.parts[name].table for name in ("signal", "amount")] == [0, 1] and not both.hidden_states
+    chain = gradfit.fit(
+        "A' = -k*A; B' = k*A - m*B; C' = m*B; B(0) = 0; C(0) = 0", data=EXAMPLES / "reaction.csv"
+    )
+    assert chain.hidden_states == ["C"]

@@ -34,6 +34,19 @@ def pairs_in(words: list[str]) -> list[Pair]:
     return pairs + list(map(_pair, tables, models))
 
 
+def condition_in(word: str | None) -> str | None:
+    """The value of --where. A long list of rows would not fit on a command line, so it may be in a file."""
+    if word is None or not word.lower().endswith(".txt"):
+        return word
+    try:
+        with open(os.path.expanduser(word), encoding="utf-8-sig") as file:
+            return file.read().strip()
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read the condition in {word}. Check its name, and that it is UTF-8."
+        ) from error
+
+
 def _is_model_file(word: str) -> bool:
     return word.lower().endswith(".txt")
 

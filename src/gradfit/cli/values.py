@@ -25,7 +25,7 @@ def items(texts: Texts, whole: Collection[str] = ()) -> list[str]:
 
 
 def names(texts: Texts, whole: Collection[str] = ()) -> list[str]:
-    return [item.strip("`") for item in items(texts, whole)]
+    return [item if item in whole else item.strip("`") for item in items(texts, whole)]
 
 
 def number(text: str, option: str) -> float:

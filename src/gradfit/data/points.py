@@ -18,13 +18,15 @@ class Points(NamedTuple):
     """The measurements of one real output. Each array has an entry for each row that has its values.
 
     `rows` are positions in the table from 0, which replicates repeat. `inputs` are by column, with dates as
-    dates. `y` is the left side as written. `sigma` and `sigma_x` are None unless they were stated. `sides` is -1
-    for an upper limit, 1 for a lower one, and else 0. `used` marks the points that `where` keeps.
+    dates. `y` is the left side as written. `weights` are the roots of the rows' weights; they and `sigma` are None
+    unless stated. `sigma_x` is by column. `sides` is -1 for an upper limit, 1 for a lower one, and else 0. `used`
+    marks the points that `where` keeps.
     """
 
     rows: np.ndarray
     inputs: dict[str, np.ndarray]
     y: np.ndarray
+    weights: np.ndarray | None
     sigma: np.ndarray | None
     sigma_x: dict[str, np.ndarray]
     sides: np.ndarray
@@ -78,6 +80,7 @@ def points_in(table: Table, selection: Selection) -> Points:
         places,
         {name: readable.numbers(name)[places] for name in names},
         np.array(rows.y),
+        np.array(rows.weights) if selection.noise.weighting else None,
         1 / rows.weights if selection.has_sigma else None,
         dict(zip(noisy, np.array(rows.columns[len(rows.columns) - len(noisy) :]))),
         np.array(asides[CENSORED]) if CENSORED in asides else np.zeros(rows.count),

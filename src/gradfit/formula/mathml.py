@@ -7,7 +7,7 @@ from html import escape
 
 from gradfit.formula.complex import IMAGINARY
 from gradfit.formula.graph import Graph, Node, walk
-from gradfit.formula.naming import named_model
+from gradfit.formula.naming import look_up, named_model
 from gradfit.formula.parser import Formula, parse_statements
 from gradfit.formula.state_sides import DOSE, RATE
 from gradfit.formula.tokens import error_at
@@ -36,16 +36,21 @@ class _AsWritten(Graph):
 
 
 def typeset(model: str, target: str = "y") -> list[str]:
-    """A `<math>` element for each statement, with a sum of named models written out.
+    """A `<math>` element for each statement, with a sum of named models written out, and for each counted model.
 
     `target` is the left side of a formula that has none.
     """
     entry = named_model(model)
     text = entry.formula if entry and "spline(" not in entry.formula else model
-    return [
-        f'<math displaystyle="true">{_statement(statement, target)}</math>'
-        for statement in parse_statements(text, _AsWritten())
+    statements = parse_statements(text, _AsWritten())
+    counted = [
+        own.text.partition("[")[0] for each in statements for own in each.mentions if own.kind == "counted"
     ]
+    lines = [_statement(statement, target) for statement in statements]
+    for name in dict.fromkeys(counted):
+        if (entry := look_up(name)) and "spline(" not in entry.formula:
+            lines.append(_statement(parse_statements(entry.formula, _AsWritten())[0], name))
+    return [f'<math displaystyle="true">{line}</math>' for line in lines]
 
 
 def _statement(statement: Formula, target: str) -> str:
@@ -82,6 +87,8 @@ def _piece(node: Node, args: list[Piece]) -> Piece:
         return _name("j" if node.value == IMAGINARY else node.value), _ATOM
     if node.op == "neg":
         return _row("<mo>−</mo>", operand(0, _PRODUCT)), _NEGATIVE
+    if node.op == "div" and node.args[1].value == 1:  # as parallel leaves it
+        return args[0]
     if node.op == "div":
         return f"<mfrac>{args[0][0]}{args[1][0]}</mfrac>", _POWER
     if node.op == "pow":

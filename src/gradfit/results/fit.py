@@ -104,6 +104,11 @@ class Fit:
         return list(self._outputs)
 
     @property
+    def hidden_states(self) -> list[str]:
+        """The names of the states of differential equations that were not measured."""
+        return [name for name in with_states(self._solution) if name not in self._outputs]
+
+    @property
     def parts(self) -> dict[str, Part]:
         """Each output, definition and component, by name."""
         return Parts(self._parts)

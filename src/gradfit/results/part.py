@@ -10,7 +10,7 @@ from gradfit.data.clock import Clock
 from gradfit.data.complex_columns import with_parts
 from gradfit.data.pairing import paired
 from gradfit.data.points import Points, points_in
-from gradfit.data.stack import Stack
+from gradfit.data.stack import Stack, StackBinding
 from gradfit.errors import InputError
 from gradfit.files import PathLike
 from gradfit.inference import prediction
@@ -69,6 +69,14 @@ class Part:
         return is_measured(self._first)
 
     @property
+    def table(self) -> int:
+        """With several tables, the position of an output's own among them."""
+        binding = self._first.origin.selection.binding
+        if isinstance(self._first, CurveSolution) and isinstance(binding, StackBinding):
+            return binding.members[self._first.number].table
+        return 0
+
+    @property
     def is_shape(self) -> bool:
         """Whether its value is the distance from a shape."""
         return is_shape(self._first)
@@ -114,13 +122,24 @@ class Part:
             selection = selection.members[number]
         return points_in(table, selection)
 
-    def terms(self, x: Any) -> list[np.ndarray]:
-        """Each peak or other curved term of a sum, standing on the baseline. A curve of one term has none."""
+    def scaled(self, points: Points, predicted: np.ndarray) -> tuple[np.ndarray, str]:
+        """The points' residuals over the noise that the loss and the weights assume, and a name for them."""
+        noise = self._first.noise
+        name = "residual" if points.weights is None else "weighted residual"
+        name = "residual / σ" if points.sigma is not None else name
+        residuals = (points.y - predicted) * (1.0 if points.weights is None else points.weights)
+        with np.errstate(all="ignore"):
+            residuals = noise.standardised(residuals, predicted)
+        return residuals, f"{noise.residual_name} residual" if noise.residual_name else name
+
+    def terms(self, x: Any, only_peaks: bool = False) -> list[np.ndarray]:
+        """Each curved term of a sum, standing on the baseline. A curve of one term has none."""
         from gradfit.pictures.components import split
 
         if len(self._curves) > 1 or len(self.inputs) > 1:
             raise InputError("Only a real curve in one column can be split into terms. Use fit.parts.")
-        baseline, shapes = split(self._first, prediction.read_inputs(self._first, x)[0][0])
+        found = split(self._first, prediction.read_inputs(self._first, x)[0][0])
+        baseline, shapes = found.peaks() if only_peaks else found
         return [baseline + shape for shape in shapes] if len(shapes) > 1 else []
 
     @property
