@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo app test lint benchmark
 
 demo: .venv/has-base
 	$(BIN)/gradfit demo
+
+app: .venv/has-app
+	$(BIN)/gradfit app
 
 test: .venv/has-test
 	$(BIN)/pytest

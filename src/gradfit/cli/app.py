@@ -32,6 +32,7 @@ RUNNERS = {
     commands.Taylor: "calculus:run_taylor",
     commands.Models: "models:run_models",
     commands.Demo: "demo:run_demo",
+    commands.App: "app_command:run_app",
 }
 
 

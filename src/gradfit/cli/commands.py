@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from gradfit.cli.model_words import condition_in
+
 Text = str | None
 Texts = list[str] | None
 Formula = Annotated[str, Argument(metavar="FORMULA", help='In quotes, such as "x^2 + y^2".')]
@@ -123,7 +125,10 @@ class Fitting(Command):
     weights: Annotated[
         Texts, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2; also by output.")
     ] = None
-    where: Annotated[Text, Option(metavar="CONDITION", help='The rows to fit, such as "x > 2".')] = None
+    where: Annotated[
+        Text,
+        Option(metavar="CONDITION", callback=condition_in, help='The rows to fit: "x > 2", or a .txt file.'),
+    ] = None
     loss: Annotated[
         str, Option(metavar="NAME", help="squares, huber, cauchy, relative, poisson or binomial.")
     ] = "squares"
@@ -321,3 +326,12 @@ class Demo(Command):
     """Fit a line and a wave to synthetic data, with pictures."""
 
     folder: Annotated[str, Argument(metavar="[FOLDER]", help="Where the files go.")] = "gradfit-demo"
+
+
+@dataclass(frozen=True, kw_only=True)
+class App(Command):
+    """Open the workbench in the browser, and print its address. It needs gradfit[app]."""
+
+    file: Annotated[Text, Argument(metavar="[FILE]", help="A table, or work that was saved.")] = None
+    port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 is any free port.")] = 0
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False
