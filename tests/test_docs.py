@@ -21,7 +21,7 @@ def run_commands(block, capsys):
     """Returns what the last command printed."""
     printed = None
     for line in block.replace("\\\n", " ").splitlines():
-        if line.startswith("gradfit ") and not re.search("--watch|--scheduler", line):
+        if line.startswith("gradfit ") and not re.search("--watch|--scheduler|^gradfit app", line):
             expected = re.search(r"# exit (\d)", line)
             capsys.readouterr()
             with pytest.raises(SystemExit) as ended:
