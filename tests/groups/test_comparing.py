@@ -169,7 +169,7 @@ def test_two_herbicides_differ_in_potency():
 
 
 def test_counts_that_scatter_more_than_they_should_get_the_quasi_likelihoods_test(lines, random):
-    lines["y"] = random.negative_binomial(4, 4 / (4 + np.exp(3 + (0.2 + 0.015 * lines.g) * lines.x)))
+    lines["y"] = random.negative_binomial(4, 4 / (4 + np.exp(3 + (0.2 + 0.01 * lines.g) * lines.x)))
     full, small = (smf.glm(f"y ~ {right}", lines, family=Poisson()).fit() for right in ("C(g)*x", "C(g) + x"))
     expected = stats.f.sf((small.deviance - full.deviance) / 2 / (full.pearson_chi2 / 21), 2, 21)
     fits = gradfit.fit_many("exp(a + b*x)", data=lines, by="g", loss="poisson", noise="white")
