@@ -1,4 +1,4 @@
-"""Fit curves to data by gradient descent, with no start values and honest error bars.
+"""Fit curves to data, with no start values and honest error bars.
 
     result = gradfit.fit("a*exp(-x/tau) + c", x, y)
 

@@ -97,7 +97,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Fit curves to data by gradient descent, with no start values and honest error bars.
+    """Fit curves to data, with no start values and honest error bars.
 
     Exit status: 0 converged, or ran the epochs asked for; 1 did not converge; 2 bad input.
     """

@@ -83,22 +83,22 @@ class Estimate:
         return cls(solver.arrays.result[:end].copy(), solver.whole_point.copy(), size)
 
     @classmethod
-    def blank(cls, points: np.ndarray, size: int, with_factor: bool = True) -> "Estimate":
+    def blank(cls, points: np.ndarray, size: int) -> "Estimate":
         """A failure at each point, to be filled in."""
-        numbers = np.zeros((*points.shape[:-1], cls.width(size, with_factor))).T
+        numbers = np.zeros((*points.shape[:-1], cls.width(size))).T
         blank = cls(numbers, points, size)
         blank.status, blank.loss, blank.merit = state.DIVERGED, math.inf, math.inf
         return blank
 
     @staticmethod
-    def width(size: int, with_factor: bool) -> int:
-        return history_offset(size) if with_factor else VALUES + 2 * size
+    def width(size: int) -> int:
+        return history_offset(size)
 
     def take(self, chosen: Any) -> "Estimate":
         return Estimate(self.numbers.T[chosen].T, self.point[chosen], self.size)
 
     def put(self, chosen: Any, other: "Estimate") -> None:
-        width = min(len(self.numbers), len(other.numbers))
+        width = min(len(self.numbers), len(other.numbers))  # one curve's numbers end in its history
         self.numbers.T[chosen, :width], self.point[chosen] = other.numbers[:width].T, other.point
 
     def unless(self, where: Any, other: "Estimate") -> "Estimate":

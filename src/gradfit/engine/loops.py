@@ -50,19 +50,6 @@ def descend_each(
 
 
 @kernel
-def assess_each(
-    s: Solver, spans: Integers, points: Doubles, scales: Doubles, count: int, width: int, out: Doubles
-) -> None:
-    """The result at each span's point, without moving from it."""
-    for k in range(count):
-        copy(s.best, at(points, k * s.job.inputs), s.size)
-        s.job.scale, s.job.plain = scales[k], 1
-        sweep(s.job, at(points, k * s.job.inputs), spans[2 * k], spans[2 * k + 1], s.size, s.kept)
-        conclude(s)
-        copy(at(out, k * width), s.result, width)
-
-
-@kernel
 def sweep_each(s: Solver, spans: Integers, points: Doubles, count: int, out: Doubles) -> None:
     for k in range(count):
         summary = at(out, k * summary_size(s.size))

@@ -89,6 +89,8 @@ def check_enough_rows(source: Source, free: int) -> None:
         if source.count
         else "Check the data and where."
     )
+    if not source.count:
+        raise InputError(f"A fit needs a measured y, but there are only 0 usable rows{why}. {remedy}")
     raise InputError(
         f"The model has {free} free parameters, but there are only {source.count} usable rows{why}. {remedy}"
     )

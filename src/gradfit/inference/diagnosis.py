@@ -100,7 +100,7 @@ def _misfit(solution: Solution) -> Iterator[Note]:
     if solution.misfit or (allowance and allowance.cause == "shape"):
         remedy = (
             "write a formula with a further term"
-            if solution.ranking.by == "bic" or solution.model.is_stacked
+            if solution.ranking.by == "bic" or solution.model.is_stacked or solution.model.depends_on_data
             else "add a term or try the model 'auto'"
         )
         if solution.model.has_states:
@@ -272,11 +272,13 @@ def _at_bounds(solution: Solution) -> Iterator[Note]:
     params = solution.params()
     for name, *limits in zip(solution.parameters.free, *solution.bounds):
         if params[name] in limits:
+            is_natural = params[name] in solution.model.entry.ranges.get(name, ())
+            advice = "or fix it at that limit of its meaning" if is_natural else "or give wider bounds"
             lifted = (None, float(limits[1])) if params[name] == limits[0] else (float(limits[0]), None)
             yield Note(
                 "at_bound",
                 f"{name} ended on its {'lower' if params[name] == limits[0] else 'upper'} bound, {params[name]:g}, "
-                "so its error holds on one side only: use its profile interval, or give wider bounds.",
+                f"so its error holds on one side only: use its profile interval, {advice}.",
                 {"Lift that bound": {"bounds": {name: tuple(map(_finite, lifted))}}},
             )
 

@@ -135,9 +135,6 @@ class Batch(Problem):
         chosen = self._marked(where)
         for done, index in enumerate(chosen):
             problem, old = self.curve(index), estimate.take(index)
-            if np.isfinite(old.loss):  # a step may need the factor of the covariance
-                whole = problem.assess(old.point, old.robust_scale)
-                whole.numbers[: len(old.numbers)], old = old.numbers, whole
             try:
                 estimate.put(index, step(problem, old, *more))
             except InputError:

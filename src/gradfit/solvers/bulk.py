@@ -53,7 +53,7 @@ def descend_all(
 ) -> Estimate:
     """The ends of descents from each start. `sweeps` is how many each may be expected to take."""
     points, spans, size = np.array(starts, order="C"), problem.spans_for(starts), problem.parameters.size
-    width = Estimate.width(size, with_factor=True)
+    width = Estimate.width(size)
     out = np.empty((len(spans), width))
     ends = Estimate(out.T, points, size)
     least_scales = np.zeros(len(spans)) + problem.least_scale

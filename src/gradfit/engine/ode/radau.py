@@ -12,7 +12,7 @@ from gradfit.engine.interpreter import aligned
 from gradfit.jit.kernels import Doubles, inline
 from gradfit.jit.lanes import WIDTH, Lanes, broadcast, fma, load, select, store
 
-_nodes = (np.sort(legendre.legroots([0] * (WIDTH - 1) + [-1, 1])) + 1) / 2
+_nodes = (np.sort(legendre.legroots([0] * (WIDTH - 1) + [-1, 1]).real) + 1) / 2
 _nodes[-1] = 1.0
 NODES = tuple(_nodes.tolist())
 _POINTS = (0.0, *NODES)
