@@ -53,7 +53,8 @@ class Summary:
         cls, loss: float, rows: np.ndarray, count: int = 0, rss: float = 0.0, y_size: float = 0.0
     ) -> "Summary":
         """Of a loss that the engine did not sum, and rows of [Jacobian | residual] with its slope and curvature."""
-        numbers = np.append(np.zeros(SUMS), triangle_of(rows))
+        numbers = np.zeros(summary_size(rows.shape[1] - 1))
+        numbers[SUMS:] = triangle_of(rows).ravel()
         numbers[LOSS], numbers[COUNT], numbers[RSS], numbers[Y_SIZE] = loss, count, rss, y_size
         return cls(numbers)
 
@@ -180,9 +181,13 @@ def merge(summaries: list[np.ndarray], width: int) -> np.ndarray:
 
 def triangle_of(rows: np.ndarray) -> np.ndarray:
     count, side = rows.shape
-    triangle, dots = np.zeros((side, side)), np.empty(side)
-    for first in range(0, count, 256):
-        block = np.zeros((side, padded(min(256, count - first))))
-        block[:, : count - first] = rows[first : first + 256].T
-        fold(address(triangle), side, address(block), block.shape[1], block.shape[1], address(dots))
+    triangle, dots, block = np.zeros((side, side)), np.empty(side), np.zeros((side, padded(count)))
+    block[:, :count] = rows.T
+    _fold_all(address(triangle), side, address(block), block.shape[1], address(dots))
     return triangle
+
+
+@kernel
+def _fold_all(triangle: Doubles, side: int, block: Doubles, rows: int, dots: Doubles) -> None:
+    for first in range(0, rows, 256):  # so many stay in the nearest cache
+        fold(triangle, side, at(block, first), rows, min(256, rows - first), dots)

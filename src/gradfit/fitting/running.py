@@ -45,7 +45,7 @@ def run(request: Request, model: Model, source: Source, origin: Origin, patience
     if not (type(source) is Rows and source.is_own):
         solution.read_rows_now()
     elif not solution.evaluator.is_compiled:  # the function may depend on what its caller changes next
-        _ = solution.allowance
+        _ = solution.doubt
     return solution
 
 

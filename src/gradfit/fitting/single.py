@@ -75,6 +75,8 @@ def fit(
     """
     is_plain = where is callback is trials is censored is priors is None and method == "auto"
     is_plain = is_plain and type(model) is type(loss) is type(noise) is str and noise in ("auto", "white")
+    if type(x) is list is type(y) and x and y and type(x[0]) is float is type(y[0]):
+        x, y = _as_floats(x), _as_floats(y)
     are_arrays = data is None and type(x) is np.ndarray is type(y)
     if is_plain and are_arrays and bounds is fixed is weights is None and loss == "squares":
         is_dict = (start is None or type(start) is dict) and (sigma is not None or sigma_x is None)
@@ -102,6 +104,11 @@ def fit(
             )
     warn_of_failure(solution, stacklevel=2)
     return Fit(solution)
+
+
+def _as_floats(values: list[Any]) -> Any:
+    """A list of plain numbers takes the arrays' shortcut."""
+    return np.array(values) if {float, int}.issuperset(map(type, values)) else values
 
 
 def _read_and_solve(

@@ -5,6 +5,7 @@ The restricted likelihood (REML) adds log det of the model's information, which 
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from gradfit.engine.estimate import Estimate
 from gradfit.noise import NoiseFormula
 from gradfit.noise.base import Doubt
+from gradfit.noise.formula import Doubts
 from gradfit.search.approach import WARM_ROWS
 from gradfit.solvers.likelihood import Likelihood
 
@@ -38,8 +40,7 @@ def reported(problem: Likelihood, estimate: Estimate) -> NoiseFormula:
     noise = replace(noise, params={name: params[name] for name in noise.names})
     if not noise.free or estimate.rows <= estimate.rank:
         return noise
-    parameters, curve, point = _doubts(problem, estimate)
-    return replace(noise, of_parameters=parameters, of_curve=curve, of_point=point)
+    return replace(noise, doubts=Doubts(partial(_doubts, problem, estimate)))
 
 
 @np.errstate(all="ignore")

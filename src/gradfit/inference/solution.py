@@ -132,7 +132,7 @@ class Solution:
     def read_rows_now(self) -> None:
         """Work out what the report needs of the rows, while the caller's arrays are as they were."""
         _ = self.estimate.history, self.misfit, self.likelihood_constant, self.scatter, self.allowance
-        _ = self.is_separated, self.noise_rule
+        _ = self.is_separated, self.noise_rule, self.doubt
 
     @property
     def _fitted(self) -> Problem:

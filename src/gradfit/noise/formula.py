@@ -1,9 +1,9 @@
 """Normal noise whose size is a formula, with parameters of its own that are fitted along with the curve."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -33,7 +33,25 @@ class Innovations(NamedTuple):
     log_s_jacobian: np.ndarray
 
 
-_NO_DOUBT = Doubt()
+class Doubts:
+    """How far the errors of the parameters, the curve and a new point can be trusted.
+
+    Only intervals and bands need them, and they cost more than the fit, so `find` gives them when they are wanted.
+    """
+
+    def __init__(self, find: Callable[[], Sequence[Doubt]]) -> None:
+        self.find = find
+
+    @classmethod
+    def of(cls, *known: Doubt) -> "Doubts":
+        return cls(partial(tuple, known))
+
+    @cached_property
+    def found(self) -> Sequence[Doubt]:
+        return self.find()
+
+
+_NO_DOUBTS = Doubts.of(Doubt(), Doubt(), Doubt())
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +60,7 @@ class NoiseFormula(Squares):
 
     `places` are those of the formula's columns in the rows, of which the first `inputs` are the model's.
     `point` holds the free parameters as the solver does: the logarithms of the `factors`, and the squares of those
-    in `squared`. Once fitted, `params` has their values and errors, the three doubts say how far the errors that
+    in `squared`. Once fitted, `params` has their values and errors, the `doubts` say how far the errors that
     follow can be trusted, and `baseline` is -2 log-likelihood less the loss.
     """
 
@@ -54,9 +72,7 @@ class NoiseFormula(Squares):
     squared: tuple[str, ...] = ()
     point: tuple[float, ...] = ()
     params: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    of_curve: Doubt = _NO_DOUBT
-    of_point: Doubt = _NO_DOUBT
-    of_parameters: Doubt = _NO_DOUBT
+    doubts: Doubts = _NO_DOUBTS
     baseline: float = 0.0
     firsts: Any = (0,)  # the first row of each curve, where the rows are of several
 
@@ -68,11 +84,19 @@ class NoiseFormula(Squares):
     is_quadratic, has_own_likelihood = False, True
 
     @property
+    def of_curve(self) -> Doubt:
+        return self.doubts.found[1]
+
+    @property
+    def of_point(self) -> Doubt:
+        return self.doubts.found[2]
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         found = parse_expression(self.text).names
         return (*self.extra_names, *[n for n in found if n != PREDICTION and n not in self.places])
 
-    @property
+    @cached_property
     def free(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name not in self.fixed)
 
@@ -158,11 +182,14 @@ class NoiseFormula(Squares):
     def innovations(self, columns: Columns, curve: np.ndarray) -> Innovations:
         """`curve` holds the model's values and then its Jacobian."""
         table = self._size_and_slopes(curve[0], columns, (*self.free, PREDICTION))
-        log_s_jacobian = np.vstack([table[1:-1], table[-1] * curve[1:]]) / table[0]
+        first, relative = len(self.point), table[1:] / table[0]
+        log_s_jacobian = np.empty((first + len(curve) - 1, curve.shape[1]))
+        log_s_jacobian[:first] = relative[:-1]
+        np.multiply(relative[-1], curve[1:], out=log_s_jacobian[first:])
         s = np.abs(table[0]) / columns[self.inputs + 1]
         z = (columns[self.inputs] - curve[0]) / s
         z_jacobian = -z * log_s_jacobian
-        z_jacobian[len(self.point) :] -= curve[1:] / s
+        z_jacobian[first:] -= curve[1:] * (1 / s)
         return Innovations(z, z_jacobian, np.log(s), log_s_jacobian)
 
     def terms(self, columns: Columns, new: Innovations) -> tuple[float, np.ndarray]:
@@ -203,7 +230,7 @@ class NoiseFormula(Squares):
         """That of Student's t at the same level, as the likelihood of one unknown size of noise would have it."""
         from scipy.special import stdtr, stdtrit
 
-        factor, freedom = self.of_parameters
+        factor, freedom = self.doubts.found[0]
         t = float(stdtrit(freedom, stdtr(self.of_curve.freedom, -reach / self.of_curve.factor)))
         square = t * t if freedom == math.inf else freedom * math.log1p(t * t / freedom)
         return (factor * totals.error_scale) ** 2 * square
@@ -250,8 +277,9 @@ class NoiseFormula(Squares):
             inputs=inputs,
             fixed={name: params[name][0] for name in document["fixed"]},
             params=params,
-            of_curve=Doubt(*map(float, document["of_curve"])),
-            of_point=Doubt(*map(float, document["of_point"])),
+            doubts=Doubts.of(
+                Doubt(), *[Doubt(*map(float, document[key])) for key in ("of_curve", "of_point")]
+            ),
             baseline=float(document["baseline"]),
         )
         if (

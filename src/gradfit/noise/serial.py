@@ -13,6 +13,7 @@ RHO = "rho"
 _EVEN = (
     1.5  # up to this ratio of the typical step to the least, a step can be told from two, and rho be negative
 )
+_ROUNDING = 1e-9  # of even steps
 _FAR = 30.0  # a coordinate at which the correlation is 1 to all digits
 _APART = 1e200  # steps between the rows of two curves
 _NEAR = 1e-30  # one that stands in for zero, where the slope is 0/0
@@ -22,12 +23,14 @@ _NEAR = 1e-30  # one that stands in for zero, where the slope is 0/0
 class Autoregressive(NoiseFormula):
     """Noise whose correlation over k typical steps in x is rho^k.
 
-    `order` sorts the rows, and `steps` are the gaps between them in units of the least; `typical` is their
+    `order` sorts the rows, and `steps` are the gaps between them in units of the least, or one if all are alike;
+    `typical` is their
     median. The solver holds atanh of the correlation over the least step, in which the likelihood is smooth
     however uneven the steps are.
     """
 
     order: Any = None
+    is_sorted: bool = False
     steps: Any = None
     typical: float = 1.0
 
@@ -65,7 +68,11 @@ class Autoregressive(NoiseFormula):
             )
         steps = np.full(len(is_within), _APART)
         steps[is_within] = gaps / gaps.min()
-        return replace(self, order=order, steps=steps, typical=float(np.median(steps[is_within])))
+        typical, is_even = float(np.median(steps[is_within])), steps.max() < 1 + _ROUNDING
+        is_sorted = bool((np.diff(order) > 0).all())
+        return replace(
+            self, order=order, is_sorted=is_sorted, steps=steps[:1] if is_even else steps, typical=typical
+        )
 
     def first_values(self, standardised: np.ndarray) -> dict[str, float]:
         z = standardised[self.order]
@@ -92,24 +99,28 @@ class Autoregressive(NoiseFormula):
             return super().error(name, coordinate, error)
         return (self.to_user(name, coordinate + error) - self.to_user(name, coordinate - error)) / 2
 
-    def _correlations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _correlations(self) -> np.ndarray:
         """For each row in order: its correlation φ with the one before, φ's slope, and 1 - φ²."""
         coordinate = self.to_solver(RHO, self.fixed[RHO]) if RHO in self.fixed else self.point[0]
         coordinate = math.copysign(max(abs(coordinate), _NEAR), coordinate)
         logarithms = self.steps * _log_tanh(coordinate)
         phi = np.exp(logarithms) * (np.where(np.rint(self.steps) % 2, -1.0, 1.0) if coordinate < 0 else 1.0)
         slopes = phi * self.steps * (2 / math.sinh(2 * coordinate))
-        return np.append(0.0, phi), np.append(0.0, slopes), np.append(1.0, -np.expm1(2 * logarithms))
+        table = np.empty((3, len(self.order)))
+        table[:, 0], table[:, 1:] = (0.0, 0.0, 1.0), (phi, slopes, -np.expm1(2 * logarithms))
+        return table
 
     def innovations(self, columns: Columns, curve: np.ndarray) -> Innovations:
         """They come in the order of x."""
+        new = super().innovations(columns, curve)
         u, u_jacobian, log_s, log_s_jacobian = (
-            part.take(self.order, axis=-1) for part in super().innovations(columns, curve)
+            new if self.is_sorted else (own.take(self.order, -1) for own in new)
         )
         phi, slopes, unexplained = self._correlations()
-        root, before = np.sqrt(unexplained), np.roll(u, 1)
-        z = (u - phi * before) / root
-        z_jacobian = (u_jacobian - phi * np.roll(u_jacobian, 1, axis=1)) / root
+        root, before = np.sqrt(unexplained), np.concatenate([u[-1:], u[:-1]])
+        z, z_jacobian = (u - phi * before) / root, u_jacobian
+        z_jacobian[:, 1:] -= phi[1:] * u_jacobian[:, :-1]
+        z_jacobian *= 1 / root
         if RHO not in self.fixed:
             log_s_jacobian[0] = -phi * slopes / unexplained
             z_jacobian[0] = -slopes * before / root - z * log_s_jacobian[0]
