@@ -16,6 +16,7 @@ LINT = "from importlinter.cli import lint_imports_command; lint_imports_command(
             "The modules of a folder form no cycle",
             {"data/a.py": "gradfit.data.b", "data/b.py": "gradfit.data.a"},
         ),
+        ("The workbench uses the public library only", {"workbench/new.py": "gradfit.inference.solution"}),
         ("The command uses public results only", {"cli/new.py": "gradfit.inference.solution"}),
     ],
 )

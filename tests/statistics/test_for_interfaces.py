@@ -240,6 +240,12 @@ def test_residuals_are_scaled_by_the_noise_that_is_assumed():
         assert found == name and scaled == pytest.approx(fit.residuals / sizes)
 
 
+def test_residuals_under_a_noise_formula_are_plain_and_called_so():
+    fit = gradfit.fit("decay", data=(table := {"x": X, "y": CURVE + NOISE}), noise="s")
+    scaled, name = fit.parts["y"].scaled(fit.parts["y"].points(table), fit.predict(X))
+    assert name == "residual" and scaled == pytest.approx(fit.residuals)
+
+
 def test_an_output_knows_its_table_and_a_fit_its_hidden_states():
     tables = [EXAMPLES / "decay.csv", EXAMPLES / "product.csv"]
     both = gradfit.fit(["signal = a*exp(-time/tau) + c", "amount = b*(1 - exp(-time/tau))"], data=tables)

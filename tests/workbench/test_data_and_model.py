@@ -61,7 +61,7 @@ def test_columns_are_guessed_and_then_chosen(screen, random):
 def test_the_table_is_shown_in_pages_and_leaves_rows_out(screen):
     screen.load("decay.csv")
     screen.press("Table")
-    expect(screen.page.locator(".table tbody tr").first).to_have_text("1013.805")
+    expect(screen.page.locator(".table tbody tr").first).to_have_text("1013.805row 2")
     screen.press("Next")
     screen.page.get_by_role("checkbox", name="Use row 61").click()
     screen.shows(gradfit.fit("line", data=DECAY, where="time < 30"))
@@ -99,6 +99,15 @@ def test_what_a_file_leaves_ambiguous_is_asked(screen):
     screen.put("Predict at day", "2024-02-06")
     screen.shows(gradfit.fit("line", data={"x": np.array([2, 5, 8]), "y": [2.5, 4.75, 6.125]}))
     expect(screen.control("Prediction")).to_contain_text("v4.5")
+
+
+def test_words_among_numbers_are_offered_as_missing(screen):
+    screen.choose_file("words.txt", CELLS + "5\tBLQ\n6\tlost\n")
+    screen.press("Take 'BLQ' as missing")
+    screen.press("Take 'lost' as missing")
+    screen.shows(gradfit.fit("line", **LINE))
+    screen.press("Export…")
+    expect(screen.control("Command")).to_contain_text("--missing lost")
 
 
 def test_a_file_that_is_no_table_is_explained_by_its_own_name(screen):

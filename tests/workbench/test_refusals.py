@@ -1,6 +1,7 @@
 """What the server refuses. Every request here goes to a server that the tests started."""
 
 import http.client
+import signal
 import socket
 import sys
 import threading
@@ -145,6 +146,19 @@ def test_it_listens_on_loopback_alone_with_a_new_token_and_leaves_nothing_behind
         assert listening == [("127.0.0.1", address.port)] and list(tmp_path.iterdir())
         assert len(address.query) > 40 and address.query != urlsplit(server[0]).query
     assert process.returncode == 143 and not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_ends_it_quietly_while_a_fit_runs(serving, screen, server, tmp_path):
+    with (tmp_path / "stderr").open("w") as errors, serving(stderr=errors) as (process, address):
+        screen.page.goto(address)
+        screen.page.locator(".welcome").get_by_text("A wave").click()
+        screen.put("Epochs", "10000000000")
+        expect(screen.button("Cancel")).to_be_visible()
+        screen.page.goto(server[0])
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert not (tmp_path / "stderr").read_text()
+    screen.requests.clear()
 
 
 def refusal(capsys, *arguments):

@@ -15,7 +15,9 @@ import pytest
 import gradfit
 from gradfit import InputError
 from gradfit.cli.app import main
-from gradfit.workbench import answers, exports, left_out, saving, scripts
+from gradfit.descent.methods import METHODS
+from gradfit.noise import LOSSES
+from gradfit.workbench import answers, call, exports, left_out, saving, scripts
 from gradfit.workbench.examples import EXAMPLES
 from gradfit.workbench.jobs import Runner
 from gradfit.workbench.plot.axes import Axis
@@ -24,9 +26,10 @@ from gradfit.workbench.plot.figure import draw_fit
 from gradfit.workbench.plot.panels import panels_of
 from gradfit.workbench.plot.series import Nyquist
 from gradfit.workbench.plot.sheet import Box
+from gradfit.workbench.screen import settings
 from gradfit.workbench.solving import solve
 from gradfit.workbench.store import Store
-from gradfit.workbench.work import Dataset, Recipe, Span, View, Work
+from gradfit.workbench.work import Dataset, Reading, Recipe, Span, View, Work
 
 ROOT = Path(__file__).parents[2]
 BOX = Box(0, 0, 670, 430)
@@ -58,6 +61,10 @@ def synthetic(rows=40):
 
 
 RECIPES = {
+    "options of reading": {
+        "reading": Reading(header=1, missing=("<1.5", "0"), separator="tab"),
+        "y": ("limited",),
+    },
     "guessed columns": {"x": (), "y": ()},
     "constraints": {
         "fixed": {"offset": -1e-7, "gone": 1},
@@ -108,8 +115,12 @@ RECIPES = {
 }
 
 
-def recipe_of(store, rows=40, name="all.txt", x=("x",), y=("y",), model="decay", second=False, **options):
-    datasets = [Dataset(file=store.add(synthetic(rows), name), x=x, y=y, model=model)]
+def recipe_of(
+    store, rows=40, name="all.txt", x=("x",), y=("y",), model="decay", second=False, reading=None, **options
+):
+    datasets = [
+        Dataset(file=store.add(synthetic(rows), name), reading=reading or Reading(), x=x, y=y, model=model)
+    ]
     if second:  # of the same name
         file = store.add((ROOT / "examples/product.csv").read_bytes(), name)
         datasets.append(Dataset(file=file, model="amount = b*(1 - exp(-time/tau))"))
@@ -185,6 +196,10 @@ def test_the_examples_in_the_package_are_those_of_the_manual(store):
     for example in EXAMPLES:
         file = example.recipe(store).files[0]
         assert store.path(file).read_bytes() == (ROOT / "examples" / example.file).read_bytes()
+
+
+def test_every_loss_and_method_of_the_library_is_offered():
+    assert set(settings.LOSSES) == set(LOSSES) and set(call.METHODS) == set(METHODS)
 
 
 def work_file(store, tmp_path, change=lambda document, members: None):

@@ -1,5 +1,8 @@
 """`gradfit app`: the workbench in the browser."""
 
+import os
+import signal
+
 from gradfit.cli import commands
 from gradfit.errors import InputError
 
@@ -11,7 +14,13 @@ def run_app(command: commands.App) -> bool:
         raise InputError(
             "The workbench needs NiceGUI. Install it with: pip install 'gradfit[app]'"
         ) from error
+    from gradfit.workbench.jobs import any_are_running
     from gradfit.workbench.server import serve
 
-    serve(command.file, command.port, not command.no_browser)
+    try:
+        serve(command.file, command.port, not command.no_browser)
+    except (KeyboardInterrupt, SystemExit) as ending:
+        if any_are_running():  # an orderly exit would take LLVM away from under a thread that is compiling
+            os._exit(128 + (signal.SIGTERM if isinstance(ending, SystemExit) else signal.SIGINT))
+        raise
     return True

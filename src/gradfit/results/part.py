@@ -125,9 +125,11 @@ class Part:
     def scaled(self, points: Points, predicted: np.ndarray) -> tuple[np.ndarray, str]:
         """The points' residuals over the noise that the loss and the weights assume, and a name for them."""
         noise = self._first.noise
-        name = "residual" if points.weights is None else "weighted residual"
+        name = "residual" if points.weights is None or (points.weights == 1).all() else "weighted residual"
         name = "residual / σ" if points.sigma is not None else name
         residuals = (points.y - predicted) * (1.0 if points.weights is None else points.weights)
+        if noise.has_own_likelihood:  # its sizes are known only for the rows that were fitted
+            return residuals, name
         with np.errstate(all="ignore"):
             residuals = noise.standardised(residuals, predicted)
         return residuals, f"{noise.residual_name} residual" if noise.residual_name else name

@@ -12,7 +12,7 @@ from gradfit.errors import InputError
 from gradfit.tables.arrays import as_labels, as_numbers
 from gradfit.tables.dates import compact_dates, have_zone, parse_dates, parse_durations, running_on
 from gradfit.tables.limits import Limits, split_marks
-from gradfit.tables.numerals import EITHER_WAY, marks_shown, parse_numbers
+from gradfit.tables.numerals import EITHER_WAY, STRAY, marks_shown, parse_numbers
 from gradfit.tables.spelling import (
     MISSING,
     MISSING_TEXT,
@@ -195,6 +195,8 @@ class CellTable(Table):
             fault = error(f"Column {name!r} holds {cell[:60]!r} in {self.place(bad.index)}, {bad.complaint}")
             if bad.ambiguous:
                 fault.offering("ambiguous", _ORDERS if self._shape(name) == "date" else _MARKS)
+            elif bad.complaint == STRAY:
+                fault.offering("word", {f"Take {cell[:20]!r} as missing": {"missing": cell}})
             raise fault from None
 
     def _parsed_numbers(self, cells: pl.Series) -> pl.Series:

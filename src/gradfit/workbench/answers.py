@@ -11,6 +11,7 @@ from gradfit.errors import InputError
 from gradfit.workbench.call import number, number_or_text
 
 _OF_THE_COMMAND = re.compile(r" \(--[^()]*\)| or --by| gradfit show prints their first rows\.")
+_ARGUMENT = re.compile(r"(?<= )(x|y|by|missing|header|table|sheet|separator|decimal|encoding)=(?=[ ,.])")
 
 
 class Quantity(NamedTuple):
@@ -26,7 +27,7 @@ class Quantity(NamedTuple):
 
 def in_words(message: object) -> str:
     """A message of the library, without the command's options."""
-    return _OF_THE_COMMAND.sub("", str(message))
+    return _ARGUMENT.sub(r"\1", _OF_THE_COMMAND.sub("", str(message)))
 
 
 def tidied(number: str) -> str:

@@ -13,6 +13,12 @@ from gradfit.errors import InputError
 
 Done = Callable[[Any], object]
 Failed = Callable[[InputError], object]
+_THREAD = "gradfit job"
+
+
+def any_are_running() -> bool:
+    """Cancelled ones too, which go on until the library next reports its progress."""
+    return any(thread.name == _THREAD for thread in threading.enumerate())
 
 
 class _Cancelled(BaseException):
@@ -72,7 +78,7 @@ class Runner:
 
         def begin() -> None:
             if not job.is_cancelled:
-                threading.Thread(target=run, daemon=True).start()
+                threading.Thread(target=run, name=_THREAD, daemon=True).start()
 
         loop.call_later(delay, begin)
 

@@ -18,7 +18,9 @@ def remedied(recipe: Recipe, changes: Mapping[str, Any], number: int = 0) -> Rec
         elif name in ("x", "y", "model"):
             recipe = recipe.with_dataset(number, **{name: value if name == "model" else (value,)})
         elif name in Reading.model_fields:
-            recipe = recipe.with_dataset(number, reading=recipe.datasets[number].reading.but(**{name: value}))
+            reading = recipe.datasets[number].reading
+            value = (*reading.missing, value) if name == "missing" else value
+            recipe = recipe.with_dataset(number, reading=reading.but(**{name: value}))
         else:
             recipe = recipe.but(**{name: value})
     return recipe

@@ -99,7 +99,8 @@ def _reading_flags(reading: Reading) -> list[list[str]]:
     switches["day_first", False] = "--month-first"
     return [
         [switches[name, value]] if isinstance(value, bool) else [_flag(name), str(value)]
-        for name, value in reading.options.items()
+        for name, given in reading.options.items()
+        for value in (given if isinstance(given, tuple) else [given])
     ]
 
 

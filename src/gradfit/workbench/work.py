@@ -36,7 +36,7 @@ class Reading(Frozen):
     table: Count | Literal["all"] | None = None
     header: Count | None = None
     transpose: bool = False
-    missing: Name | None = None
+    missing: Names = ()
     encoding: Name | None = None
     separator: Name | None = None
     decimal: Literal[".", ","] | None = None

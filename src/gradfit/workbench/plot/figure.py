@@ -172,6 +172,6 @@ def _draw_model(figure: Figure, frame: Frame, series: Series, view: View, is_cho
 
 
 def _band_outline(frame: Frame, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> Line:
-    known = ~np.isnan(low + high)
+    known = ~(np.isnan(low) | np.isnan(high))
     x, (low, high) = x[known], np.clip([low[known], high[known]], frame.y.low, frame.y.high)
     return np.r_[x, x[::-1]], np.r_[high, low[::-1]]

@@ -86,13 +86,15 @@ class ModelCard(Part):
         self.editor.set(marked=_marked(dataset.model, failure))
         if failure:
             self.reason.text = in_words(failure).partition("\n  ")[0] if failure.place else in_words(failure)
-            self.way_out.fill(failure.code, partial(self._add_way_out, failure))
+            self.way_out.fill((failure.code, dict(failure.remedies)), partial(self._add_way_out, failure))
         elif self.is_new("equation", session.solved, session.is_current, dataset.model):
             self.equation.content = self._typeset(dataset.model)
 
     def _add_way_out(self, failure: InputError) -> None:
         if failure.code == "cancelled":
             self.button("Fit again", self.session.refit, "small")
+        elif failure.code != "columns":  # with several tables, it is not known whose they are
+            self.remedy_buttons(failure.remedies)
 
     def _typeset(self, model: str) -> str:
         """At once, before the fit. What auto chose follows when it is known."""

@@ -10,7 +10,7 @@ from gradfit.workbench.screen.stated import Stated
 from gradfit.workbench.session import Session
 from gradfit.workbench.work import Reading
 
-_LOSSES = {
+LOSSES = {
     "squares": "squares",
     "huber": "Huber: some outliers",
     "cauchy": "Cauchy: gross outliers",
@@ -82,8 +82,8 @@ class Settings(Part):
         with labelled("missing"):
             self.fields["missing"] = self.field(
                 "Value that means missing",
-                lambda text: read_as(missing=text.strip() or None),
-                placeholder="such as -99",
+                lambda text: read_as(missing=[word.strip() for word in text.split(";") if word.strip()]),
+                placeholder="-99; BLQ",
             )
         with labelled("encoding"):
             self.fields["encoding"] = self.field(
@@ -98,7 +98,7 @@ class Settings(Part):
 
     def show(self) -> None:
         recipe, dataset = self.session.recipe, self.session.dataset
-        self.loss.show(list(_LOSSES.items()), recipe.loss)
+        self.loss.show(list(LOSSES.items()), recipe.loss)
         self.trials.show(recipe.loss == "binomial")
         self.formula_row.visible = has_formula = recipe.noise not in _NOISES
         self.noise.show(
@@ -120,5 +120,6 @@ class Settings(Part):
             values = _READINGS[name][1]
             chosen = next((words for words, value in values.items() if value == getattr(reading, name)), "")
             choice.show([(words, words) for words in values], chosen)
+        shown = reading.options | {"missing": "; ".join(reading.missing)}
         for name, field in self.fields.items():
-            field.show(str(reading.options.get(name, "")))
+            field.show(str(shown.get(name, "")))

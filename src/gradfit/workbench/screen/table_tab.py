@@ -18,7 +18,10 @@ _PAGE, _MOST_COLUMNS = 50, 20
 
 
 def _cells(own: Opened, first: int) -> list[list[str]]:
-    """By column. Those of a text file are as it spells them, unless they were plain numbers."""
+    """By column. Those of a text file are as it spells them, unless they were plain numbers.
+
+    The last is each row's place in the file, by which messages name it.
+    """
     columns = []
     for name in own.names[:_MOST_COLUMNS]:
         written = own.table.spellings(name) if name not in own.numeric else None
@@ -27,7 +30,8 @@ def _cells(own: Opened, first: int) -> list[list[str]]:
         except InputError:
             values = own.table.labels(name)
         columns.append([cell(value)[:80] for value in values[first : first + _PAGE]])
-    return columns
+    places = [own.table.place(row) for row in range(first, min(first + _PAGE, own.size))]
+    return [*columns, places] if columns else []
 
 
 class TableTab(Part):
@@ -75,10 +79,10 @@ class TableTab(Part):
     def _add_rows(self, own: Opened, columns: list[list[str]]) -> None:
         self.boxes = {}
         with Tag("thead"), Tag("tr"):
-            for name in ("use", "#", *own.names[:_MOST_COLUMNS]) if columns else ():
+            for name in ("use", "#", *own.names[:_MOST_COLUMNS], "in the file") if columns else ():
                 Tag("th", text=name)
         with Tag("tbody"):
-            for row, cells in enumerate(zip(*columns), self._before + self.first):
+            for row, (*cells, place) in enumerate(zip(*columns), self._before + self.first):
                 with Tag("tr"):
                     with Tag("td"):
                         self.boxes[row] = self.button(
@@ -87,6 +91,7 @@ class TableTab(Part):
                     Tag("td", "muted", str(row + 1))
                     for text in cells:
                         Tag("td", text=text)
+                    Tag("td", "muted", place)
 
     def _toggle(self, row: int) -> None:
         listed, size = self.session.recipe.left_out, sum(own.size for own in self.session.opened)
