@@ -149,7 +149,13 @@ def test_it_listens_on_loopback_alone_with_a_new_token_and_leaves_nothing_behind
 
 
 def test_ctrl_c_ends_it_quietly_while_a_fit_runs(serving, screen, server, tmp_path):
-    with (tmp_path / "stderr").open("w") as errors, serving(stderr=errors) as (process, address):
+    def hear():  # a test run in the background would hand down that the signal is ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with (
+        (tmp_path / "stderr").open("w") as errors,
+        serving(stderr=errors, preexec_fn=hear) as (process, address),
+    ):
         screen.page.goto(address)
         screen.page.locator(".welcome").get_by_text("A wave").click()
         screen.put("Epochs", "10000000000")
