@@ -95,9 +95,18 @@ def test_a_descent_is_played_paused_and_stepped(screen):
     screen.put("Epochs", "400")
     expect(counter).to_have_text(f"epoch 400, loss {history[400].loss:.5g}")
     last = screen.until(lambda drawing: len(drawing.keyed("path")) == 401)
-    screen.press("Play")
-    screen.until(lambda drawing: 2 < len(drawing.keyed("loss")) < 400)
-    screen.press("Pause")
+    screen.button("Play").evaluate(  # within the page, so that a slow machine cannot miss the run
+        """(play) => new Promise((resolve) => {
+            const counter = document.querySelector(".counter");
+            const watcher = new MutationObserver(() => {
+                if (!/^epoch [2-9],/.test(counter.textContent)) return;
+                watcher.disconnect();
+                resolve(play.textContent === "Pause" && play.click());
+            });
+            watcher.observe(counter, { subtree: true, characterData: true, childList: true });
+            play.click();
+        })"""
+    )
     expect(screen.button("Play")).to_be_visible()
     assert 2 <= int(screen.control("Step").input_value()) < 400
     screen.control("Step").press("Home")

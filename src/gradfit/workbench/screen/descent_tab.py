@@ -123,9 +123,13 @@ class DescentTab(Drawn):
         self.timer.interval = float(np.clip(_FRAME * _FRAMES / count, _FRAME, _SLOWEST))
         self.timer.active, self.play.text = True, "Pause"
 
-    def _advance(self) -> None:
+    async def _advance(self) -> None:
         """Faster and faster, because a descent does most of its moving early."""
-        if self.stage and not self.mover.job:
+        try:  # a round trip first, or a slow browser would fall behind, and pause late
+            await self.chart.client.run_javascript("null")
+        except TimeoutError:
+            return
+        if self.stage and self.timer.active and not self.mover.job:
             count = len(self.stage.descent.steps)
             self._go(max(self.place + 1, round(self.place * count ** (1 / _FRAMES))))
             if self.place == count - 1:
