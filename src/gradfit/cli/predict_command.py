@@ -1,11 +1,9 @@
 """`gradfit predict`: a saved fit at new points, typed or in a table of any length."""
 
-import io
 import os
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,19 +12,18 @@ from gradfit import progress
 from gradfit.cli import commands, points, values
 from gradfit.cli.answers import checked_level, checked_sigma
 from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table, read_unknowns
+from gradfit.cli.predictions import beside, inverted, of_groups, passed_on, write
 from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.inputs import words_in
-from gradfit.data.labels import matched
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.results.either import load
 from gradfit.results.fits import Fits
 from gradfit.results.part import Part
-from gradfit.tables.arrays import as_labels
 from gradfit.tables.sources import as_table
-from gradfit.tables.table import Table, distinct
+from gradfit.tables.table import Table
 from gradfit.tables.writing import write_table
-from gradfit.text import for_terminal, listing
+from gradfit.text import listing
 
 _SAMPLING = ("readings", "sample", "dilution")
 _TYPED = re.compile(r".*=.*|[-+\s\d.,:/eET]*\d")  # name=value, or a bare number or date
@@ -60,53 +57,27 @@ def _read_unknowns(command: commands.Predict, saved: Any, sigma: Any) -> bool:
     if command.output:
         unknowns.write(command.output)
     else:
-        _write(None, [unknowns.columns()])
+        write(None, [unknowns.columns()])
     return True
 
 
 def _predict_groups(command: commands.Predict, fits: Fits, is_typed: bool, level: float, sigma: Any) -> None:
-    """A row that names its group gets that curve, and any other gets each."""
-    keys = fits.key_columns()
-    curves = [(k, points.real_parts(fit, command.part)) for k, fit in enumerate(fits) if fit]
-    inputs: dict[str, Any]
-    if is_typed:
-        check_outputs(command, [command.saved])
-        if command.invert:
-            readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
-            inputs = dict.fromkeys([part.name for part in curves[0][1]], np.array(readings))
-        else:
-            inputs = points.typed_points(curves[0][1], command.inputs, command.day_first)
-        table = as_table(inputs)
-    else:
+    curves = {k: points.real_parts(fit, command.part) for k, fit in enumerate(fits) if fit}
+    parts, keys = next(iter(curves.values())), fits.key_columns()
+    if not is_typed:
         _check_one_table(command)
-        table = read_table(command, command.inputs[0], words_in([*keys, *curves[0][1][0].inputs, sigma]))
-        check_outputs(command, [command.saved, *table.paths])
-    pieces = []
-    for piece in table.pieces(table.names):
-        inputs = {name: _passed_on(piece, name) for name in table.names}
-        rows, owners = matched(inputs, keys, len(piece))
-        noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
-        order = owners.argsort(kind="stable")
-        edges = owners[order].searchsorted(np.arange(len(fits) + 1))
-        answers: dict[str, np.ndarray] = {}
-        for k, parts in curves:
-            if len(own := order[edges[k] : edges[k + 1]]):
-                rest = as_table(
-                    {name: piece[name][rows[own]] for name in table.names if piece.is_numeric(name)}
-                )
-                each = noise[rows[own]] if isinstance(noise, np.ndarray) else noise
-                answer = _inverted if command.invert else points.predicted
-                known = parts if command.invert else points.known_from(parts, rest.names)
-                found = {part.name: answer(part, rest, level, each) for part in known}
-                for name, column in _beside({}, found, len(parts) > 1).items():
-                    answers.setdefault(name, np.full(len(rows), None))[own] = column
-        labels = {name: key[owners] for name, key in keys.items() if not Columns(table.names).find(name)}
-        pieces.append(
-            _beside(labels | {name: column[rows] for name, column in inputs.items()}, {"": answers}, False)
-        )
+        table = read_table(command, command.inputs[0], words_in([*keys, *parts[0].inputs, sigma]))
+    elif command.invert:
+        readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
+        table = as_table(dict.fromkeys([part.name for part in parts], np.array(readings)))
+    else:
+        table = as_table(points.typed_points(parts, command.inputs, command.day_first))
+    check_outputs(command, [command.saved, *table.paths])
+    answered = partial(of_groups, curves, keys, level=level, sigma=sigma, inverts=command.invert)
+    if command.output or not command.json:
+        write(command.output, map(answered, table.pieces(table.names)))
     if command.json:
-        return say_json(pieces[0] | {"level": level})
-    return _write(command.output, pieces)
+        say_json(answered(table) | {"level": level})
 
 
 def _check_one_table(command: commands.Predict) -> None:
@@ -115,18 +86,6 @@ def _check_one_table(command: commands.Predict) -> None:
             'Give one table, or name=value pairs. For several files, quote a pattern: "new/*.csv".'
         )
     values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
-
-
-def _write(path: str | None, pieces: Iterable[dict[str, Any]]) -> None:
-    if path:
-        with progress.Task("Predicting"):
-            write_table(path, pieces)
-    elif sys.stdout.isatty():
-        write_table(None, map(_for_screen, pieces))
-    else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # as in a file
-        write_table(None, pieces)
 
 
 def _predict_typed(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
@@ -148,7 +107,7 @@ def _predict_typed(command: commands.Predict, parts: list[Part], level: float, s
         answers = {
             own.name: points.predicted(own, typed, level, sigma) for own in points.known_from(parts, typed)
         }
-        write_table(command.output, _beside(typed, answers, len(parts) > 1))
+        write_table(command.output, beside(typed, answers, len(parts) > 1))
     if command.json:
         say_json({"predictions": records, "level": level})
     else:
@@ -163,9 +122,9 @@ def _predict_table(command: commands.Predict, parts: list[Part], level: float, s
     check_outputs(command, [command.saved, *table.paths])
     known = _with_readings(parts, table) if command.invert else points.known_from(parts, table.names)
     pieces = _pieces(
-        known, len(parts) > 1, table, level, sigma, _inverted if command.invert else points.predicted
+        known, len(parts) > 1, table, level, sigma, inverted if command.invert else points.predicted
     )
-    _write(command.output, pieces)
+    write(command.output, pieces)
     if command.invert and (column := Columns(table.names).find("dilution")):
         complain(
             f"note: The results are not multiplied by the column {column}. For that, add --dilution {column}."
@@ -183,19 +142,10 @@ def _pieces(
 ) -> Iterator[dict[str, Any]]:
     for piece in table.pieces(table.names):
         noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
-        inputs = {name: _passed_on(piece, name) for name in table.names}
+        inputs = {name: passed_on(piece, name) for name in table.names}
         answers = {part.name: answer(part, piece, level, noise) for part in parts}
-        yield _beside(inputs, answers, named)
+        yield beside(inputs, answers, named)
         progress.tick()
-
-
-def _passed_on(piece: Table, name: str) -> np.ndarray:
-    """A column as it stands, unless that would turn negative numbers into text."""
-    labels = piece.labels(name)
-    with suppress(InputError):
-        if labels.dtype == object and (values := piece[name]).dtype.kind == "f" and (values < 0).any():
-            return values
-    return labels
 
 
 def _with_readings(parts: list[Part], table: Table) -> list[Part]:
@@ -208,34 +158,3 @@ def _with_readings(parts: list[Part], table: Table) -> list[Part]:
         names = listing([part.name for part in found])
         raise InputError(f"The readings could be of several outputs: {names}. Choose one with --part.")
     return found or parts
-
-
-def _inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
-    """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
-    columns = Columns(table.names)
-    readings = table.numbers(columns.find(part.name) or columns.require(part.target))
-    found = np.full((3, len(readings)), None)
-    kind, clock = points.known_bands(part, sigma)[-1], part.clocks.get(part.inputs[0])
-    for row, values_of_x in zip(found, part.invert(readings, kind, level, sigma, strict=False)):
-        row[:] = [points.plain_x(x, clock) for x in values_of_x] if clock else values_of_x
-    problems = np.full(len(readings), None)
-    for k in np.flatnonzero([x != x or x == points.NO_LIMIT for x in found[0]]):
-        found[:, k], problems[k] = None, points.inversion(part, readings[k], level, None)["problem"]
-    names = [part.inputs[0] + suffix for suffix in ("", "_low", "_high")] + ["problem"]
-    return {name: as_labels(column, name) for name, column in zip(names, [*found, problems])}
-
-
-def _for_screen(columns: dict[str, Any]) -> dict[str, Any]:
-    return {
-        for_terminal(name): [for_terminal(cell) if isinstance(cell, str) else cell for cell in column]
-        if column.dtype == object
-        else column
-        for name, column in columns.items()
-    }
-
-
-def _beside(inputs: dict[str, Any], answers: dict[str, dict[str, Any]], named: bool) -> dict[str, Any]:
-    """The inputs, then each part's columns, under its name if `named`."""
-    results = {f"{part}_" * named + name: own for part, each in answers.items() for name, own in each.items()}
-    # An input may itself be called `prediction`, and must not be lost.
-    return dict(zip(distinct([*inputs, *results]), [*inputs.values(), *results.values()]))

@@ -9,8 +9,9 @@ import numpy as np
 from gradfit import progress
 from gradfit.data.binding import Names
 from gradfit.data.cluster import DaskTable
-from gradfit.data.grids import Labelled, is_labelled, is_surface, surface_columns
+from gradfit.data.grids import is_surface, surface_columns
 from gradfit.data.inputs import gather, gather_each, names_in, source_of
+from gradfit.data.labelled import Labelled, is_labelled
 from gradfit.data.noisy_inputs import by_name
 from gradfit.data.pairing import paired
 from gradfit.data.selection import HoldsLimits

@@ -24,9 +24,8 @@ class Autoregressive(NoiseFormula):
     """Noise whose correlation over k typical steps in x is rho^k.
 
     `order` sorts the rows, and `steps` are the gaps between them in units of the least, or one if all are alike;
-    `typical` is their
-    median. The solver holds atanh of the correlation over the least step, in which the likelihood is smooth
-    however uneven the steps are.
+    `typical` is their median. The solver holds atanh of the correlation over the least step, in which the
+    likelihood is smooth however uneven the steps are.
     """
 
     order: Any = None

@@ -4,7 +4,7 @@ from typing import Any
 
 from gradfit.errors import InputError
 from gradfit.files import PathLike
-from gradfit.inference import quality
+from gradfit.inference import comparison, quality
 from gradfit.results import saved
 from gradfit.results.fit import Fit, fit_of
 from gradfit.results.fits import Fits
@@ -20,12 +20,12 @@ def load(path: PathLike) -> Any:
         return fit_of(saved.SavedSolution(document, file))
 
 
-def compare(fit_a: Fit | Fits, fit_b: Fit | Fits) -> quality.Comparison:
+def compare(fit_a: Fit | Fits, fit_b: Fit | Fits) -> comparison.Comparison:
     """The difference in AICc, and the F test for nested models, of two fits to the same rows.
 
     Either may be of many curves, which then count as one fit.
     """
-    return quality.compare(_score_of(fit_a), _score_of(fit_b))
+    return comparison.compare(_score_of(fit_a), _score_of(fit_b))
 
 
 def _score_of(given: Any) -> quality.Score:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gradfit.errors import Note
 from gradfit.inference import quality
+from gradfit.inference.comparison import p_text
 from gradfit.inference.parts import outputs_of
 from gradfit.inference.quantity import derive
 from gradfit.inference.solution import Candidate, Solution
@@ -52,7 +53,7 @@ def quality_line(score: quality.Score) -> str:
     if score.noise.is_known or score.noise.power:
         scatter = f"reduced χ² {score.reduced_chi2:.4g}"
     if (p_value := score.chi2_p_value) >= 0:
-        scatter += f" ({quality.p_text(p_value)})"
+        scatter += f" ({p_text(p_value)})"
     r2 = score.r2
     digits = min(10, max(4, 1 - math.floor(math.log10(max(abs(1 - r2), 1e-10))))) if math.isfinite(r2) else 4
     return f"R² {r2:.{digits}g}, {scatter}, AICc {score.aicc:.1f}, BIC {score.bic:.1f}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from gradfit.data.samples import Samples, read_samples
 from gradfit.errors import InputError
 from gradfit.files import PathLike, check_output
 from gradfit.inference.inversion import Inverse
-from gradfit.inference.prediction import band
+from gradfit.inference.reading_off import Answer, read_off
 from gradfit.inference.solution import Solution
 from gradfit.results import tables
 from gradfit.results.text import with_error
@@ -22,29 +22,6 @@ from gradfit.text import for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_AGREEING = 0.999  # the level of the band that holds replicates of one sample
-
-
-class Answer(NamedTuple):
-    """For one sample, as it was measured. `y` is the mean of its `n` readings, and the CVs are in per cent."""
-
-    n: int
-    y: float
-    y_cv: float
-    x: float
-    low: float
-    high: float
-    x_cv: float
-    flag: str
-
-    def without(self, word: str) -> "Answer":
-        """The readings that an instrument could give are no fair sample of those that it could not."""
-        if not word:
-            return self
-        return Answer(
-            self.n, self.y, self.y_cv, math.nan, math.nan, math.nan, math.nan, f"a reading is {word}"
-        )
 
 
 class Unknowns:
@@ -88,7 +65,7 @@ class Unknowns:
             for k in np.unique(self._owners):
                 own = np.flatnonzero(self._owners == k)
                 answers |= zip(
-                    own, _read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, sigma)
+                    own, read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, sigma)
                 )
         self._answers = [answers[k].without(samples.words[row]) for k, row in enumerate(rows)]
 
@@ -172,38 +149,6 @@ def _check(standard: Solution, samples: Samples) -> None:
             f"{standard.columns[0]} seems to be a logarithm, which a dilution cannot multiply. "
             "Fit against the concentration itself, as the model hill does."
         )
-
-
-def _read_off(inverse: Inverse | None, readings: list[np.ndarray], level: float, sigma: Any) -> list[Answer]:
-    """Some samples' replicates on one curve."""
-    counts = np.array(list(map(len, readings)))
-    owners, single = np.arange(len(counts)).repeat(counts), np.concatenate(readings)
-    y, y_cv = _means_and_cvs(single, owners, counts)
-    found, flags = np.full((4, len(y)), np.nan), ["no curve"] * len(y)
-    if inverse:
-        found[:3] = inverse.with_intervals(y, "prediction", level, sigma, counts.clip(1))
-        alone = inverse.x_at(np.where(counts[owners] > 1, single, np.nan))
-        found[3] = _means_and_cvs(alone, owners, counts)[1]
-        flags = [inverse.failure_at(own)[0] if x != x and own == own else "" for x, own in zip(found[0], y)]
-        low, high = band(inverse.solution, [found[0, owners]], "prediction", _AGREEING, sigma)
-        doubts = {
-            "replicates disagree": (single < low) | (single > high),
-            "a replicate is out of range": np.isnan(alone),
-        }
-        for doubt, marked in doubts.items():
-            for k in owners[marked & (counts[owners] > 1)]:
-                flags[k] = flags[k] or doubt
-    flags = [flag if count else "no reading" for flag, count in zip(flags, counts)]
-    return list(map(Answer, counts, y, y_cv, *found, flags))
-
-
-@np.errstate(all="ignore")
-def _means_and_cvs(
-    values: np.ndarray, owners: np.ndarray, counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    means = np.bincount(owners, values, len(counts)) / counts
-    squares = np.bincount(owners, (values / means[owners] - 1) ** 2, len(counts))
-    return means, 100 * np.sqrt(squares / (counts - 1).clip(0))
 
 
 def _figure(number: float, form: str) -> str:

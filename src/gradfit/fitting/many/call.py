@@ -8,8 +8,8 @@ import numpy as np
 
 from gradfit import progress
 from gradfit.data.binding import Names
-from gradfit.data.grids import Labelled, as_maps, axes_of, is_labelled
 from gradfit.data.inputs import gather, names_in
+from gradfit.data.labelled import Labelled, as_maps, axes_of, is_labelled
 from gradfit.data.pairing import by_dimensions, paired
 from gradfit.data.selection import HoldsLimits
 from gradfit.errors import InputError

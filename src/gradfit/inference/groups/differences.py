@@ -9,11 +9,12 @@ import numpy as np
 from gradfit.data.labels import joined_labels
 from gradfit.errors import InputError
 from gradfit.inference.collection import Collection
+from gradfit.inference.comparison import Comparison, compare, p_text
 from gradfit.inference.groups.contrasts import wald_test
 from gradfit.inference.groups.derived import derive_all, is_vague, quantity_of
 from gradfit.inference.groups.dispersion import extra_scatter
 from gradfit.inference.groups.pooling import score_of_all
-from gradfit.inference.quality import Comparison, Score, compare, p_text
+from gradfit.inference.quality import Score
 from gradfit.noise import SQUARES
 from gradfit.text import for_terminal, listing
 
