@@ -88,6 +88,7 @@ def test_saved_groups_predict_and_compare(run, fits):
         ("labelled.csv line --each --transpose", slice(None)),
         ("parted.csv line --each --transpose", slice(None)),
         ("warm.csv line --each", slice(None)),
+        ("warm.csv line --each --where time>=0", slice(None)),
         ("rows.csv line --each --transpose --y A2:B2", slice(1, 4)),
     ],
 )

@@ -220,3 +220,11 @@ def test_each_subjects_clearance_of_theophylline():
     for (_, own), *found in zip(data.groupby("Subject", sort=False), *fits.derived["clearance"], strict=True):
         values, covariance = curve_fit(conc, [own.Dose, own.Time], own.conc, [1.5, 0.08, 0.04], ftol=1e-14)
         assert found == pytest.approx([values[2], covariance[2, 2] ** 0.5], rel=1e-4)
+
+
+def test_a_well_that_only_steps_by_its_last_digit_is_left_out_of_the_summary(random):
+    time = np.arange(17.0)
+    y = 1 / (1 + np.exp(-0.6 * (time - 8))) + random.normal(0, 0.01, (6, 17))
+    y[0] = np.where(time < 15, 0.034, 0.033)
+    fits = gradfit.fit_many("logistic + constant", time, y)
+    assert fits.errors["rate"][0] > 1 and fits.summary()["rate"].mean == pytest.approx(0.6, abs=0.02)

@@ -116,3 +116,9 @@ def test_a_table_may_hold_only_some_quantities(plate, tmp_path):
 def test_symbols_need_no_package():
     cell = latex([["name"], ["Ca²⁺ EC₅₀ ≥ 2 τ"]]).splitlines()[4]
     assert cell == r"Ca$^{\mathrm{2+}}$ EC$_{\mathrm{50}}$ $\geq$ 2 $\tau$ \\"
+
+
+def test_a_table_says_which_fits_failed(plate, tmp_path):
+    plate["response"][:16] = np.nan
+    gradfit.fit_many("hill", data=plate, by="drug").write(tmp_path / "table.md", only="ec50")
+    assert "| A    | too_few_rows |" in (tmp_path / "table.md").read_text("utf-8")

@@ -150,3 +150,14 @@ def test_the_plot_marks_those_in_range(standards):
     unknowns = gradfit.fit("line", data=standards).unknowns([1.0, 9])
     (marks,) = [line for line in unknowns.plot().axes[0].lines if line.get_gid() == "unknowns"]
     assert marks.get_xydata().tolist() == [[unknowns.columns()["conc"][0], 1.0]]
+
+
+def test_each_reading_may_have_a_noise_of_its_own(standards):
+    sigma = 0.01 * (1 + np.arange(12) % 3)
+    line = sm.WLS(standards["od"], sm.add_constant(X), weights=sigma**-2).fit(cov_type="fixed scale")
+    found = gradfit.fit("line", data=standards, sigma=sigma).unknowns(
+        {"od": [1.0, 1.5], "u": [0.001, 0.02]}, sigma="u"
+    )
+    at = sm.add_constant(found.columns()["conc"])
+    expected = np.sqrt(np.diag(at @ line.cov_params() @ at.T) + np.array([0.001, 0.02]) ** 2) / line.params[1]
+    assert found.columns()["conc_error"] == pytest.approx(expected, rel=1e-3)

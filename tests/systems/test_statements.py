@@ -219,3 +219,16 @@ def test_any_text_is_fitted_or_refused(words):
         assert str(error)
     else:
         assert fit.equation in str(fit)
+
+
+def test_a_components_numbered_name_in_the_sum_is_its_own(random):
+    x = np.linspace(0, 10, 200)
+    y = (
+        3 * np.exp(-2 * (x - 3) ** 2)
+        + 5 * np.exp(-2 * (x - 7) ** 2)
+        + np.tanh(x - 3)
+        + random.normal(0, 0.01, 200)
+    )
+    fit = gradfit.fit("gaussian[2] + step*tanh(x - center1)", x, y)
+    assert [name for name in fit.params if "center" in name] == ["center1", "center2"]
+    assert (fit.params["center1"], fit.params["step"]) == pytest.approx((3, 1), abs=0.01)

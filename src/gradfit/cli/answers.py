@@ -28,7 +28,11 @@ class Questions:
 
     def __init__(self, command: commands.Fit) -> None:
         self.command, self.level = command, checked_level(command.level)
-        self.sigma = checked_sigma(command.new_sigma)
+        self.sigma = checked_sigma(values.number_or_text(command.new_sigma))
+        if isinstance(self.sigma, str) and (command.predict or command.invert):
+            raise InputError(
+                f"--new-sigma needs a number here, not {self.sigma!r}. A column is for --unknowns."
+            )
         self.targets = [values.number(text, "--invert") for text in values.items(command.invert)]
         self.formulas = [parse_expression(text).text for text in command.derive or ()]
 

@@ -147,7 +147,7 @@ class Fitting(Command):
     invert: Annotated[Texts, Option(metavar="Y", help="Print the x at which the curve is Y.")] = None
     part: PartNames = None
     new_sigma: Annotated[
-        float | None, Option(metavar="S", help="A new point's noise, for --predict and --invert.")
+        Text, Option(metavar="S", help="A new point's noise, for --predict and --invert.")
     ] = None
     derive: Annotated[
         Texts, Option(metavar="FORMULA", help="Print a formula in the parameters, with its error.")

@@ -72,8 +72,8 @@ def run_fit(command: commands.Fit) -> bool:
         arguments: dict[str, Any] = stated | options | {"data": data}
         fit: Callable[..., Any] = gradfit.fit
         if command.each and not (x and y):
-            aside = [*(by or ()), *words_in([*stated.values(), *options.values()])]
-            x, y = each_columns(tables[0], models[0], x or [], y or [], aside)
+            aside = words_in([*stated.values(), *options.values()])
+            x, y = each_columns(tables[0], models[0], x or [], y or [], by or [], aside)
         if by or command.each:
             fit = partial(gradfit.fit_many, by=by, each=command.each, shared=values.names(command.shared))
         fit = partial(fit, x=x, y=y, **arguments)

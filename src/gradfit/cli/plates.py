@@ -15,25 +15,29 @@ _LEAST_WELLS = 4
 
 
 def each_columns(
-    table: Any, model: str, x: list[str], y: list[str], aside: list[str]
+    table: Any, model: str, x: list[str], y: list[str], groups: list[str], aside: list[str]
 ) -> tuple[Any, list[str]]:
     """x is what the model names, or else the first column of numbers. Those with no other job are the curves.
 
-    On a plate, only the wells are curves, and x is the one other column that runs in order.
+    On a plate, only the wells are curves, and x is the one other column that runs in order. `aside` are the
+    words of other options, such as a condition on x.
     """
     if not isinstance(table, Table):
         raise InputError("--each with --scheduler needs the columns. Name them with --x and --y.")
     columns = Columns(table.names)
     y, words = list(columns.spelled_out(y)), words_in([model])
     named = [name for word in words if (name := columns.find(word, len(word) > 2)) and name not in y]
-    taken = {*named, *map(columns.find, [*x, *y, *aside])}
+    taken = {*named, *map(columns.find, [*x, *y, *groups, *aside])}
     spare = [name for name in table.numeric_names() if name not in taken]
     is_plate = sum(bool(WELL.fullmatch(name)) for name in [*spare, *y]) >= _LEAST_WELLS
     wells = [name for name in spare if WELL.fullmatch(name)] if is_plate else []
     if not (x or named):
+        others = [
+            name for name in table.numeric_names() if name not in (*wells, *y, *map(columns.find, groups))
+        ]
         if not (is_plate or table.large):
             _check_lies_in_columns(table, taken)
-        x = _input_of_plate(table, [name for name in spare if name not in wells]) if is_plate else spare[:1]
+        x = _input_of_plate(table, others) if is_plate else others[:1]
     if not (curves := y or wells or [name for name in spare if name not in x]):
         raise InputError("--each finds no column of numbers to fit. Name them with --y, or add --transpose.")
     return x or None, curves

@@ -47,8 +47,6 @@ def run_predict(command: commands.Predict) -> bool:
 
 def _read_unknowns(command: commands.Predict, saved: Any, sigma: Any) -> bool:
     _check_one_table(command)
-    if isinstance(sigma, str):
-        raise InputError("For unknowns, --new-sigma is the noise of one reading. Give a number.")
     check_outputs(command, [command.saved, command.inputs[0]])
     standard = (
         saved if isinstance(saved, Fits) or not command.part else points.named_parts(saved, command.part)[0]

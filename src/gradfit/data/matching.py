@@ -32,6 +32,7 @@ class Columns:
                 (False, bare_name(name)),
                 (True, bare_name(name).casefold()),
                 (True, name.casefold()),
+                (True, UNIT_IN_NAME.sub("", name).casefold() or name),
             }:
                 loose.setdefault(key, []).append(name)
         return loose

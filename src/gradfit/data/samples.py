@@ -14,7 +14,7 @@ from gradfit.data.inputs import words_in
 from gradfit.data.matching import Columns
 from gradfit.errors import InputError
 from gradfit.tables.sources import as_table
-from gradfit.tables.table import Table
+from gradfit.tables.table import Table, as_numbers
 from gradfit.text import listing
 
 _NUMBER = r"(\d+(?:[.,]\d+)?(?:e\+?\d+)?)"
@@ -25,7 +25,7 @@ _DILUTION = re.compile(rf"(?:0?1 *(?:[:/]|in) *|[x×] *)?{_NUMBER} *(?:[x×]|-?f
 
 @dataclass(frozen=True)
 class Samples:
-    """`readings` holds each sample's replicates, and `labels` its name by column. `dilutions` may be absent.
+    """`readings` holds each sample's replicates, and `labels` its name by column.
 
     `words` holds what an instrument wrote in place of a reading, such as OVRFLW or >3, or else nothing.
     """
@@ -33,6 +33,7 @@ class Samples:
     labels: dict[str, np.ndarray]
     readings: list[np.ndarray]
     words: list[str]
+    sigmas: np.ndarray | None
     dilutions: np.ndarray | None
     paths: tuple[Path, ...]
 
@@ -44,6 +45,7 @@ def read_samples(
     y: Sequence[str],
     by: Sequence[str],
     dilution: Any,
+    sigma: Any,
     groups: Sequence[str],
 ) -> Samples:
     """`x` and `targets` are the standard curve's columns, and `groups` those that tell several curves apart."""
@@ -53,7 +55,7 @@ def read_samples(
         data = dict(zip(y, np.transpose(data)))
     elif not is_table:
         data = {targets[0]: np.atleast_1d(data)}
-    table = as_table(data, words_in([x, *targets, *y, *by, dilution, *groups]))
+    table = as_table(data, words_in([x, *targets, *y, *by, dilution, sigma, *groups]))
     columns = Columns(table.names)
     by = [*map(columns.require, by)] or _called(_SAMPLE, table, "by= (--sample)")
     names = [*filter(None, map(columns.find, groups)), *by]
@@ -89,6 +91,7 @@ def read_samples(
         {name: column[firsts] for name, column in labels.items()},
         [part[~np.isnan(part)] for part in parts],
         [next(filter(None, part.flat), "") for part in said],
+        None if sigma is None else _noise(table, sigma, rows, owners, len(firsts)),
         None if factors is None else factors[firsts],
         table.paths,
     )
@@ -130,6 +133,22 @@ def _are_unknown(table: Table, x: str | None, count: int) -> np.ndarray:
     if not count:
         raise InputError("There are no readings of unknowns. Check the table.")
     return blank if blank.any() else ~blank
+
+
+def _noise(table: Table, given: Any, rows: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
+    """Of one reading of each sample: the root mean square of its rows'."""
+    is_column = isinstance(given, str)
+    noise = (
+        table.numbers(Columns(table.names).require(given))[rows]
+        if is_column
+        else as_numbers(np.ravel(given), "sigma")
+    )
+    if len(noise) not in (1, len(rows)) or not (np.resize(noise, len(rows))[owners >= 0] > 0).all():
+        raise InputError(
+            "The noise of the readings must be a positive number, or a column or list with one for each row."
+        )
+    squares = np.resize(noise, len(rows))[owners >= 0] ** 2
+    return np.sqrt(np.bincount(owners[owners >= 0], squares, count) / np.bincount(owners[owners >= 0]))
 
 
 def _dilutions(table: Table, given: Any, rows: np.ndarray) -> np.ndarray:

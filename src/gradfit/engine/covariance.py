@@ -102,8 +102,10 @@ def conclude(s: Solver) -> None:
     if is_quadratic(s.job.loss):  # the triangle is from before the last step
         result[PEARSON] = sums[RSS]
     scale = _error_scale(s, rank + s.inner_size)
-    if s.accuracy > EPSILON:  # on exact data, the errors must cover those of the model's own values
-        scale = max(scale, 10.0 * s.accuracy * math.sqrt(sums[Y_SIZE] / sums[COUNT]))
+    # On exact data, the errors must cover the rounding of y, and the errors of the model's own values.
+    blur = 10.0 * s.accuracy if s.accuracy > EPSILON else EPSILON
+    if s.accuracy > EPSILON or not s.noise_known:
+        scale = max(scale, blur * math.sqrt(sums[Y_SIZE] / sums[COUNT]))
     variation = sums[Y_SQUARES] - sums[Y_SUM] ** 2 / sums[WEIGHT]
     ill_determined = rank < size or not (sums[RSS] < _LIKE_A_CONSTANT * variation or is_robust(s.job.loss))
     for j in range(size):

@@ -56,7 +56,12 @@ class Components:
             for _, term in terms(statement.right):
                 if term.value in ("spline", "poly", "auto") and term.value not in (*given, *self.defined):
                     raise statement.fail(f"{term.value} needs its size in a sum, as in spline6 or poly2.")
-        self.parts = numbered([entry for _, entry in counted], {name for name in beside if name} - names)
+        entries = [entry for _, entry in counted]
+        # In voigt[2] + a*ndtr(center1 - x), center1 is that of the first peak.
+        numbers = {name for part in numbered(entries, set()) for name in parse(part.formula).names}
+        numbers -= {*self.defined, *[name for entry in entries for name in own_names(entry)]}
+        meant = {name for name in numbers if not is_column(name)}
+        self.parts = numbered(entries, {name for name in beside if name} - names - meant)
         self.of_token: dict[Token, list[Entry]] = {}
         for (token, _), part in zip(counted, self.parts):
             self.of_token.setdefault(token, []).append(part)

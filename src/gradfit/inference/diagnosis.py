@@ -319,7 +319,6 @@ def _scatter(solution: Solution) -> Iterator[Note]:
     if freedom < 1 or abs(f_score(ratio, freedom)) < 3.3 or 0.8 < ratio < 1.25:
         return
     factor = max(ratio, 1 / max(ratio, 1e-300)) ** 0.5
-    if note := solution.noise.scatter_note(
-        ratio, f"{'too small' if ratio > 1 else 'too large'}, by a factor of about {factor:.2g}"
-    ):
+    verdict = f"{'still ' * bool(solution.allowance)}too {'small' if ratio > 1 else 'large'}"
+    if note := solution.noise.scatter_note(ratio, f"{verdict}, by a factor of about {factor:.2g}"):
         yield note

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradfit.inference.inversion import Inverse
-from gradfit.inference.prediction import band
+from gradfit.inference.prediction import band, quantile
 
 _AGREEING = 0.999  # the level of the band that holds replicates of one sample
 
@@ -18,6 +18,7 @@ class Answer(NamedTuple):
     y: float
     y_cv: float
     x: float
+    error: float
     low: float
     high: float
     x_cv: float
@@ -28,22 +29,37 @@ class Answer(NamedTuple):
         if not word:
             return self
         return Answer(
-            self.n, self.y, self.y_cv, math.nan, math.nan, math.nan, math.nan, f"a reading is {word}"
+            self.n,
+            self.y,
+            self.y_cv,
+            math.nan,
+            math.nan,
+            math.nan,
+            math.nan,
+            math.nan,
+            f"a reading is {word}",
         )
 
 
 def read_off(inverse: Inverse | None, readings: list[np.ndarray], level: float, sigma: Any) -> list[Answer]:
-    """Some samples' replicates on one curve."""
+    """Some samples' replicates on one curve. `sigma` may hold the noise of one reading of each."""
     counts = np.array(list(map(len, readings)))
     owners, single = np.arange(len(counts)).repeat(counts), np.concatenate(readings)
     y, y_cv = _means_and_cvs(single, owners, counts)
-    found, flags = np.full((4, len(y)), np.nan), ["no curve"] * len(y)
+    found, flags = np.full((5, len(y)), np.nan), ["no curve"] * len(y)
     if inverse:
-        found[:3] = inverse.with_intervals(y, "prediction", level, sigma, counts.clip(1))
+        found[[0, 2, 3]] = inverse.with_intervals(y, "prediction", level, sigma, counts.clip(1))
+        found[1] = (found[3] - found[2]) / (2 * quantile(inverse.solution, level))
         alone = inverse.x_at(np.where(counts[owners] > 1, single, np.nan))
-        found[3] = _means_and_cvs(alone, owners, counts)[1]
+        found[4] = _means_and_cvs(alone, owners, counts)[1]
         flags = [inverse.failure_at(own)[0] if x != x and own == own else "" for x, own in zip(found[0], y)]
-        low, high = band(inverse.solution, [found[0, owners]], "prediction", _AGREEING, sigma)
+        low, high = band(
+            inverse.solution,
+            [found[0, owners]],
+            "prediction",
+            _AGREEING,
+            None if sigma is None else sigma[owners],
+        )
         doubts = {
             "replicates disagree": (single < low) | (single > high),
             "a replicate is out of range": np.isnan(alone),

@@ -200,7 +200,8 @@ class Noise:
         """For new points, on a curve with those errors. `scale` is the noise's size, if all rows share one."""
         if scale is None:
             raise InputError(
-                "The rows were weighted unequally, so the noise of a new point is not known. Give it as sigma."
+                "The rows were weighted unequally, so the noise of a new point is not known. "
+                "Give it as sigma (--new-sigma)."
             )
         return around(values, np.hypot(errors, scale * np.abs(values) ** self.power), quantile)
 
@@ -227,7 +228,7 @@ class Noise:
         return Note(
             "chi2",
             f"Reduced chi-square is {ratio:.3g}, far from 1: the model misses, or sigma and with it the errors are "
-            f"{verdict}. If sigma is only relative, give 1/sigma^2 as weights instead.",
+            f"{verdict}. If sigma is only relative, use the noise 'scaled'.",
             {"Take sigma as relative": {"noise": "scaled"}},
         )
 

@@ -11,7 +11,7 @@ from gradfit.engine.state import STATUSES
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike, check_output
 from gradfit.inference.collection import Collection
-from gradfit.inference.groups.derived import is_vague
+from gradfit.inference.groups.derived import is_vague, vague_curves
 from gradfit.inference.parts import outputs_of
 from gradfit.inference.solution import Solution
 from gradfit.pictures.kinds import alike_panels
@@ -84,7 +84,8 @@ def _plot_parameters(curves: Collection, sheet: Sheet) -> Figure:
         name: np.where(ended_well, row, np.nan) for name, row in zip(names, outcomes.values) if name in own
     }
     axes: Mapping[str, Any] = {", ".join(curves.keys): _labels(curves)} if curves.keys else curves.axes
-    vague = dict(zip(names, is_vague(outcomes.values, outcomes.errors) & (outcomes.doubt.freedom > 0)))
+    marked = is_vague(outcomes.values, outcomes.errors) | vague_curves(curves)
+    vague = dict(zip(names, marked & (outcomes.doubt.freedom > 0)))
     maps = {name: np.where(vague[name], np.nan, values) for name, values in maps.items()}
     shaped = {name: values.reshape(curves.shape) for name, values in maps.items()}
     return plot_maps(shaped, dict(zip(names, outcomes.errors)), axes, sheet)

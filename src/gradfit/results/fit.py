@@ -365,7 +365,9 @@ class Fit:
         }
         find = profile.interval if solution.problem else profile.interval_by_error
         numbers = np.array([[*pairs[name], *find(solution, name, level)] for name in names]).T
-        return Results(names, numbers[..., None], level, {}, solution.problem is None)
+        return Results(
+            names, numbers[..., None], level, {}, np.array([self.status]), solution.problem is None
+        )
 
     def to_frame(
         self, library: str | None = None, *, derive: str | Sequence[str] = (), level: float = 0.95

@@ -13,7 +13,7 @@ from gradfit.errors import GOOD_ENDINGS, InputError, Note
 from gradfit.files import PathLike
 from gradfit.inference.collection import Collection
 from gradfit.inference.groups import contrasts
-from gradfit.inference.groups.derived import derive_all, is_vague, quantity_of
+from gradfit.inference.groups.derived import derive_all, is_vague, quantity_of, vague_curves
 from gradfit.inference.groups.differences import Difference, differs
 from gradfit.inference.groups.intervals import Intervals
 from gradfit.inference.groups.pooling import score_of_all
@@ -100,22 +100,15 @@ class Fits:
 
     def summary(self, derive: str | Sequence[str] = (), level: float = 0.95) -> dict[str, Summary]:
         """How each quantity that is not shared or fixed varies across the curves that determine it."""
-        ended_well = np.isin(self.status, GOOD_ENDINGS)
+        is_sound = np.isin(self.status, GOOD_ENDINGS).ravel() & ~vague_curves(self._curves)
+        has_no_errors = self._outcomes.doubt.freedom <= 0
         return {
             name: Summary.of(
-                values[
-                    ended_well
-                    & (~is_vague(values.ravel(), errors.ravel()).reshape(self.shape) | (self._dofs <= 0))
-                ],
-                level,
+                values.ravel()[is_sound & (has_no_errors | ~is_vague(values.ravel(), errors.ravel()))], level
             )
             for name, (values, errors) in self._quantities(derive).items()
             if self._varies(name)
         }
-
-    @property
-    def _dofs(self) -> np.ndarray:
-        return self._shaped(self._outcomes.doubt.freedom)
 
     def differs(self, *names: str) -> Difference:
         """Whether the curves differ in those parameters or quantities; with no name, in any parameter."""
@@ -325,7 +318,9 @@ class Fits:
         numbers = np.array(
             [[values.ravel(), errors.ravel(), *own] for (values, errors), own in zip(pairs.values(), ends)]
         )
-        return Results(list(pairs), numbers.swapaxes(0, 1), level, self.key_columns(), lacks_rows)
+        return Results(
+            list(pairs), numbers.swapaxes(0, 1), level, self.key_columns(), self.status.ravel(), lacks_rows
+        )
 
     def write(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gradfit.data.labels import label_texts
-from gradfit.errors import InputError
+from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike, check_output, replacing
 from gradfit.results.text import with_error
 from gradfit.tables.table import distinct
@@ -30,7 +30,15 @@ class Results:
     numbers: np.ndarray
     level: float
     keys: Mapping[str, np.ndarray]
+    statuses: np.ndarray
     is_approximate: bool = False
+
+    @property
+    def _labels(self) -> Mapping[str, np.ndarray]:
+        """If any curve did not reach a minimum, the table must say which."""
+        failed = ~np.isin(self.statuses, GOOD_ENDINGS)
+        status = np.where(failed, self.statuses, "").astype(object)
+        return side_by_side([*self.keys.items(), ("failed", status)]) if failed.any() else self.keys
 
     def long(self) -> Columns:
         """A row for each quantity of each curve."""
@@ -40,8 +48,8 @@ class Results:
         own |= (
             {"interval": np.full(len(own["name"]), "value ± t errors", object)} if self.is_approximate else {}
         )
-        labels = distinct([*own, *self.keys])[len(own) :]
-        return {label: key.repeat(len(self.names)) for label, key in zip(labels, self.keys.values())} | own
+        labels = distinct([*own, *self._labels])[len(own) :]
+        return {label: key.repeat(len(self.names)) for label, key in zip(labels, self._labels.values())} | own
 
     def wide(self) -> Columns:
         """A row for each curve."""
@@ -50,22 +58,22 @@ class Results:
             for k, name in enumerate(self.names)
             for suffix, part in zip(("", "_error", "_low", "_high"), self.numbers)
         ]
-        return side_by_side([*self.keys.items(), *pairs])
+        return side_by_side([*self._labels.items(), *pairs])
 
     def for_reading(self, is_wide: bool = False) -> list[list[str]]:
         """A heading, then the rows."""
         interval = f"{100 * self.level:g}% interval" + " (approximate)" * self.is_approximate
-        labels = zip(*map(label_texts, self.keys.values())) if self.keys else [()]
+        labels = zip(*map(label_texts, self._labels.values())) if self._labels else [()]
         curves = [
             (key, [rounded(*own) for own in curve]) for key, curve in zip(labels, self.numbers.T.tolist())
         ]
         if is_wide:
-            rows = [[*self.keys, *[title for name in self.names for title in (name, interval)]]]
+            rows = [[*self._labels, *[title for name in self.names for title in (name, interval)]]]
             for key, cells in curves:
                 rows.append([*key, *[cell for *pair, ends in cells for cell in (_joined(*pair), ends)]])
             return rows
         rows = [[*key, name, *own] for key, cells in curves for name, own in zip(self.names, cells)]
-        return [[*self.keys, "name", "value", "error", interval], *rows]
+        return [[*self._labels, "name", "value", "error", interval], *rows]
 
     def write(self, path: PathLike, inputs: Iterable[PathLike], is_wide: bool = False) -> None:
         if is_for_reading(path):

@@ -52,7 +52,7 @@ class Unknowns:
             tables.as_texts(y or ()),
             tables.as_texts(by or ()),
         )
-        samples = read_samples(data, self._x, targets, y, by, dilution, list(keys))
+        samples = read_samples(data, self._x, targets, y, by, dilution, sigma, list(keys))
         _check(first, samples)
         self._paths = *first.origin.paths, *samples.paths
         rows, self._owners = matched(samples.labels, keys, len(samples.readings))
@@ -64,19 +64,21 @@ class Unknowns:
         with progress.Task("Reading unknowns"):
             for k in np.unique(self._owners):
                 own = np.flatnonzero(self._owners == k)
+                noise = None if samples.sigmas is None else samples.sigmas[rows[own]]
                 answers |= zip(
-                    own, read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, sigma)
+                    own, read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, noise)
                 )
         self._answers = [answers[k].without(samples.words[row]) for k, row in enumerate(rows)]
 
     def columns(self) -> dict[str, np.ndarray]:
         """The samples' labels and dilutions, `n`, y with its CV, x with its interval and CV, and a `flag`."""
         n, y, y_cv, *ends, x_cv, flags = map(np.array, zip(*self._answers))
-        x, low, high = np.array(ends) * (1.0 if self._dilutions is None else self._dilutions)
+        x, error, low, high = np.array(ends) * (1.0 if self._dilutions is None else self._dilutions)
         pairs = [*self._labels.items(), *([] if self._dilutions is None else [("dilution", self._dilutions)])]
         pairs += [("n", n), (self._y, y), (f"{self._y}_cv_percent", y_cv)]
         pairs += zip(
-            [self._x + suffix for suffix in ("", "_low", "_high", "_cv_percent")], (x, low, high, x_cv)
+            [self._x + suffix for suffix in ("", "_error", "_low", "_high", "_cv_percent")],
+            (x, error, low, high, x_cv),
         )
         return tables.side_by_side(
             [(name, own.copy()) for name, own in [*pairs, ("flag", flags.astype(object))]]
@@ -86,7 +88,7 @@ class Unknowns:
         return tables.as_frame(self.columns(), library)
 
     def _for_reading(self) -> list[list[str]]:
-        *labels, n, y, y_cv, x, low, high, x_cv, flags = self.columns().items()
+        *labels, n, y, y_cv, x, _, low, high, x_cv, flags = self.columns().items()
         rows = [[*dict(labels), "n", y[0], "CV %", x[0], f"{100 * self._level:g}% interval", "CV %", "flag"]]
         texts = [label_texts(column) for _, column in labels]
         for k, (value, *ends) in enumerate(zip(x[1], low[1], high[1])):
@@ -97,7 +99,7 @@ class Unknowns:
             found = [shown, " to ".join(ends)] if value == value else ["", ""]
             numbers = [
                 str(n[1][k]),
-                _figure(y[1][k], ".4g"),
+                _figure(y[1][k], ".6g" if abs(y[1][k]) >= 1e4 else ".4g"),
                 _figure(y_cv[1][k], ".1f"),
                 *found,
                 _figure(x_cv[1][k], ".1f"),

@@ -113,14 +113,13 @@ class Grid:
         if self._options.transpose:
             block = block.transposed(block.positions(table, _top(table)))
             rows, table = self._turned_table(block)
-            labels = list(takewhile(lambda row: 0 in row.words, rows))
-            is_chosen = any(name.casefold() in self._options.folded for name in table.heading.names[1:])
-            corner = rows[0].cells[0].casefold()
-            is_plate = corner in _OF_WELLS and corner not in self._options.folded
-            if 1 - is_plate < len(labels) < len(rows) and not (table.heading.units or is_chosen):
-                first, *names = _series_names(labels)
-                block = block.headed_by(["x" if is_plate else first, *names], len(labels))
-                rows, table = self._turned_table(block)
+            labels = list(takewhile(lambda row: 0 in row.words or not row.values, rows))
+            if 0 < len(labels) < len(rows) and not table.heading.units:
+                names, wanted = _series_names(labels, self._options.folded), self._options.folded
+                lost = {name.casefold() for name in table.heading.names} - {name.casefold() for name in names}
+                if lost and lost.isdisjoint(wanted) and len(set(names)) > len(names) / 2:
+                    block = block.headed_by(names, len(labels))
+                    rows, table = self._turned_table(block)
             if left_out := [
                 row for row in rows if row.has_data and not _top(table) <= row.index < table.stop
             ]:
@@ -204,13 +203,18 @@ def _ends_in_sums(table: Table, layout: Layout) -> bool:
     return bool(sums) and all(sums)
 
 
-def _series_names(labels: list[Row]) -> list[str]:
-    """Of rows that begin with several labels: as many of those as tell them apart, as in A1 for row A and column 1."""
-    names = labels[0].cells
+def _series_names(labels: list[Row], wanted: Collection[str]) -> list[str]:
+    """Of rows that begin with labels: as many of those as tell them apart, as in A1 for row A and column 1."""
+    first, *names = labels[0].cells
     for row in labels[1:]:
-        if len(set(names)) < len(names):
+        if len(set(names)) < len(names) or not all(names):
             gaps = [
-                "" if cell.isdecimal() and name.isalpha() else " " for name, cell in zip(names, row.cells)
+                "" if cell.isdecimal() and name.isalpha() else " " for name, cell in zip(names, row.cells[1:])
             ]
-            names = [names[0], *map("".join, zip(names[1:], gaps[1:], row.cells[1:]))]
-    return names
+            names = ["".join(parts).strip() for parts in zip(names, gaps, row.cells[1:])]
+    last = labels[-1]
+    if not first or (len(labels) > 1 and last.is_lone and last.lead == 0):
+        first = last.cells[0]
+    elif first.casefold() in _OF_WELLS and first.casefold() not in wanted:
+        first = "x"
+    return [first, *names]

@@ -45,8 +45,16 @@ def derive_all(curves: Collection, texts: Sequence[str]) -> tuple[np.ndarray, np
 
 
 def is_vague(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """Along the last axis, the curves whose error is larger than their value and far larger than other curves'."""
+    """Along the last axis, the curves whose error is over half their value, and far above other curves'."""
     ordered = np.sort(np.nan_to_num(errors, nan=np.inf, posinf=np.inf), axis=-1)
     middle = (np.isfinite(errors).sum(axis=-1, keepdims=True) - 1).clip(0) // 2
     usual = np.take_along_axis(ordered, middle, axis=-1)
-    return np.isinf(errors) | ((errors > np.abs(values)) & (errors > _VAGUE * usual))
+    return np.isinf(errors) | ((2 * errors > np.abs(values)) & (errors > _VAGUE * usual))
+
+
+def vague_curves(curves: Collection) -> np.ndarray:
+    """Those that hardly determine a parameter which most curves do. Their other values mean little too."""
+    outcomes = curves.outcomes
+    own = [curves.model.parameters.index(name) for name in curves.own]
+    vague = is_vague(outcomes.values[own], outcomes.errors[own])
+    return np.asarray(vague[2 * vague.sum(axis=1) <= outcomes.has_fit.sum()].any(axis=0))
