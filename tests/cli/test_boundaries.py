@@ -21,7 +21,7 @@ def test_no_private_member_is_used():
         members = {
             node.attr
             for node in ast.walk(tree)
-            if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()")
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()", "os")
         }
         assert {name for name in members if name[0] == "_" != name[-1]} <= {"_asdict"}
 

@@ -79,9 +79,7 @@ def on_cluster(command: Reading, pattern: str, address: str) -> Iterator[tuple[A
         import dask.dataframe
         from dask.distributed import Client
     except ImportError as error:
-        raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'dask[array,dataframe,distributed]'"
-        ) from error
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'gradfit[dask]'") from error
 
     try:
         if paths[0].lower().endswith((".parquet", ".parq", ".pq")):

@@ -13,7 +13,7 @@ try:
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'scikit-learn>=1.6'"
+        "gradfit.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'gradfit[sklearn]'"
     ) from error
 
 import json

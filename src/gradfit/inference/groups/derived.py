@@ -53,8 +53,13 @@ def is_vague(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
 
 
 def vague_curves(curves: Collection) -> np.ndarray:
-    """Those that hardly determine a parameter which most curves do. Their other values mean little too."""
+    """Those that hardly determine a parameter which most curves do, or that lack the noise which most have.
+
+    Their other values mean little too."""
     outcomes = curves.outcomes
     own = [curves.model.parameters.index(name) for name in curves.own]
     vague = is_vague(outcomes.values[own], outcomes.errors[own])
+    vague = np.vstack(
+        [vague, outcomes.estimates.is_exact & outcomes.has_fit]
+    )  # as a blank's last digit can be
     return np.asarray(vague[2 * vague.sum(axis=1) <= outcomes.has_fit.sum()].any(axis=0))
