@@ -78,12 +78,19 @@ def stack(random):
     array = (decay(time, 5, tau, 1) + random.normal(0, 0.1, (100, 256, 256))).assign_coords(time=time)
     start, corner = {"amplitude": 4.0, "tau": 2.0, "offset": 0.8}, array[:, :SAMPLED_SIDE, :SAMPLED_SIDE]
     jobs = (
-        lambda: gradfit.fit_many("decay", x="time", data=array, start=start).to_xarray(),
+        lambda **more: gradfit.fit_many("decay", x="time", data=array, start=start, **more).to_xarray(),
         lambda: corner.curvefit("time", decay, p0=start),
     )
     check_same(jobs[0]().tau[:SAMPLED_SIDE, :SAMPLED_SIDE], jobs[1]().curvefit_coefficients.sel(param="tau"))
-    own, peer = best_times(*jobs)
-    row("a stack of 256 × 256 × 100", own, "xarray's `curvefit`", peer * (256 / SAMPLED_SIDE) ** 2, 50)
+    own, peer, plain = best_times(*jobs, lambda: jobs[0](noise="white"))
+    for seconds, words in ((own, ""), (plain, ', with `noise="white"`')):
+        row(
+            f"a stack of 256 × 256 × 100{words}",
+            seconds,
+            "xarray's `curvefit`",
+            peer * (256 / SAMPLED_SIDE) ** 2,
+            50,
+        )
 
 
 def surface(side, random):

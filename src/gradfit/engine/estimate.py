@@ -33,6 +33,15 @@ def _field(place: int, kind: type = float) -> Any:
     return property(read, write)
 
 
+def _lengths(columns: np.ndarray) -> np.ndarray:
+    """Of many, by their squares, which is several times as fast wherever those stay within float64."""
+    if columns.ndim > 2:
+        squares = np.einsum("...ij,...ij->...j", columns, columns)
+        if squares.size and squares.min() > 1e-280 and squares.max() < 1e280:
+            return np.sqrt(squares)
+    return np.hypot.reduce(columns, axis=-2, initial=0.0)
+
+
 class Estimate:
     """A point with its loss, status and errors, in the solver's order and basis; or one for each of many curves.
 
@@ -166,7 +175,7 @@ class Estimate:
         factor, scale = self.covariance_factor, np.asarray(self.error_scale)[..., None]
         parts, flat = factor @ gradients, self.dependent[..., None] != 0
         if not flat.any() and (scale < math.inf).all():
-            return scale * np.hypot.reduce(parts, axis=-2, initial=0.0)
+            return scale * _lengths(parts)
         sizes = np.hypot.reduce(np.where(flat, 0.0, parts), axis=-2, initial=0.0)
         undetermined = (flat & (np.abs(parts) > 1e-6 * (np.abs(factor) @ np.abs(gradients)))).any(axis=-2)
         return np.where(undetermined, np.inf, np.multiply(sizes, scale, where=sizes > 0, out=sizes))

@@ -36,8 +36,9 @@ class Outcomes:
 
     @classmethod
     def blank(cls, count: int, parameters: int, free: tuple[str, ...]) -> "Outcomes":
-        estimates = Estimate.blank(np.empty((count, 0)), len(free))
-        estimates.rss = np.nan
+        # Its rows cost nothing until they are written, and mostly the solver's own array takes its place.
+        estimates = Estimate(np.zeros((Estimate.width(len(free)), count)), np.empty((count, 0)), len(free))
+        estimates.rss, estimates.loss, estimates.merit = np.nan, np.inf, np.inf
         values, errors = np.full((2, parameters, count), np.nan)
         return cls(values, errors, estimates.numbers, np.ones((2, count)), np.zeros(count, bool), free)
 
@@ -69,10 +70,16 @@ class Outcomes:
         values, errors = parameters.named(estimate.point, estimate.exact_values), parameters.errors(estimate)
         for k, (value, error) in enumerate(zip(values.values(), errors.values())):
             self.values[k, places], self.errors[k, places] = value, error
-        own, factor = self.estimates, parameters.to_user(estimate.point, estimate.covariance_factor)
+        is_as_kept = parameters.as_written and parameters.free == self.free
+        if isinstance(places, slice) and is_as_kept and estimate.numbers.shape == self.numbers.shape:
+            self.numbers = estimate.numbers
+            return
         self.numbers.T[places] = estimate.numbers[: len(self.numbers)].T
-        if not parameters.as_written or parameters.free != self.free:
-            own.covariance_factor[places] = factor[..., [parameters.places[name] for name in self.free]]
+        if not is_as_kept:
+            factor = parameters.to_user(estimate.point, estimate.covariance_factor)
+            self.estimates.covariance_factor[places] = factor[
+                ..., [parameters.places[name] for name in self.free]
+            ]
 
     def put_doubt(self, places: Any, doubt: Doubt, is_allowed_for: Any = False) -> None:
         self.doubts[0, places], self.doubts[1, places] = doubt

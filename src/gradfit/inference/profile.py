@@ -19,7 +19,7 @@ from gradfit.solvers.problem import Problem
 
 def holding(loss: Any, allowed: Any) -> dict[str, Any]:
     """The solver's options for a descent whose loss is wanted to a small share of the allowed rise."""
-    return {"loss_tolerance": float(np.min(1e-7 * allowed / (abs(loss) + allowed))), "budget": 300}
+    return {"loss_tolerance": float(np.min(1e-7 * allowed / (abs(loss) + allowed))), "budget": 200}
 
 
 def interval_by_error(solution: Solution, text: str, level: float) -> tuple[float, float]:

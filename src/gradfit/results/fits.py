@@ -296,7 +296,10 @@ class Fits:
         for name, (values, errors) in [*self._quantities(derive).items(), *self.noise_params.items()]:
             pairs += [(name, values), (f"{name}_error", errors)]
         pairs += [("rss", self.rss), ("rows", self._outcomes.estimates.rows)]
-        pairs += [("converged", self.converged), ("status", self.status.astype(object))]
+        pairs += [
+            ("converged", self.converged),
+            ("status", np.array(STATUSES, object)[self._outcomes.estimates.status]),
+        ]
         return side_by_side([(name, column.flatten()) for name, column in pairs])
 
     def to_frame(self, library: str | None = None, *, derive: str | Sequence[str] = ()) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.engine.state import STATUSES
 from gradfit.errors import InputError
 from gradfit.inference.collection import Collection
 
@@ -16,10 +17,10 @@ def as_dataset(curves: Collection, columns: dict[str, np.ndarray], labels: int) 
         raise InputError("to_xarray needs xarray. Install it with: pip install xarray") from error
 
     names = list(columns)[:labels]
-    results = {
-        name: column.astype(str) if column.dtype == object else column
-        for name, column in list(columns.items())[labels:]
-    }
+    results = dict(list(columns.items())[labels:])
+    results[[*results][-1]] = np.array(STATUSES)[
+        curves.outcomes.estimates.status
+    ]  # objects would cost xarray time
     if curves.keys:
         keys = {name: ("", columns[name]) for name in names}
         flat = xarray.Dataset({name: ("", column) for name, column in results.items()}, keys)

@@ -23,8 +23,9 @@ from gradfit.tables.memory import MemoryTable
 from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
 from gradfit.tables.zones import zone_of
+from gradfit.threads import in_parallel
 
-SLAB_CELLS = 8_000_000
+SLAB_CELLS, _BLOCK = 8_000_000, 64_000
 
 
 class ArrayCurves(CurveSet):
@@ -152,13 +153,29 @@ def _solve(job: Job, parts: dict[str, Any], starts: Starts) -> Outcomes:
 
 def _table(parts: dict[str, Any]) -> Table:
     shape = [*parts.values()][-1].shape
-    flat = {
-        name: _as_column(np.asanyarray(part).reshape(-1), name.strip()).reshape(part.shape)
-        for name, part in parts.items()
-    }
-    return MemoryTable(
-        {name: np.broadcast_to(part, shape).reshape(-1) for name, part in flat.items()}, list(flat)
+    columns = {name: _laid_out(np.asanyarray(part), name.strip(), shape) for name, part in parts.items()}
+    return MemoryTable(columns, list(columns))
+
+
+def _laid_out(part: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """With a value for each row of each curve."""
+    is_in_place = part.shape == shape and part.flags.c_contiguous and part.dtype == float
+    is_plain = type(part) is np.ndarray and part.dtype.kind in "fiu" and len(shape) > 1
+    if is_in_place or not is_plain or math.prod(shape) <= COPY_CELLS:
+        return np.broadcast_to(_as_column(part.reshape(-1), name).reshape(part.shape), shape).reshape(-1)
+    # A stack with time first is turned in blocks that stay in the cache, which is several times as fast.
+    whole, column, step = (
+        np.broadcast_to(part, shape),
+        np.empty(shape),
+        max(1, _BLOCK // math.prod(shape[1:])),
     )
+
+    def turn(first: int) -> None:
+        block = whole[first : first + step]
+        column[first : first + step] = block if block.strides[-1] <= block.itemsize else block.copy("K")
+
+    in_parallel(turn, range(0, shape[0], step))
+    return column.reshape(-1)
 
 
 def _as_column(values: np.ndarray, name: str) -> np.ndarray:

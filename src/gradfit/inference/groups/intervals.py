@@ -19,7 +19,7 @@ from gradfit.search.approach import feasible
 from gradfit.solvers.batch import Batch
 from gradfit.solvers.bulk import descend_all, is_quick
 
-_SWEEPS = 100  # of a descent in the flat valleys of blank wells, where most of the time goes
+_SWEEPS = 500  # to plan with: a few blank wells take most of the time, so the threads need small shares
 
 
 class Intervals:
