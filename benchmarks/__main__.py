@@ -5,7 +5,7 @@ import sys
 
 NAMES = ("fits", "descent", "many", "errors_in_x", "features", "interfaces", "nist", "starts", "coverage")
 NAMES += ("noise", "noise_cost", "stated_noise", "special", "systems", "differential", "hard", "components")
-NAMES += ("startup", "drop_in", "thresholds", "processors", "groups", "workbench")
+NAMES += ("startup", "drop_in", "thresholds", "processors", "groups", "options", "workbench")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:
