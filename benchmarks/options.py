@@ -1,4 +1,4 @@
-"""Kinds of input and of noise, and small batches, each beside the few lines of SciPy or statsmodels that do the same."""
+"""Kinds of input and of noise, and small batches, beside the SciPy or statsmodels code that does the same."""
 
 import numpy as np
 import pandas as pd
