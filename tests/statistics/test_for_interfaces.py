@@ -254,3 +254,9 @@ def test_an_output_knows_its_table_and_a_fit_its_hidden_states():
         "A' = -k*A; B' = k*A - m*B; C' = m*B; B(0) = 0; C(0) = 0", data=EXAMPLES / "reaction.csv"
     )
     assert chain.hidden_states == ["C"]
+
+
+@pytest.mark.parametrize("loss", ["huber", "cauchy"])
+def test_a_trial_of_a_robust_descent_has_the_loss_of_its_history(loss):
+    fit = gradfit.fit("line", X, CURVE + NOISE, loss=loss, method=gradfit.Adam(0.01, epochs=50))
+    assert fit.at({}).loss == pytest.approx(fit.history[-1].loss)

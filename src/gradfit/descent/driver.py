@@ -34,6 +34,7 @@ class End(Estimate):
     def numbers(self) -> np.ndarray:  # type: ignore[override]
         self.problem.source.check_unchanged()
         scored = Estimate.blank(self.point, 0)
+        scored.robust_scale = self._scale  # a copy of the numbers must score as this does
         scored.sums[:] = self.problem.summarise(self.point, 0, self._scale).sums
         scored.merit = scored.clipped if self.problem.noise.is_robust else scored.loss
         return scored.numbers
