@@ -258,7 +258,7 @@ def _equivalent(solution: Solution) -> Iterator[Note]:
         others += [", ".join(f"{name} = {values[name]:.6g}" for name in changed)] if changed else []
         if changed:
             start = {name: values[name] for name in solution.parameters.free}
-            remedies[f"Use {changed[0]} = {values[changed[0]]:.6g}"] = {"start": start}
+            remedies[f"Start from those with {changed[0]} = {values[changed[0]]:.6g}"] = {"start": start}
     if others:
         yield Note(
             "equivalent",
