@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,9 @@ class Quantity(NamedTuple):
     shown: str = ""
     shown_error: str = ""
     problem: str = ""
+
+    def text(self, fixed: Collection[str]) -> str:
+        return f"{self.value:.10g} (fixed)" if self.name in fixed else f"{self.shown} ± {self.shown_error}"
 
 
 def in_words(message: object) -> str:

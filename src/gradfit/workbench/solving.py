@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import gradfit
+from gradfit.data.curves import number_groups
 from gradfit.errors import InputError
 from gradfit.formula.tokens import quote
 from gradfit.workbench import call
@@ -46,13 +47,21 @@ class Solved:
             self._fits[label] = self.result[self.groups[label]] if self.groups else self.result
         return self._fits[label]
 
-    def rows_of(self, group: str) -> np.ndarray:
-        """Which of the table's rows belong to it."""
-        return np.asarray(self._labels == self.groups[self.label(group)])
+    def rows_of(self, label: str) -> np.ndarray:
+        """Which of the table's rows belong to that group."""
+        return np.asarray(self._numbered[0] == self.numbers[label])
 
     @cached_property
-    def _labels(self) -> np.ndarray:
-        return self.opened[0].table.labels(self.recipe.by)
+    def numbers(self) -> dict[str, int]:
+        """Of every group in the table, with or without a fit, so that each keeps its colour."""
+        return {str(key): k for k, key in enumerate(self._numbered[1])} if self.recipe.by else {}
+
+    @cached_property
+    def _numbered(self) -> tuple[np.ndarray, list[Any]]:
+        """The number of each row's group, and the groups' keys."""
+        labels = self.opened[0].table.labels(self.recipe.by)
+        numbers, firsts = number_groups([labels])
+        return numbers, labels[firsts].tolist()
 
     def alone(self, group: str) -> Any:
         """A fit with a descent of its own, which one of many curves lacks."""
@@ -60,7 +69,7 @@ class Solved:
             return self.result
         # Naming the column tells differential equations that the other rows' doses are not this group's.
         fit, column = self.fit(group), quote(self.recipe.by)
-        chosen = f"nth({as_list(self.rows_of(group))}) and {column} == {column}"
+        chosen = f"nth({as_list(self.rows_of(self.label(group)))}) and {column} == {column}"
         arguments = {name: value for name, value in self.arguments.items() if name not in ("by", "shared")}
         arguments["where"] = f"({arguments['where']}) and {chosen}" if "where" in arguments else chosen
         arguments["fixed"] = self.recipe.fixed | {name: fit.params[name] for name in self.recipe.shared}

@@ -58,10 +58,15 @@ def draw_fit(panels: Sequence[Panel], view: View, group: str, left_out: np.ndarr
     names = {series.name for panel in shown for series in panel.series if series.name}
     box = box.inset(0, _LEGEND * (1 < len(names) <= _MOST_NAMED), 0, 0)
     for panel, cell in zip(shown, cells_for(len(shown), box)):
-        frame = add_panel(figure, panel, view, left_out, cell, panel.has_residuals and cell.height > 230)
+        has_strip = panel.has_residuals and cell.height > 230
+        frame = add_panel(figure, panel, view, left_out, cell, has_strip, has_band=True)
         for k, series in enumerate(panel.series):
+            name = series.name if 1 < len(names) <= _MOST_NAMED else ""
+            if name and not series.fit:
+                figure.sheet.line(
+                    frame, np.empty(0), np.empty(0), colour(series.hue or 0), name=f"{name} (no fit)"
+                )
             if series.fit:
-                name = series.name if 1 < len(names) <= _MOST_NAMED else ""
                 _draw_model(figure, frame, series, view, figure.is_chosen(series, panel), name)
                 figure.sheet.line(
                     frame, np.empty(0), np.empty(0), TRIAL, dashed=True, key=f"trial {frame.number} {k}"
@@ -97,10 +102,20 @@ def cells_for(count: int, box: Box) -> list[Box]:
 
 
 def add_panel(
-    figure: Figure, panel: Panel, view: View, left_out: np.ndarray, cell: Box, has_strip: bool
+    figure: Figure,
+    panel: Panel,
+    view: View,
+    left_out: np.ndarray,
+    cell: Box,
+    has_strip: bool,
+    has_band: bool = False,
 ) -> Frame:
     """Its axes and its points, with a strip of residuals below if it `has_strip`."""
-    x, y = _axes(panel, view)
+    banded = [
+        own for own in panel.series if has_band and figure.is_chosen(own, panel) and _has_band(own, view)
+    ]
+    x, y = _axes(panel, view, banded)
+    x_name = " · ".join(filter(None, [panel.x_name, panel.source]))
     residual = _residual_axis(panel) if has_strip else y
     margin = max(margin_for(y, cell.height), margin_for(residual, 0))
     box = cell.inset(margin, _ABOVE, 14, _BELOW)
@@ -110,12 +125,12 @@ def add_panel(
         x, y = _with_one_unit(x, y, box)
     if window := view.windows.get(len(figure.panels)):
         x, y = x.within(*window[:2]), y.within(*window[2:])
-    frame = figure.sheet.frame(box, x, y, None if has_strip else panel.x_name, panel.y_name, margin)
+    frame = figure.sheet.frame(box, x, y, None if has_strip else x_name, panel.y_name, margin)
     figure.panels.append(panel)
     figure.frames.append(frame)
     figure.marks += draw_points(figure.sheet, frame, panel, False, left_out)
     if has_strip:
-        below = figure.sheet.frame(strip, x, residual, panel.x_name, panel.series[0].residual_name, margin)
+        below = figure.sheet.frame(strip, x, residual, x_name, panel.series[0].residual_name, margin)
         figure.sheet.line(below, np.array([x.low, x.high]), np.zeros(2), GUIDE, 1)
         figure.marks += draw_points(figure.sheet, below, panel, True, left_out)
     if any((x.is_log and (own.x < 0).any()) or (y.is_log and (own.y < 0).any()) for own in panel.series):
@@ -123,7 +138,11 @@ def add_panel(
     return frame
 
 
-def _axes(panel: Panel, view: View) -> tuple[Axis, Axis]:
+def _has_band(series: Series, view: View) -> bool:
+    return isinstance(series, Curve) and view.band != "none" and series.fit.status != "diverged"
+
+
+def _axes(panel: Panel, view: View, banded: list[Series]) -> tuple[Axis, Axis]:
     is_log = not panel.is_square and (panel.prefers_log_x if view.log_x is None else view.log_x)
     xs, ys = [own.x for own in panel.series], [own.y for own in panel.series]
     ys += [own.y + side * own.sigma for own in panel.series if own.sigma is not None for side in (-1, 1)]
@@ -132,7 +151,9 @@ def _axes(panel: Panel, view: View) -> tuple[Axis, Axis]:
     is_log_y = view.log_y and not panel.is_square
     x, y = Axis.around(xs, is_log, panel.has_dates), Axis.around(ys, is_log_y)
     more_x, more_y = zip(*[own.reach(x, y) for own in panel.series])
-    return Axis.around([*xs, *more_x], is_log, panel.has_dates), Axis.around([*ys, *more_y], is_log_y)
+    x = Axis.around([*xs, *more_x], is_log, panel.has_dates)
+    edges = [own.band_reach(view.band, view.level, x, y) for own in banded if isinstance(own, Curve)]
+    return x, Axis.around([*ys, *more_y, *edges], is_log_y)
 
 
 def _residual_axis(panel: Panel) -> Axis:
@@ -160,7 +181,7 @@ def _draw_model(figure: Figure, frame: Frame, series: Series, view: View, is_cho
     )
     if not (is_chosen and isinstance(series, Curve)):
         return
-    if view.band != "none" and series.fit.status != "diverged":
+    if _has_band(series, view):
         try:
             sheet.area(frame, *_band_outline(frame, *series.band(view.band, view.level, frame.x)), hue, 0.18)
         except InputError:

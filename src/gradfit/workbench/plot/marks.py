@@ -6,7 +6,7 @@ import numpy as np
 
 from gradfit.workbench.plot.panels import Panel
 from gradfit.workbench.plot.series import Series
-from gradfit.workbench.plot.sheet import GUIDE, INK, Frame, Sheet, colour
+from gradfit.workbench.plot.sheet import GUIDE, INK, Frame, Sheet, colour, marker
 
 _ALL_DRAWN, _MOST_BARS = 3_000, 500
 _SPOT = 3  # pixels, a little less than a dot
@@ -59,7 +59,9 @@ def draw_points(
     size -= of_residuals and size > 4
     for series in panel.series:
         y = series.y
-        if of_residuals and series.residuals is not None:  # one that is left out stays within reach
+        if of_residuals:  # one that is left out stays within reach
+            if series.residuals is None:
+                continue
             y = series.residuals.clip(0.95 * frame.y.low, 0.95 * frame.y.high)
         across, down = frame.pixels(series.x, y)
         drawn = _visible(frame, across, down, count > _ALL_DRAWN)
@@ -71,7 +73,7 @@ def draw_points(
             _draw_bars(sheet, frame, series, drawn[used])
         looks = [(~used & ~is_out, _OUTSIDE, size, "circle"), (~used & is_out, _LEFT_OUT, size + 2.5, _CROSS)]
         looks += [(used & (sides == side), hue, size + 2, symbol) for side, symbol in _LIMITS.items()]
-        for chosen, ink, width, symbol in [*looks, (used & (sides == 0), hue, size, "circle")]:
+        for chosen, ink, width, symbol in [*looks, (used & (sides == 0), hue, size, marker(series.hue or 0))]:
             sheet.dots(frame, x[chosen], y[chosen], ink, width, symbol)
     return found
 

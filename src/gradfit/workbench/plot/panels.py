@@ -11,7 +11,7 @@ from gradfit.errors import InputError
 from gradfit.workbench.left_out import as_mask
 from gradfit.workbench.plot.series import Agreement, Curve, Nyquist, Outline, Series, as_floats
 from gradfit.workbench.solving import Solved
-from gradfit.workbench.store import Opened
+from gradfit.workbench.store import Opened, bare_name
 from gradfit.workbench.work import Recipe
 
 MOST_GROUPS = 48  # that are drawn together; of more, only the one that is looked at
@@ -27,6 +27,7 @@ class Panel:
     column: str = ""
     has_dates: bool = False
     is_square: bool = False  # with one unit along both axes
+    source: str = ""  # the file's name, among several tables
 
     @property
     def has_residuals(self) -> bool:
@@ -45,29 +46,49 @@ class Panel:
 
 def panels_of(solved: Solved, group: str) -> list[Panel]:
     """One or two for each output. Groups share them."""
-    are_together = 0 < len(solved.groups) <= MOST_GROUPS
-    return _panels(solved, tuple(solved.groups) if are_together else (solved.label(group),))
+    for labels in (solved.numbers, solved.groups):
+        if 0 < len(labels) <= MOST_GROUPS:  # those with a fit come first, and decide the kind of panel
+            return _panels(solved, tuple(sorted(labels, key=lambda label: label not in solved.groups)))
+    return _panels(solved, (solved.label(group),))
 
 
 @lru_cache(maxsize=3)  # zooming draws the same again, and a million rows take a while
 def _panels(solved: Solved, labels: tuple[str, ...]) -> list[Panel]:
-    fits, panels = [solved.fit(label) for label in labels], []
+    fits, panels = [solved.fit(label) for label in labels], []  # a group without a fit borrows the first
     for output in fits[0].outputs:
         number = fits[0].parts[output].table
         points = [part.points(solved.opened[number].table) for part in fits[0].parts[output].real_parts]
         before = sum(own.size for own in solved.opened[:number])
         each = []
-        for hue, (label, fit) in enumerate(zip(labels, fits)):
-            chosen = [_among(own, solved.rows_of(label)[own.rows]) if label else own for own in points]
+        for label, fit in zip(labels, fits):
+            chosen = [
+                _among(own, solved.rows_of(label)[own.rows]) if solved.groups else own for own in points
+            ]
+            has_fit = not solved.groups or label in solved.groups
+            if not (has_fit or all(len(own.rows) for own in chosen)):
+                continue
             each.append(list(_of_output(fit, fit.parts[output], chosen, solved.opened[number].table.units)))
-            for series in [series for panel in each[-1] for series in panel.series]:
-                series.rows = series.rows + before
-                if len(labels) > 1:
-                    series.name, series.hue = label, hue
+            for panel in each[-1]:
+                panel.series = panel.series if has_fit else _without_model(panel.series)
+                for series in panel.series:
+                    series.rows = series.rows + before
+                    if len(labels) > 1:
+                        series.name, series.hue = label, solved.numbers[label]
         for first, *others in zip(*each):
             first.series += [series for panel in others for series in panel.series]
+            if len(solved.opened) > 1:
+                first.source = bare_name(solved.recipe.datasets[number].file.name)
             panels.append(first)
     return panels
+
+
+def _without_model(series: list[Series]) -> list[Series]:
+    """The points alone. Those that are placed by a prediction have no place."""
+    return [
+        Series(own.rows, own.x, own.y, own.used, sigma=own.sigma, sigma_x=own.sigma_x, sides=own.sides)
+        for own in series
+        if not isinstance(own, Agreement)
+    ]
 
 
 def _among(points: Any, chosen: np.ndarray) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gradfit.errors import InputError
 from gradfit.workbench.plot.axes import Axis
 
 Predict = Callable[[Any, str], np.ndarray]  # from columns and a part's name, by a fit or by a trial
@@ -65,6 +66,8 @@ class Series:
 class Curve(Series):
     """y against its one column."""
 
+    _last_band: tuple[Any, Any] = field(default=(None, None), init=False)  # the axes and the drawing both ask
+
     def ends(self, has_dates: bool) -> np.ndarray:
         """Of the range that was fitted."""
         column = self.parts[0].inputs[0]
@@ -89,7 +92,22 @@ class Curve(Series):
         is_near = np.abs(y.share(heights) - 0.5) < (0.6 if y.is_log else 1.0)
         return self.ends(x.has_dates), heights[is_near] if len(self.x) else heights
 
+    def band_reach(self, kind: str, level: float, x: Axis, y: Axis) -> np.ndarray:
+        """The heights of the band's edges, as far as they lie near the points."""
+        try:
+            heights = np.concatenate(self.band(kind, level, x)[1:])
+        except InputError:  # the figure says why there is none
+            return np.empty(0)
+        return heights[np.abs(y.share(heights) - 0.5) < (0.6 if y.is_log else 1.0)]
+
     def band(self, kind: str, level: float, axis: Axis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        asked, band = self._last_band
+        if asked != (kind, level, axis):
+            band = self._band(kind, level, axis)
+            self._last_band = (kind, level, axis), band
+        return band
+
+    def _band(self, kind: str, level: float, axis: Axis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A new point is taken to be as noisy as the rows beside it."""
         part, grid, sigma = self.parts[0], self.grid(axis)[np.r_[0:_GRID:2, -1]], None
         if kind == "prediction" and not part.knows_new_noise and self.sigma is not None:

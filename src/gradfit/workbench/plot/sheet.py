@@ -10,13 +10,20 @@ SCALE = 4_000  # whole numbers along an axis: finer than pixels, and short as te
 INK, MUTED, GUIDE, FAINT = "#33414f", "#5d6b79", "#aab4be", "#edf0f3"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a51a3", "#222222")
+_COLOURS_BEYOND = ("#882255", "#999933", "#8c564b", "#17a2b8")  # harder to tell, so the marker changes too
+_MARKERS = ("circle", "rect", "diamond")
 _CHARACTER = 6.6  # pixels, at the size of the ticks' labels
 _CROWD = 1_500  # dots, from which they are pale, so that the curve stands out
 _MANY = 200  # dots, from which they are drawn as one shape
 
 
 def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    colours = _COLOURS + _COLOURS_BEYOND
+    return colours[index % len(colours)]
+
+
+def marker(index: int) -> str:
+    return _MARKERS[index // len(_COLOURS) % len(_MARKERS)]
 
 
 class Box(NamedTuple):
@@ -114,7 +121,7 @@ class Sheet:
     ) -> None:
         if len(x) or key:
             if (
-                len(x) >= _MANY and symbol != "circle"
+                len(x) >= _MANY and symbol not in _MARKERS
             ):  # ECharts takes minutes over many of a shape of our own
                 symbol, size = "diamond", 0.7 * size
             opacity = 0.85 if len(x) <= _CROWD else 0.45

@@ -24,7 +24,7 @@ def _rows(solved: Solved) -> tuple[list[list[str]], list[str]]:
     ]
     for k, (key, status) in enumerate(zip(fits.keys[:_MOST_ROWS], fits.status)):
         cells = [answers.quantity(name, values[name][k], errors[name][k]) for name in names]
-        shown = [f"{own.shown} ± {own.shown_error}" if str(key) in solved.groups else "" for own in cells]
+        shown = [own.text(solved.fit().fixed) if str(key) in solved.groups else "" for own in cells]
         rows.append([str(key), *shown, str(status).replace("_", " ")])
     notes = [answers.in_words(note) for note in fits.notes]
     return rows, notes + [f"The first {_MOST_ROWS} are shown. The exported table has all."] * (
@@ -107,7 +107,7 @@ class GroupsTab(Part):
         self.show()
 
     def _add_rows(self, solved: Solved, rows: list[list[str]]) -> None:
-        self.buttons, hues = {}, {label: colour(k) for k, label in enumerate(solved.groups)}
+        self.buttons, hues = {}, {label: colour(solved.numbers[label]) for label in solved.groups}
         with Tag("thead"), Tag("tr"):
             for k, name in enumerate(rows[0]):
                 Tag("th", "" if k else "words", name)
