@@ -37,6 +37,8 @@ def test_cells_are_pasted_onto_the_page_or_into_a_dialog(screen):
     screen.control("Cells").fill(CELLS + "5\t20\n")
     screen.press("Use these cells")
     screen.shows(gradfit.fit("line", [*LINE["x"], 5], [*LINE["y"], 20]))
+    screen.model.press("Control+v")
+    screen.shows(gradfit.fit("line", **LINE))
 
 
 def test_columns_are_guessed_and_then_chosen(screen, random):
@@ -110,10 +112,25 @@ def test_words_among_numbers_are_offered_as_missing(screen):
     expect(screen.control("Command")).to_contain_text("--missing lost")
 
 
-def test_a_file_that_is_no_table_is_explained_by_its_own_name(screen):
+def test_a_file_that_is_no_table_is_refused_and_the_fit_stays(screen):
+    screen.load("decay.csv", "decay")
     screen.choose_file("picture.png", (EXAMPLES.parent / "docs/images/houses.png").read_bytes())
-    expect(screen.page.locator(".question")).to_contain_text("picture.png is not text")
-    expect(screen.page.locator(".plot .notice")).to_contain_text("cannot be read")
+    expect(screen.alert).to_contain_text("picture.png is not text")
+    expect(screen.alert).not_to_contain_text("encoding")
+    screen.choose_file("nothing.csv", "")
+    expect(screen.alert).to_contain_text("nothing.csv is empty")
+    screen.shows(gradfit.fit("decay", data=DECAY))
+
+
+def test_a_file_with_the_same_columns_takes_over_the_model_and_its_settings(screen):
+    screen.load("first.txt", content=CELLS)
+    expect(screen.model).to_be_focused()
+    screen.model.fill("a*t + c")
+    screen.put("Value of c", "1")
+    screen.shows(gradfit.fit("a*x + c", **LINE, fixed={"c": 1}))
+    screen.choose_file("second.txt", CELLS + "5\t20\n")
+    screen.shows(gradfit.fit("a*x + c", [*LINE["x"], 5], [*LINE["y"], 20], fixed={"c": 1}))
+    expect(screen.model).to_be_focused()
 
 
 def test_the_model_is_refitted_as_it_is_typed_and_typeset(screen):

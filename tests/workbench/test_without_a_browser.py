@@ -7,6 +7,7 @@ import shlex
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -184,8 +185,9 @@ def test_the_plot_holds_the_fitted_points_and_every_view_can_be_drawn(solved, tm
 
 @pytest.mark.parametrize("number", [1, 7, 8, 10], ids=lambda number: EXAMPLES[number].title)
 def test_other_kinds_are_exported(number, store, tmp_path):
-    solved, view = solve(store, EXAMPLES[number].recipe(store)), View(log_y=True, derive=("unknown",))
-    writers = {"svg": exports.write_figure, "csv": exports.write_table, "html": exports.write_report}
+    solved, view = solve(store, EXAMPLES[number].recipe(store)), View(log_y=True)
+    writers = {"svg": exports.write_figure, "html": exports.write_report}
+    writers["csv"] = partial(exports.write_table, derive=("unknown",))
     for suffix, write in (writers | {"json": exports.write_fit}).items():
         write(solved, view, path := tmp_path / f"fit.{suffix}")
         assert str(store.folder) not in path.read_text()
@@ -302,3 +304,30 @@ def test_rows_left_out_are_listed_in_runs(random):
         left_out.changed("1,3:6", 9, [1, 8], True) == "1:6,9"
         and left_out.changed("1:3", 9, [1], False) == "1,3"
     )
+
+
+@pytest.mark.parametrize("by", ["", "group"])
+def test_the_code_names_derived_quantities_and_gives_the_intervals_at_the_level(
+    by, store, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    Path("all.txt").write_bytes(synthetic())
+    solved = solve(store, recipe_of(store, by=by))
+    low, high = solved.fit().interval("2*tau", 0.68)
+    exec(scripts.python(solved, ("2*tau",), 0.68), {})
+    printed = capsys.readouterr().out
+    assert f"2*tau{' of p' * bool(by)}: 68% interval {low:.6g} to {high:.6g}" in printed
+    assert by or "2*tau = {:.6g} ± {:.2g}".format(*solved.fit().derive("2*tau")) in printed
+    with pytest.raises(SystemExit):
+        main([*shlex.split(scripts.command(solved, ("2*tau",), 0.68).replace(" \\\n ", ""))[1:], "--json"])
+    assert np.ravel(json.loads(capsys.readouterr().out)["intervals"]["2*tau"])[:2] == pytest.approx(
+        [low, high]
+    )
+
+
+def test_quantities_that_a_file_holds_in_its_view_are_read(store, tmp_path):
+    def change(document, _):
+        document["view"] |= document["work"].pop("asked") | {"derive": ["2*tau"]}
+
+    work, _ = saving.load_work(work_file(store, tmp_path, change)[1], "work.gradfit", store)
+    assert work.asked.derive == ("2*tau",)

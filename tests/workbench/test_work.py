@@ -1,9 +1,11 @@
 """In Chromium: keeping, undo, reloading, saving, the descent, slow fits, and exporting."""
 
+import io
 import json
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +77,7 @@ def test_a_reload_loses_nothing_and_saved_work_opens_in_a_new_workbench(screen, 
     check()
     saved = screen.download("Save work", tmp_path)
     screen.press("Undo")
+    screen.press("Undo")
     screen.shows(fit(fixed={"offset": 1}))
     screen.choose_file(saved.name, saved.read_bytes())
     check()
@@ -132,8 +135,15 @@ def test_a_slow_fit_shows_progress_and_is_cancelled_or_overtaken(screen):
     screen.put("Epochs", "10000000000")
     progress = screen.page.get_by_role("progressbar")
     expect(progress).to_have_attribute("value", re.compile(r"\d"))
+    expect(screen.status).to_have_text("fitting…")
+    expect(screen.page.locator(".descent .chart")).to_have_css("opacity", "0.45")
+    expect(screen.button("Keep fit")).to_have_attribute("title", re.compile("still running"))
+    screen.button("Keep fit").click(force=True)
+    expect(screen.alert).to_contain_text("still running")
     screen.press("Cancel")
     expect(screen.problem).to_contain_text("cancelled")
+    expect(screen.alert).to_be_hidden()
+    expect(screen.button("Compare")).to_be_visible()  # with no count
     expect(progress).to_be_hidden()
     screen.press("Fit again")
     expect(progress).to_be_visible()
@@ -153,6 +163,7 @@ def test_everything_is_exported_and_the_code_gives_the_same_numbers(screen, tmp_
         screen.page.get_by_role("application").press(key)
     screen.shows(expected)
     screen.press("Export…")
+    expect(screen.page.locator(".contents")).to_contain_text("neither the points left out nor the zoom")
     screen.control("Width").select_option("85mm")
     assert b'width="240.9' in screen.download("Figure as SVG", tmp_path).read_bytes()  # in points
     starts = {
@@ -215,3 +226,53 @@ def test_the_manuals_first_example(screen, serving, server):
         expect(screen.control("Command")).to_contain_text(f"gradfit fit {file}")
         screen.page.goto(server[0])
     screen.requests.clear()
+
+
+def test_a_kept_fit_that_is_slow_shows_at_once_and_is_cancelled_or_removed(screen, tmp_path):
+    screen.load("wave.csv")
+    screen.put("Value of b", "1")
+    expect(screen.button("Fix b")).to_have_attribute("aria-pressed", "true")
+    screen.press("Keep fit")
+    expect(screen.button("Keep fit")).to_have_attribute("title", "This fit is already kept, as Fit 1.")
+    with zipfile.ZipFile(screen.download("Save work", tmp_path)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    document = json.loads(members["work.json"])
+    document["work"]["kept"][0]["recipe"] |= {"method": "sgd", "learning_rate": 1e-9, "epochs": 10**12}
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, member in (members | {"work.json": json.dumps(document)}).items():
+            archive.writestr(name, member)
+    screen.choose_file("endless.gradfit", content.getvalue())
+    expect(screen.alert).to_contain_text("Undo restores them")
+    screen.press("Dismiss")
+    screen.press("Compare (1)")
+    table = screen.control("Kept fits")
+    for text in ("fitting…", "wave.csv", "b = 1 (fixed)"):
+        expect(table).to_contain_text(text)
+    screen.press("Cancel Fit 1")
+    expect(table).to_contain_text("cancelled")
+    screen.press("Fit Fit 1 again")
+    expect(table).to_contain_text("fitting…")
+    screen.press("Remove Fit 1")
+    expect(screen.page.locator(".compare .notice")).to_contain_text("Press Keep fit")
+
+
+def test_what_is_asked_of_a_fit_is_undone_kept_and_replaced_with_it(screen):
+    quantity, reading = screen.control("2*w"), screen.control("Invert at")
+    screen.load("decay.csv")
+    screen.put("Derive a quantity", "2*w")
+    expect(quantity).to_be_visible()
+    screen.press("Undo")
+    expect(quantity).to_have_count(0)
+    screen.press("Redo")
+    screen.put("Invert at", "5")
+    screen.press("Keep fit")
+    screen.load("houses.csv")
+    expect(reading).to_have_value("")
+    expect(quantity).to_have_count(0)
+    screen.press("Compare (1)")
+    for back, away in (("Undo", "Redo"), ("Open Fit 1", "Undo")):
+        screen.press(back)
+        expect(quantity).to_be_visible()
+        expect(reading).to_have_value("5")
+        screen.press(away)
+        expect(reading).to_have_value("")

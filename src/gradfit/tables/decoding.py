@@ -23,7 +23,8 @@ def detect_encoding(data: bytes, wanted: Collection[str], source: str) -> str:
 
     matches = [m for m in from_bytes(data, cp_isolation=ENCODINGS, threshold=100) if _could_be_table(str(m))]
     if not matches:
-        raise InputError(f"{source} is not text, a workbook or a Parquet file. {CHOOSE_ENCODING}")
+        error = InputError(f"{source} is not text, a workbook or a Parquet file. {CHOOSE_ENCODING}")
+        raise error.offering("not_text", {})
     return max(matches, key=merit).encoding
 
 

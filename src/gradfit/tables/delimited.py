@@ -159,7 +159,10 @@ class TextFile(Grid):
             end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 or len(data)
             data = data[: end + (end % 2 if b"\0" in data else 0)]
         if not data.strip():
-            raise InputError(f"{self.title} is empty. Give a file with a column of numbers for x and for y.")
+            error = InputError(
+                f"{self.title} is empty. Give a file with a column of numbers for x and for y."
+            )
+            raise error.offering("empty", {})
         self._encoding = self._options.encoding or detect_encoding(data, self._options.wanted, self.title)
         text = decode(data, self._encoding, self.title)
         if not self._options.encoding and not self._encoding.startswith("utf"):

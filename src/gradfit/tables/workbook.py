@@ -64,7 +64,8 @@ class Workbook(Grid):
                 found.append(((sheet.visible == "visible", *merit), name))
         if not found:
             where = self.title if options.sheet is None else f"Sheet {options.sheet!r} of {self.title}"
-            raise InputError(f"{where} is empty. Give a sheet with a column of numbers for x and for y.")
+            error = InputError(f"{where} is empty. Give a sheet with a column of numbers for x and for y.")
+            raise error.offering("empty", {})
         self._names = [name for _, name in found]
         name = max(found, key=lambda entry: entry[0])[1]
         self.sheet, self.caption = name, f"{self.title}, sheet {name!r}"

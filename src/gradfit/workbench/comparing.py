@@ -1,46 +1,68 @@
 """Several fits side by side."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import gradfit
 from gradfit.errors import InputError
 from gradfit.workbench import answers
 from gradfit.workbench.solving import Solved
+from gradfit.workbench.store import bare_name
 from gradfit.workbench.work import Kept, Recipe
+
+Outcome = Solved | InputError | None  # None while it is being fitted
+
+MEASURES, AGAINST = ("points", "R²", "AICc"), ("ΔAICc", "p if nested")
+_MOST_VALUES = 24
 
 
 class Entry(NamedTuple):
     """One fit as a row of text. `against` compares it with the first."""
 
     kept: Kept
-    solved: Solved | None
+    outcome: Outcome
     values: str
     measures: list[str]
     against: list[str]
 
+    @property
+    def solved(self) -> Solved | None:
+        return self.outcome if isinstance(self.outcome, Solved) else None
 
-MEASURES, AGAINST = ("points", "R²", "AICc"), ("ΔAICc", "p if nested")
 
-
-def compared(fits: Sequence[Kept], solve: Callable[[Recipe], Solved], group: str) -> list[Entry]:
+def compared(fits: Sequence[Kept], outcomes: Sequence[Outcome], group: str) -> list[Entry]:
     entries: list[Entry] = []
-    for kept in fits:
-        try:
-            solved = solve(kept.recipe)
-        except InputError as error:
-            entries.append(Entry(kept, None, answers.in_words(error), [""] * len(MEASURES), ["no fit"]))
+    first = next((k for k, own in enumerate(outcomes) if not isinstance(own, InputError)), 0)
+    for number, (kept, own) in enumerate(zip(fits, outcomes)):
+        if not isinstance(own, Solved):
+            reason, state = (answers.in_words(own), "no fit") if own else ("", "fitting…")
+            entries.append(Entry(kept, own, reason, [""] * len(MEASURES), [state]))
             continue
-        fit, first = solved.fit(group), next((entry.solved for entry in entries if entry.solved), None)
-        values = ", ".join(
-            f"{own.name} = {own.shown} ± {own.shown_error}" for own in answers.parameters(fit)[:12]
-        )
-        label = f"{solved.label(group)}: " if solved.groups else ""
+        fit, reference = own.fit(group), outcomes[first]
+        label = f"{own.label(group)}: " if own.groups else ""
         measures = [f"{fit.rows['used']:,}", answers.r_squared(fit), f"{fit.aicc:.1f}"]
-        against = _against(first.result, solved.result) if first else ["the reference"]
-        entries.append(Entry(kept, solved, label + values, measures, against))
+        against = ["the reference" if number == first else "waits for the reference"]
+        if number != first and isinstance(reference, Solved):
+            against = _against(reference.result, own.result)
+        entries.append(Entry(kept, own, label + _values(fit), measures, against))
     return entries
+
+
+def data_of(recipe: Recipe) -> str:
+    """The files, and what narrows their rows."""
+    words = [bare_name(dataset.file.name) for dataset in recipe.datasets]
+    words += [f"by {recipe.by}"] * bool(recipe.by) + [f"where {recipe.where}"] * bool(recipe.where)
+    words += ["in a range"] * bool(recipe.span) + ["with points left out"] * bool(recipe.left_out)
+    return ", ".join(words)
+
+
+def _values(fit: Any) -> str:
+    found = answers.parameters(fit)
+    # A line breaks only between two parameters.
+    texts = [f"{own.name} = {own.text(fit.fixed)}".replace(" ", "\N{NO-BREAK SPACE}") for own in found]
+    more = [f"and {len(found) - _MOST_VALUES:,} more"] * (len(found) > _MOST_VALUES)
+    return ", ".join(texts[:_MOST_VALUES] + more)
 
 
 def _against(first: Any, other: Any) -> list[str]:

@@ -36,8 +36,8 @@ def known(solved: Solved, expressions: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(own.name for own in found if own.name in expressions and not own.problem)
 
 
-def write_table(solved: Solved, view: View, path: Path) -> None:
-    solved.result.write(path, derive=known(solved, view.derive), level=view.level)
+def write_table(solved: Solved, view: View, path: Path, derive: tuple[str, ...] = ()) -> None:
+    solved.result.write(path, derive=known(solved, derive), level=view.level)
 
 
 def write_report(solved: Solved, view: View, path: Path) -> None:

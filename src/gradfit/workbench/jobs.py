@@ -14,6 +14,8 @@ from gradfit.errors import InputError
 Done = Callable[[Any], object]
 Failed = Callable[[InputError], object]
 _THREAD = "gradfit job"
+_SLOW = 0.3  # seconds; a sign of waiting that came sooner would only flicker
+CANCELLED = InputError("The fit was cancelled.").offering("cancelled", {})
 
 
 def any_are_running() -> bool:
@@ -57,6 +59,10 @@ class Runner:
     def __init__(self) -> None:
         self.job: Job | None = None
         self._waiting: tuple[Callable[[], Any], Done, Failed] | None = None
+
+    @property
+    def is_slow(self) -> bool:
+        return bool(self.job and time.monotonic() - self.job.began > _SLOW)
 
     def start(self, work: Callable[[], Any], done: Done, failed: Failed, delay: float = 0) -> None:
         """`done` or `failed` is called in the server's own thread. What can wait gets a `delay`, in seconds."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from gradfit.errors import InputError
 from gradfit.workbench.store import MOST_BYTES, MOST_MEGABYTES, Store, bare_name
-from gradfit.workbench.work import File, View, Work
+from gradfit.workbench.work import Asked, File, View, Work
 
 SUFFIX = ".gradfit"
 FORMAT, VERSION = "gradfit-work", 1
@@ -40,7 +40,9 @@ def load_work(content: bytes | bytearray, name: str, store: Store) -> tuple[Work
                 raise InputError(f"{name} unpacks to more than a work file may hold. Save the work again.")
             document = _with_bare_names(json.loads(_member(archive, _DOCUMENT)))
             _check_version(document, name)
-            work, view = Work.model_validate(document["work"]), View.model_validate(document["view"])
+            looks = dict(document["view"])  # some files hold there what is asked of the fit
+            asked = {name: looks.pop(name) for name in Asked.model_fields if name in looks}
+            work, view = Work.model_validate({"asked": asked} | document["work"]), View.model_validate(looks)
             for file in set(work.files):
                 if store.add(_member(archive, file.digest), file.name) != file:
                     raise ValueError("the content is not what its digest says")

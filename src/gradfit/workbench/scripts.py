@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from gradfit.errors import InputError
+from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.formula.tokens import quote
 from gradfit.workbench import call
 from gradfit.workbench.solving import Solved
@@ -28,7 +28,7 @@ def file_names(recipe: Recipe) -> dict[File, str]:
     return names
 
 
-def python(solved: Solved, derive: tuple[str, ...] = ()) -> str:
+def python(solved: Solved, derive: tuple[str, ...] = (), level: float = 0.95) -> str:
     recipe, names = solved.recipe, file_names(solved.recipe)
     arguments = {name: repr(value) for name, value in _options(solved).items()}
     imports, lines = ["import gradfit"], []
@@ -47,12 +47,35 @@ def python(solved: Solved, derive: tuple[str, ...] = ()) -> str:
     result, function = ("fits", "fit_many") if recipe.by else ("fit", "fit")
     lines += [f"{result} = gradfit.{function}(", f"    {call.models(recipe)!r},"]
     lines.append(f"    data={tables[0] if len(tables) == 1 else '[' + ', '.join(tables) + ']'},")
-    lines += [*[f"    {name}={value}," for name, value in arguments.items()], ")", f"print({result})"]
-    lines += [f"print({result}.derive({expression!r}))" for expression in derive]
-    return "\n".join([*imports, "", *lines, ""])
+    lines += [*[f"    {name}={value}," for name, value in arguments.items()], ")"]
+    return "\n".join([*imports, "", *lines, *_printing(solved, derive, level), ""])
 
 
-def command(solved: Solved, derive: tuple[str, ...] = ()) -> str:
+def _printing(solved: Solved, derive: tuple[str, ...], level: float) -> list[str]:
+    """The lines that print the report, the user's quantities and the intervals."""
+    fit, interval = solved.fit(), f"{100 * level:g}% interval {{low:.6g}} to {{high:.6g}}"
+    names = [name for name in dict.fromkeys([*fit.params, *fit.derived, *derive]) if name not in fit.fixed]
+    if solved.groups:
+        lines = [f"print(fits.text({list(derive)!r}))" if derive else "print(fits)"]
+        loop = [
+            f"    for label, low, high in zip(fits.labels, *fits.interval(name, {level!r})):",
+            f'        print(f"{{name}} of {{label}}: {interval}")',
+        ]
+    else:
+        lines = ["print(fit)"]
+        if derive:
+            lines += [f"for name in {list(derive)!r}:", "    value, error = fit.derive(name)"]
+            lines.append('    print(f"{name} = {value:.6g} ± {error:.2g}")')
+        loop = [f"    low, high = fit.interval(name, {level!r})", f'    print(f"{{name}}: {interval}")']
+    return [*lines, f"for name in {names!r}:", *loop] if _has_intervals(solved) else lines
+
+
+def _has_intervals(solved: Solved) -> bool:
+    fit = solved.fit()
+    return fit.status in GOOD_ENDINGS and fit.dof > 0
+
+
+def command(solved: Solved, derive: tuple[str, ...] = (), level: float = 0.95) -> str:
     """For a POSIX shell."""
     recipe, names = solved.recipe, file_names(solved.recipe)
     if len({dataset.reading for dataset in recipe.datasets}) > 1:
@@ -74,6 +97,7 @@ def command(solved: Solved, derive: tuple[str, ...] = ()) -> str:
         settings = {"method": recipe.method} | call.settings(recipe)
         flags += [[_flag(name), str(value)] for name, value in settings.items()]
     flags += [["--derive", expression] for expression in derive]
+    flags += [["--intervals", "--level", repr(level)]] * _has_intervals(solved)
     return " \\\n    ".join(map(shlex.join, [words, *flags])) + "\n"
 
 

@@ -73,7 +73,7 @@ def _opening(session: Session, path: str) -> Callable[[], None]:
     if file.suffix.lower() != SUFFIX:
         return partial(session.open_table, session.store.add(content, str(file)))
     work, view = load_work(content, path, session.store)
-    return partial(session.open, work.recipe, view, work.kept)
+    return partial(session.open_work, work, view)
 
 
 def _warm_up() -> None:

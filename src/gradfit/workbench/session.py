@@ -11,14 +11,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from gradfit.errors import InputError
-from gradfit.workbench.jobs import Runner
+from gradfit.workbench.blame import Culprit, blamed
+from gradfit.workbench.jobs import CANCELLED, Runner
 from gradfit.workbench.solving import Solved, open_all, solve
 from gradfit.workbench.store import Opened, Store
-from gradfit.workbench.work import MOST_KEPT, Dataset, File, Kept, Recipe, View, Work
+from gradfit.workbench.work import MOST_KEPT, Dataset, File, Kept, Reading, Recipe, View, Work
 
 _UNDO_STEPS = 200
 _PAUSE = 1.0  # seconds without typing, after which the next key begins a new step of undo
-_CANCELLED = InputError("The fit was cancelled.").offering("cancelled", {})
+STILL_RUNNING = "The fit is still running. Wait until it ends, or cancel it."
 
 
 class Session:
@@ -32,7 +33,10 @@ class Session:
         self.solved: Solved | None = None
         self.failure: InputError | None = None
         self.is_current, self.alert, self.runner = False, "", Runner()
-        self.has_fitted = False
+        self.has_fitted = self.alert_is_news = False
+        self.culprits: set[Culprit] = set()  # of the failure
+        self.reader = Runner()  # it tries a new file, and the present fit stays meanwhile
+        self.arrivals = 0  # of files
         self.listeners: list[Callable[[], None]] = []
         self._typed: tuple[str, float] = "", 0.0
         self._sources: list[Any] = []
@@ -82,9 +86,12 @@ class Session:
         self.view = self.view.but(**changes)
         self.announce()
 
-    def warn(self, message: str) -> None:
-        """Of something that changed nothing, such as a file that was refused."""
-        self.alert = message
+    def ask(self, **changes: Any) -> None:
+        self.advance(self.work.but(asked=self.work.asked.but(**changes)))
+
+    def warn(self, message: str, is_news: bool = False) -> None:
+        """Of something that changed nothing, such as a file that was refused; or news of what did change."""
+        self.alert, self.alert_is_news = message, is_news
         self.announce()
 
     def attempt(self, action: Callable[..., Any], *arguments: Any) -> None:
@@ -96,17 +103,50 @@ class Session:
         except ValidationError as error:
             self.warn(f"That cannot be used: {error.errors()[0]['msg'].lower()}. Change it.")
 
-    def open(self, recipe: Recipe, view: View | None = None, kept: tuple[Kept, ...] | None = None) -> None:
+    def open(self, recipe: Recipe, view: View | None = None) -> None:
         self.view = view or View()
-        self.advance(Work(recipe=recipe, kept=self.work.kept if kept is None else kept))
+        self.advance(Work(recipe=recipe, kept=self.work.kept))
 
-    def open_table(self, file: File) -> None:
-        self.open(Recipe(datasets=(Dataset(file=file),)))
+    def open_work(self, work: Work, view: View) -> None:
+        loses_fits = any(own not in work.kept for own in self.work.kept)
+        self.reader.cancel()
+        self.view, self.arrivals = view, self.arrivals + 1
+        self.advance(work)
+        if loses_fits:
+            self.warn("The file's work has replaced your kept fits. Undo restores them.", is_news=True)
 
-    def add_table(self, file: File) -> None:
+    def receive(self, file: File, use: Callable[[File, Opened], None]) -> None:
+        """A file that no option could make a table of is refused, and changes nothing."""
+
+        def read(opened: Opened) -> None:
+            if opened.question and opened.question.code in ("not_text", "empty"):
+                advice = " If it is text, save it as UTF-8." * (opened.question.code == "not_text")
+                self.warn(f"{str(opened.question).rpartition('. ')[0]}.{advice}")
+            else:
+                self.attempt(use, file, opened)
+
+        self.reader.start(
+            partial(self.store.open, file, Reading()), read, lambda error: self.warn(str(error))
+        )
+
+    def open_table(self, file: File, opened: Opened | None = None) -> None:
+        """With the columns of the present table, it takes over all but what belongs to single rows."""
+        self.arrivals += 1
+        if opened and opened.names and [own.names for own in self.opened] == [opened.names]:
+            self.view = self.view.but(windows={})
+            recipe = self.recipe.with_dataset(0, file=file, reading=Reading())
+            self.change(recipe.but(left_out="", covariance=None))
+        else:
+            self.open(Recipe(datasets=(Dataset(file=file),)))
+
+    def add_table(self, file: File, _: Opened) -> None:
         recipe = self.recipe.but(datasets=[*self.recipe.datasets, Dataset(file=file)])
         self.view = self.view.but(dataset=len(self.recipe.datasets), windows={})
+        self.arrivals += 1
         self.change(recipe)
+
+    def use_covariance(self, file: File, _: Opened) -> None:
+        self.change(self.recipe.but(covariance=file, sigma=""))
 
     def read_as(self, **options: Any) -> None:
         """Other options of reading may give other rows, so none stays left out."""
@@ -118,17 +158,38 @@ class Session:
         self.view = self.view.but(windows={})
         self.change(self.recipe.with_dataset(self.number, reading=reading, **columns).but(left_out=""))
 
+    @property
+    def why_not_keep(self) -> str:
+        """Empty if the present fit can be kept."""
+        if not self.is_current:
+            return STILL_RUNNING if self.runner.job else "There is no fit to keep."
+        same = next((own for own in self.work.kept if own.recipe == self.recipe), None)
+        if same and same.asked == self.work.asked:
+            return f"This fit is already kept, as {same.name}."
+        if not same and len(self.work.kept) == MOST_KEPT:
+            return f"At most {MOST_KEPT} fits can be kept. Remove one under Compare."
+        return ""
+
     def keep(self) -> None:
-        if len(self.work.kept) == MOST_KEPT:
-            raise InputError(f"At most {MOST_KEPT} fits can be kept. Remove one under Compare.")
-        names = {own.name for own in self.work.kept}
-        name = next(name for k in range(1, MOST_KEPT + 2) if (name := f"Fit {k}") not in names)
-        self.advance(self.work.but(kept=[*self.work.kept, Kept(name=name, recipe=self.recipe)]))
+        """A fit that was kept before only takes on what is now asked of it."""
+        if reason := self.why_not_keep:
+            raise InputError(reason)
+        kept, names = list(self.work.kept), {own.name for own in self.work.kept}
+        if all(own.recipe != self.recipe for own in kept):
+            name = next(name for k in range(1, MOST_KEPT + 2) if (name := f"Fit {k}") not in names)
+            kept.append(Kept(name=name, recipe=self.recipe))
+        kept = [own.but(asked=self.work.asked) if own.recipe == self.recipe else own for own in kept]
+        self.advance(self.work.but(kept=kept))
+
+    def reopen(self, kept: Kept) -> None:
+        self.advance(self.work.but(recipe=kept.recipe, asked=kept.asked))
 
     def cancel(self) -> None:
-        if self.runner.job:
+        if self.reader.job:
+            self.reader.cancel()
+        elif self.runner.job:
             self.runner.cancel()
-            self._fail(_CANCELLED)
+            self._fail(CANCELLED)
 
     # From a recipe to its fit
 
@@ -145,9 +206,10 @@ class Session:
     def refit(self) -> None:
         recipe, self.is_current = self.recipe, False
         sources = [(dataset.file, dataset.reading) for dataset in recipe.datasets]
-        if self.failure is _CANCELLED:
+        if self.failure is CANCELLED:
             self.failure = None
         if sources != self._sources or len(self.opened) != len(sources):
+            self.culprits = set()
             self._sources, self.opened, self.solved, self.failure = sources, [], None, None
             self.runner.start(partial(open_all, self.store, recipe), self._read, self._fail)
         elif sources:
@@ -160,11 +222,18 @@ class Session:
 
     def _succeed(self, solved: Solved) -> None:
         self.solved, self.failure, self.is_current = solved, None, True
-        self.has_fitted = True
-        self.announce()
+        self.has_fitted, self.culprits = True, set()
+        self._end()
 
     def _fail(self, error: InputError) -> None:
+        if str(error) != str(self.failure):  # the same refusal stays where it is, whatever else was changed
+            self.culprits = blamed(error, self.recipe, self.solved.asked if self.solved else None)
         self.failure = error
+        self._end()
+
+    def _end(self) -> None:
+        if self.alert == STILL_RUNNING:
+            self.alert = ""
         self.announce()
 
     def announce(self) -> None:

@@ -40,13 +40,11 @@ class Transfers:
         session = self.session
         if name.lower().endswith(SUFFIX):
             work, view = await asyncio.to_thread(load_work, content, name, session.store)
-            session.open(work.recipe, view, work.kept)
+            session.open_work(work, view)
             return
         file = await asyncio.to_thread(session.store.add, content, name)
-        if role == "covariance":
-            session.change(session.recipe.but(covariance=file, sigma=""))
-        else:
-            session.attempt(session.add_table if role == "another" else session.open_table, file)
+        uses = {"covariance": session.use_covariance, "another": session.add_table}
+        session.receive(file, uses.get(role, session.open_table))
 
     async def upload(self, request: Request) -> Response:
         name = bare_name(request.query_params.get("name", ""))

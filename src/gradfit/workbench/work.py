@@ -109,15 +109,24 @@ class Recipe(Frozen):
         return [*[dataset.file for dataset in self.datasets], *filter(None, [self.covariance])]
 
 
+class Asked(Frozen):
+    """What is asked of a fit. It is apart from the recipe, so that asking fits nothing again."""
+
+    derive: Names = ()
+    predict: dict[Name, Name] = {}
+    invert: Name = ""
+
+
 class Kept(Frozen):
     """A fit that was put aside for comparing."""
 
     name: Name
     recipe: Recipe
+    asked: Asked = Field(default_factory=Asked)
 
 
 class View(Frozen):
-    """How the fit is looked at, and what is asked of it. None leaves a choice to the data."""
+    """How the fit is looked at. None leaves a choice to the data."""
 
     tab: Literal["plot", "table", "groups", "descent", "compare"] = "plot"
     dataset: Count = 0
@@ -130,9 +139,6 @@ class View(Frozen):
     windows: dict[Count, tuple[float, float, float, float]] = {}  # the zoom of each panel: x's ends, then y's
     shows_starts: bool = False
     level: Annotated[float, Field(gt=0, lt=1)] = 0.95
-    derive: Names = ()
-    predict: dict[Name, Name] = {}
-    invert: Name = ""
     figure_width: Literal["", "85mm", "175mm"] = ""
 
 
@@ -140,6 +146,7 @@ class Work(Frozen):
     """What undo steps through."""
 
     recipe: Recipe = Field(default_factory=Recipe)
+    asked: Asked = Field(default_factory=Asked)
     kept: Annotated[tuple[Kept, ...], Field(max_length=MOST_KEPT)] = ()
 
     @property

@@ -13,7 +13,7 @@ from gradfit.workbench.answers import in_words
 from gradfit.workbench.saving import SUFFIX, save_work
 from gradfit.workbench.screen.controls import Dialog, Tag
 from gradfit.workbench.screen.part import Part
-from gradfit.workbench.session import Session
+from gradfit.workbench.session import STILL_RUNNING, Session
 from gradfit.workbench.solving import Solved
 from gradfit.workbench.store import bare_name
 from gradfit.workbench.transfers import Transfers
@@ -24,6 +24,11 @@ _FILES: dict[str, tuple[exports.Writer, dict[str, str]]] = {
     "Report": (exports.write_report, {"HTML": ".html"}),
     "Saved fit": (exports.write_fit, {"JSON": ".json"}),
 }
+_CONTENTS = (
+    "The figure shows the fitted points over their whole range: it has neither the points left out nor the zoom. "
+    "The report holds the equation, values and standard errors, quality, notes, plot and descent (with groups, of the "
+    "chosen one). Intervals and your own derived quantities are in the table and the code."
+)
 _COPY = """async (event) => {
     await navigator.clipboard.writeText(event.target.closest("section").querySelector("pre").textContent);
     event.target.classList.add("done");
@@ -45,6 +50,7 @@ class ExportDialog(Part):
                             )
                         if write is exports.write_figure:
                             self.width = self.choice("Width", lambda width: session.look(figure_width=width))
+            Tag("p", "hint contents", _CONTENTS)
             self.state = Tag("p", "hint", role="status")
             self.code = Tag("div")
 
@@ -58,14 +64,17 @@ class ExportDialog(Part):
     def open(self) -> None:
         """What is exported is the fit that was on the screen at this moment."""
         if not self.session.is_current:
-            raise InputError("The fit is still running. Export it when it has ended.")
+            raise InputError(STILL_RUNNING)
         self.solved, self.state.text = self.session.solved, ""
         assert self.solved
-        self.code.fill((self.solved, self.session.view.derive), partial(self._add_code, self.solved))
+        self.code.fill(
+            (self.solved, self.session.work.asked.derive, self.session.view.level),
+            partial(self._add_code, self.solved),
+        )
         self.dialog.open()
 
     def _add_code(self, solved: Solved) -> None:
-        derive = exports.known(solved, self.session.view.derive)
+        derive = exports.known(solved, self.session.work.asked.derive)
         with Tag("div", "scripts"):
             for title, write, suffix in (
                 ("Python", scripts.python, ".py"),
@@ -73,7 +82,7 @@ class ExportDialog(Part):
             ):
                 with Tag("section"):
                     try:
-                        self._add_script(title, write(solved, derive), suffix)
+                        self._add_script(title, write(solved, derive, self.session.view.level), suffix)
                     except InputError as error:
                         Tag("h3", text=title)
                         Tag("p", "fault", str(error))
@@ -100,6 +109,8 @@ class ExportDialog(Part):
 
     def _export(self, write: exports.Writer, suffix: str) -> None:
         assert self.solved
+        if write is exports.write_table:
+            write = partial(exports.write_table, derive=self.session.work.asked.derive)
         self._download(f"{self._stem}-fit{suffix}", partial(write, self.solved, self.session.view), suffix)
 
     def save_work(self) -> None:

@@ -10,8 +10,6 @@ from gradfit.workbench.screen.opening import Opening
 from gradfit.workbench.screen.part import Part
 from gradfit.workbench.session import Session
 
-_SLOW = 0.3  # seconds; a bar that came sooner would only flicker
-
 
 class Header(Part):
     def __init__(self, session: Session, opening: Opening, exports: ExportDialog) -> None:
@@ -30,8 +28,9 @@ class Header(Part):
                 self.progress = Tag("progress", aria_label="Progress")
                 self.button("Cancel", session.cancel, "small")
             Tag("span", "spring")
-            self.keep = self.button(
-                "Keep fit", session.keep, title="Put this fit aside, to compare others with it"
+            # Even while it is dimmed it answers a click, with the reason.
+            self.keep = Tag("button", text="Keep fit").on(
+                "click", lambda: session.attempt(session.keep), args=[]
             )
             self.save = self.button("Save work", exports.save_work)
             self.export = self.button("Export…", exports.open, "primary")
@@ -46,18 +45,21 @@ class Header(Part):
         for button, is_idle in (
             (self.undo, not session.past),
             (self.redo, not session.future),
-            (self.keep, has_no_fit or any(own.recipe == session.recipe for own in session.work.kept)),
+            (self.keep, bool(session.why_not_keep)),
             (self.save, not session.work.files),
             (self.export, has_no_fit),
         ):
             button.set(aria_disabled=is_idle)  # unlike disabled, it keeps the focus
+        self.keep.set(title=session.why_not_keep or "Put this fit aside, to compare others with it")
+        self.alert.flag("news", session.alert_is_news)
         self.message.text, self.alert.visible = session.alert, bool(session.alert)
         self._show_progress()
 
     def _show_progress(self) -> None:
-        job = self.session.runner.job
-        seconds = time.monotonic() - job.began if job else 0
-        self.busy.visible = seconds > _SLOW
-        if job and self.busy.visible:
-            self.doing.text = f"{'Fitting' if self.session.opened else 'Reading'}, {seconds:.0f} s"
+        session = self.session
+        runner = session.reader if session.reader.job else session.runner
+        self.busy.visible = runner.is_slow
+        if (job := runner.job) and self.busy.visible:
+            doing = "Fitting" if session.opened and runner is session.runner else "Reading"
+            self.doing.text = f"{doing}, {time.monotonic() - job.began:.0f} s"
             self.progress.set(value=job.share)

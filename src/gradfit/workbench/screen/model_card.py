@@ -79,6 +79,7 @@ class ModelCard(Part):
         if not dataset:
             return
         self.editor.show(dataset.model)
+        self.editor.set(arrivals=session.arrivals)  # a new file gives it the focus
         failure = session.failure
         if any(own.question and failure and own.question.code == failure.code for own in session.opened):
             failure = None  # it is asked under Data

@@ -24,25 +24,23 @@ class Questions(Part):
             with Tag("div", "setting"):
                 self.target = Tag("span", "name")
                 self.reading = self.field(
-                    "Invert at", lambda text: session.look(invert=text.strip()), placeholder="a reading"
+                    "Invert at", lambda text: session.ask(invert=text.strip()), placeholder="a reading"
                 )
             self.inverted = Tag("div", role="status", aria_label="Inversion")
         self.runners = {box: self.runner() for box in (self.predicted, self.inverted)}
 
     def show_for(self, fit: Any) -> None:
-        view, inputs = self.session.view, fit.inputs[:_MOST_INPUTS]
+        asked, level, inputs = self.session.work.asked, self.session.view.level, fit.inputs[:_MOST_INPUTS]
         self.inputs.fill(inputs, partial(self._add_inputs, inputs))
         for name, field in self.fields.items():
-            field.show(view.predict.get(name, ""))
+            field.show(asked.predict.get(name, ""))
         self.inverting.visible = any(len(part.inputs) == 1 for part in answers.real_outputs(fit))
         self.target.text = fit.target if len(answers.real_outputs(fit)) == 1 else "y"
-        self.reading.show(view.invert)
-        if self.is_new("prediction", fit, view.predict, view.level):
-            self._ask(
-                self.predicted, view.predict, partial(answers.predictions, fit, view.predict, view.level)
-            )
-        if self.is_new("inversion", fit, view.invert, view.level):
-            self._ask(self.inverted, view.invert, partial(answers.inversions, fit, view.invert, view.level))
+        self.reading.show(asked.invert)
+        if self.is_new("prediction", fit, asked.predict, level):
+            self._ask(self.predicted, asked.predict, partial(answers.predictions, fit, asked.predict, level))
+        if self.is_new("inversion", fit, asked.invert, level):
+            self._ask(self.inverted, asked.invert, partial(answers.inversions, fit, asked.invert, level))
 
     def _add_inputs(self, names: list[str]) -> None:
         self.fields = {}
@@ -53,7 +51,7 @@ class Questions(Part):
                 )
 
     def _predict(self, name: str, text: str) -> None:
-        self.session.look(predict=self.session.view.predict | {name: text})
+        self.session.ask(predict=self.session.work.asked.predict | {name: text})
 
     def _ask(self, box: Tag, typed: Any, question: Callable[[], Iterable[tuple[str, str]]]) -> None:
         def answered(lines: list[tuple[str, str]]) -> None:

@@ -84,14 +84,15 @@ class Results(Part):
 
     def show(self) -> None:
         session, view, solved = self.session, self.session.view, self.session.solved
+        derive = session.work.asked.derive
         if not solved:
             self.summariser.cancel()
             self.profiler.cancel()
             self.summary = None
-        if self.is_new("summary", solved, view.group, view.derive) and solved:
+        if self.is_new("summary", solved, view.group, derive) and solved:
             self.profiler.cancel()
             self.summariser.start(
-                partial(Summary.of, solved, view.group, view.derive), self._summarised, self.complain
+                partial(Summary.of, solved, view.group, derive), self._summarised, self.complain
             )
         summary = self.summary
         self.nothing.visible, self.body.visible = not solved, bool(summary)
@@ -148,7 +149,7 @@ class Results(Part):
         for own in [*summary.derived[:_MOST_ROWS], *summary.noise]:
             with Tag("div", "quantity", role="group", aria_label=own.name):
                 with Tag("span", "name", own.name, title=own.name):
-                    if own.name in self.session.view.derive:
+                    if own.name in self.session.work.asked.derive:
                         self.button(
                             "×", partial(self._forget, own.name), "quiet", aria_label=f"Remove {own.name}"
                         )
@@ -195,10 +196,10 @@ class Results(Part):
     def _derive(self, text: str) -> None:
         self.derive.show("")
         if text.strip():
-            self.session.look(derive=list(dict.fromkeys([*self.session.view.derive, text.strip()])))
+            self.session.ask(derive=list(dict.fromkeys([*self.session.work.asked.derive, text.strip()])))
 
     def _forget(self, expression: str) -> None:
-        self.session.look(derive=[own for own in self.session.view.derive if own != expression])
+        self.session.ask(derive=[own for own in self.session.work.asked.derive if own != expression])
 
     def _try_out(self, name: str, value: float) -> None:
         if not (summary := self.summary):

@@ -7,12 +7,20 @@ export default {
         spellcheck="false" autocomplete="off" maxlength="100000" placeholder="a*exp(-x/tau) + c"
         v-model="typed" @input="$emit('typed', $event.target.value)"></textarea>
     </div>`,
-  props: { text: String, version: Number, marked: Array },
+  props: { text: String, version: Number, marked: Array, arrivals: Number },
   emits: ["typed"],
   data() {
     return { typed: this.text };
   },
   watch: {
+    arrivals: {
+      flush: "post", // the box may have been hidden until now
+      handler() {
+        const box = this.$el.querySelector("textarea");
+        box.focus();
+        box.select();
+      },
+    },
     version() {
       this.typed = this.text;
     },

@@ -36,7 +36,12 @@ document.addEventListener("drop", (event) => {
 });
 
 document.addEventListener("paste", (event) => {
-  if (!isTypedIn(event.target)) uploadCells(event.clipboardData.getData("text/plain"));
+  const text = event.clipboardData.getData("text/plain");
+  // The model's box has the focus after a file, and rows of cells are no model.
+  const areCells = event.target.closest(".editor") && /\S\t.*\r?\n.*\S\t/.test(text) && !text.includes("=");
+  if (isTypedIn(event.target) && !areCells) return;
+  event.preventDefault();
+  uploadCells(text);
 });
 
 // A small field keeps the browser's own undo while it is being typed in.
