@@ -14,12 +14,14 @@ class InputError(ValueError):
     """The formula, the data or an option cannot be used. The message names the cause and the remedy.
 
     Where a program can carry a remedy out, there are a stable `code` and `remedies`. For a slip in a formula,
-    `place` is the formula and the position in it.
+    `place` is the formula and the position in it. Where a table's columns cannot be told, `table` is its place
+    among those given.
     """
 
     code = ""
     remedies: Remedies = MappingProxyType({})
     place: tuple[str, int] | None = None
+    table = 0
 
     def offering(self, code: str, remedies: Remedies) -> "InputError":
         self.code, self.remedies = code, remedies

@@ -260,3 +260,9 @@ def test_an_output_knows_its_table_and_a_fit_its_hidden_states():
 def test_a_trial_of_a_robust_descent_has_the_loss_of_its_history(loss):
     fit = gradfit.fit("line", X, CURVE + NOISE, loss=loss, method=gradfit.Adam(0.01, epochs=50))
     assert fit.at({}).loss == pytest.approx(fit.history[-1].loss)
+
+
+@pytest.mark.parametrize("method", ["auto", gradfit.SGD(1e-6, epochs=2)])
+def test_the_least_loss_is_that_of_the_minimum(method):
+    fit = gradfit.fit("line", X, CURVE, method=method)
+    assert fit.least_loss == pytest.approx(gradfit.fit("line", X, CURVE).mse)

@@ -101,6 +101,7 @@ def test_what_a_file_leaves_ambiguous_is_asked(screen):
     screen.put("Predict at day", "2024-02-06")
     screen.shows(gradfit.fit("line", data={"x": np.array([2, 5, 8]), "y": [2.5, 4.75, 6.125]}))
     expect(screen.control("Prediction")).to_contain_text("v4.5")
+    assert screen.control("Range from").evaluate("(own) => own.scrollWidth <= own.clientWidth")
 
 
 def test_words_among_numbers_are_offered_as_missing(screen):
@@ -158,6 +159,8 @@ def test_the_gallery_shows_each_shape_and_picks_or_adds_it(screen):
     screen.load("spectrum.csv")
     screen.press("Gallery…")
     expect(screen.page.locator(".shape polyline")).to_have_count(len(gradfit.named_models()))
+    about = screen.page.locator(".shape span")
+    assert about.evaluate_all("(all) => all.every((own) => own.scrollHeight <= own.clientHeight + 1)")
     screen.press("gaussian")
     screen.press("Gallery…")
     screen.press("Add gaussian to the model")
@@ -178,7 +181,7 @@ def test_losses_and_noises_are_chosen(screen):
     screen.control("Loss").select_option("cauchy")
     screen.shows(gradfit.fit("decay", data=DECAY, loss="cauchy"))
     screen.control("Noise").select_option(label="a formula")
-    expect(screen.problem).to_be_visible()
+    expect(screen.page.locator(".left .fault").filter(visible=True)).to_be_visible()
     screen.control("Loss").select_option("squares")
     screen.put("Formula of the noise", "s*prediction")
     screen.shows(gradfit.fit("decay", data=DECAY, noise="s*prediction"))
@@ -233,3 +236,10 @@ def test_users_text_stays_text(screen, tmp_path):
     screen.press("Export…")
     expect(screen.control("Python")).to_contain_text(name)
     assert screen.page.locator("#app :is(img, b, u, script, i:not(.key i))").count() == 0
+
+
+def test_a_misspelt_column_is_asked_about_and_mended(screen):
+    screen.load("decay.csv", "a*tmie/(k + time)")
+    expect(screen.status).to_have_text("check the model")
+    screen.press("Write time")
+    expect(screen.model).to_have_value("a*time/(k + time)")

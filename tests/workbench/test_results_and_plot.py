@@ -242,3 +242,42 @@ def test_every_control_has_a_name_and_nothing_spills_at_1280_by_720(screen):
             "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
         )
         assert not faults and size == [1280, 720]
+
+
+def test_a_refusal_is_shown_at_the_field_that_caused_it(fitted):
+    fitted.put("Condition on rows", "time = 3")
+    expect(fitted.page.locator(".left")).to_contain_text("To compare, write ==")
+    expect(fitted.control("Condition on rows")).to_have_attribute("aria-invalid", "true")
+    expect(fitted.problem).to_be_hidden()
+    fitted.put("Condition on rows", "")
+    expect(fitted.status).to_have_text("converged")
+    fitted.put("Lower bound of tau", "5")
+    fitted.put("Upper bound of tau", "2")
+    expect(fitted.page.get_by_role("group", name="tau", exact=True)).to_contain_text("leave no value")
+    expect(fitted.control("Upper bound of tau")).to_have_attribute("aria-invalid", "true")
+    expect(fitted.problem).to_be_hidden()
+    expect(fitted.page.locator(".quality")).to_have_css("opacity", "0.45")
+    expect(fitted.page.locator(".scrolling")).to_have_css("opacity", "1")
+
+
+def test_a_whole_group_is_lassoed_away_and_back(screen):
+    rows = [f"{x},{100 * k + x + x % 2},{label}" for k, label in enumerate("pq") for x in range(5)]
+    screen.load("two.csv", content="\n".join(["x,y,g", *rows]))
+    screen.control("Group").select_option("g")
+    dots = screen.until(lambda drawing: len(drawing.all("line")) == 2).dots()[:5]
+    screen.press("Lasso")
+    expect(screen.button("Lasso")).to_have_attribute("aria-pressed", "true")
+
+    def lasso(points):
+        (left, top), (right, bottom) = points.min(axis=0) - 6, points.max(axis=0) + 6
+        screen.drag((left, top), (right, top), (right, bottom), (left, bottom))
+
+    lasso(dots)
+    lasso(
+        screen.until(lambda drawing: len(drawing.crosses()) == 5 and len(drawing.all("line")) == 1).crosses()
+    )
+    screen.until(lambda drawing: len(drawing.dots()) == 10 and len(drawing.all("line")) == 2)
+    screen.put("Value of w", "1")
+    expect(screen.page.get_by_role("group", name="w", exact=True)).to_contain_text("fixed in all")
+    screen.press("Groups")
+    expect(screen.control("All groups")).to_contain_text("1 (fixed)")

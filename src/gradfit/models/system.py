@@ -115,10 +115,13 @@ class SystemModel(Model):
             raise InputError("Only gradfit.fit takes a list of models, so give one model here.")
         texts, parts = (given, table.parts) if isinstance(table, Tables) else ([given], [(table, x, y)])
         placer = partial(place, is_alone=isinstance(given, str))
-        placed = tuple(
-            with_numeric_names(placer, text, *part, constraints.names, aside)
-            for text, part in zip(texts, parts)
-        )
+        placed: tuple[Placed, ...] = ()
+        for number, (text, part) in enumerate(zip(texts, parts)):
+            try:
+                placed += (with_numeric_names(placer, text, *part, constraints.names, aside),)
+            except InputError as error:
+                error.table = number
+                raise
         if placed[0].is_plain:
             return FormulaModel.bind(given, table, x, y, constraints, aside)
         return table, *_bound(cast(Any, cls), placed, constraints.names)

@@ -163,6 +163,12 @@ class Fit:
         """True only where the end point was checked to be a minimum."""
         return self._solution.estimate.converged
 
+    @property
+    def least_loss(self) -> float:
+        """The mean loss at the minimum, which a descent method may have stopped short of."""
+        solution = self._solution
+        return quality.excess_loss(solution)[1] if solution.method else self.at({}).loss
+
     @cached_property
     def _notes(self) -> tuple[Note, ...]:
         return diagnose(self._solution)

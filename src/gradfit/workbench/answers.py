@@ -12,6 +12,13 @@ from gradfit.workbench.call import number, number_or_text
 
 _OF_THE_COMMAND = re.compile(r" \(--[^()]*\)| or --by| gradfit show prints their first rows\.")
 _ARGUMENT = re.compile(r"(?<= )(x|y|by|missing|header|table|sheet|separator|decimal|encoding)=(?=[ ,.])")
+_ON_THE_SCREEN = {  # what the library says, and how it is done here
+    r"fit them with fit_many": "choose their column as the group",
+    r"(use|fit each( series apart)? with) fit_many( with by=)?": "choose a group",
+    r"Use sheet= for another": "The table menu has the others",
+    r"give encoding=|give its encoding, as in encoding=\S+(?=\.)": "give the encoding under Reading the file",
+    r"Say so with [xy]=( and y=)?": "Choose under Data",
+}
 
 
 class Quantity(NamedTuple):
@@ -29,8 +36,11 @@ class Quantity(NamedTuple):
 
 
 def in_words(message: object) -> str:
-    """A message of the library, without the command's options."""
-    return _ARGUMENT.sub(r"\1", _OF_THE_COMMAND.sub("", str(message)))
+    """A message of the library, without the command's options and Python's arguments."""
+    text = _OF_THE_COMMAND.sub("", str(message))
+    for pattern, words in _ON_THE_SCREEN.items():
+        text = re.sub(pattern, words, text)
+    return _ARGUMENT.sub(r"\1", text)
 
 
 def tidied(number: str) -> str:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 import gradfit
-from gradfit.data.curves import number_groups
 from gradfit.errors import InputError
 from gradfit.formula.tokens import quote
 from gradfit.workbench import call
 from gradfit.workbench.left_out import as_list
 from gradfit.workbench.remedies import remedied, without_parameters
+from gradfit.workbench.slips import in_small_letters
 from gradfit.workbench.store import Opened, Store
 from gradfit.workbench.work import Reading, Recipe
 
@@ -49,19 +49,23 @@ class Solved:
 
     def rows_of(self, label: str) -> np.ndarray:
         """Which of the table's rows belong to that group."""
-        return np.asarray(self._numbered[0] == self.numbers[label])
+        return np.asarray(self._labels == self._keys[label])
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Of every group in the table, with or without a fit, so that each keeps its colour."""
-        return {str(key): k for k, key in enumerate(self._numbered[1])} if self.recipe.by else {}
+        return {label: k for k, label in enumerate(self._keys)} if self.recipe.by else {}
 
     @cached_property
-    def _numbered(self) -> tuple[np.ndarray, list[Any]]:
-        """The number of each row's group, and the groups' keys."""
-        labels = self.opened[0].table.labels(self.recipe.by)
-        numbers, firsts = number_groups([labels])
-        return numbers, labels[firsts].tolist()
+    def _keys(self) -> dict[str, Any]:
+        labels = self._labels
+        heads = labels[np.r_[True, labels[1:] != labels[:-1]]]  # rows mostly come in runs
+        keys = dict.fromkeys(heads[heads == heads].tolist())  # NaN is no label
+        return {str(key): key for key in keys if key is not None} | self.groups
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return self.opened[0].table.labels(self.recipe.by)
 
     def alone(self, group: str) -> Any:
         """A fit with a descent of its own, which one of many curves lacks."""
@@ -86,7 +90,8 @@ def solve(store: Store, recipe: Recipe) -> Solved:
     for number, own in enumerate(opened):
         if own.table is None and own.question:
             raise own.question
-        recipe = recipe.with_dataset(number, reading=own.reading)
+        model = in_small_letters(recipe.datasets[number].model, own.names)
+        recipe = recipe.with_dataset(number, reading=own.reading, model=model)
     while True:
         arguments = _arguments(store, recipe, opened)
         try:
@@ -105,8 +110,8 @@ def solve(store: Store, recipe: Recipe) -> Solved:
 
 def _mended(recipe: Recipe, error: InputError) -> Recipe:
     changes = next(iter(error.remedies.values()), {})
-    if error.code == "columns" and len(recipe.datasets) == 1:
-        return remedied(recipe, changes)
+    if error.code == "columns":
+        return remedied(recipe, changes, error.table)
     return without_parameters(recipe, changes) if error.code == "no_parameter" else recipe
 
 

@@ -11,6 +11,7 @@ from gradfit.workbench.plot.descent import Descent, Stage, draw_descent
 from gradfit.workbench.plot.panels import panels_of
 from gradfit.workbench.screen.chart import Drawn, left_out_of
 from gradfit.workbench.screen.controls import Tag
+from gradfit.workbench.screen.fault import mark
 from gradfit.workbench.session import Session
 
 _METHODS = [("auto", "Levenberg–Marquardt"), *METHODS.items()]
@@ -56,6 +57,7 @@ class DescentTab(Drawn):
         self.settings.visible = recipe.method != "auto"
         for name, field in self.fields.items():
             field.show("" if (value := getattr(recipe, name)) is None else f"{value:.12g}")
+            mark(session, (name, ""), field)
         self.chart.flag("stale", session.failure)
         if view.tab != "descent":
             self._pause()

@@ -9,9 +9,10 @@ from nicegui import ui
 
 import gradfit
 from gradfit.errors import InputError
-from gradfit.workbench.answers import in_words
+from gradfit.workbench.blame import WITH_A_MESSAGE
 from gradfit.workbench.constraints import with_choice, with_model
 from gradfit.workbench.screen.controls import Dialog, Editor, Tag
+from gradfit.workbench.screen.fault import reason_of
 from gradfit.workbench.screen.part import Part
 from gradfit.workbench.session import Session
 
@@ -83,10 +84,12 @@ class ModelCard(Part):
         failure = session.failure
         if any(own.question and failure and own.question.code == failure.code for own in session.opened):
             failure = None  # it is asked under Data
+        if any(field in WITH_A_MESSAGE for field, _ in session.culprits):
+            failure = None  # it is shown at its own field
         self.problem.visible, self.equation.visible = bool(failure), not failure
         self.editor.set(marked=_marked(dataset.model, failure))
         if failure:
-            self.reason.text = in_words(failure).partition("\n  ")[0] if failure.place else in_words(failure)
+            self.reason.text = reason_of(failure)
             self.way_out.fill((failure.code, dict(failure.remedies)), partial(self._add_way_out, failure))
         elif self.is_new("equation", session.solved, session.is_current, dataset.model):
             self.equation.content = self._typeset(dataset.model)
@@ -94,7 +97,7 @@ class ModelCard(Part):
     def _add_way_out(self, failure: InputError) -> None:
         if failure.code == "cancelled":
             self.button("Fit again", self.session.refit, "small")
-        elif failure.code != "columns":  # with several tables, it is not known whose they are
+        else:
             self.remedy_buttons(failure.remedies)
 
     def _typeset(self, model: str) -> str:
@@ -116,7 +119,7 @@ class ModelCard(Part):
 
 def _marked(model: str, failure: InputError | None) -> list[str] | None:
     """The model's text before, at and after a slip."""
-    if not (failure and failure.place and failure.place[0] == model.strip()):
+    if not (failure and failure.place and failure.place[0].lower() == model.strip().lower()):
         return None
     place = failure.place[1] + len(model) - len(model.lstrip())
     word = re.match(r"[\w.]+|\S|", model[place:])

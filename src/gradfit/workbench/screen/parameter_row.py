@@ -6,9 +6,11 @@ from typing import Any
 
 from gradfit.errors import InputError
 from gradfit.workbench.answers import Quantity
+from gradfit.workbench.blame import Culprit
 from gradfit.workbench.call import number, optional_number
 from gradfit.workbench.constraints import STOPS, at_stop, constrained, slider_ends
-from gradfit.workbench.screen.controls import Tag
+from gradfit.workbench.screen.controls import Control, Tag
+from gradfit.workbench.screen.fault import Fault
 from gradfit.workbench.screen.part import Part
 from gradfit.workbench.session import Session
 from gradfit.workbench.work import Recipe
@@ -43,6 +45,13 @@ class ParameterRow(Part):
                 self.start = self.field(f"Start of {name}", self._set_start, placeholder="none")
                 Tag("span", "muted", "prior")
                 self.prior = self.field(f"Prior of {name}", self._set_prior, placeholder="mean ± SD")
+            controls: dict[Culprit, list[Control]] = {
+                ("bounds", name): [self.low, self.high],
+                ("fixed", name): [self.shown],
+                ("start", name): [self.start],
+                ("priors", name): [self.prior],
+            }
+            self.fault = Fault(session, controls)
 
     def _set(self, kind: str, value: Any) -> None:
         if solved := self.session.solved:
@@ -78,8 +87,12 @@ class ParameterRow(Part):
         name, self.value = self.name, recipe.fixed.get(self.name, quantity.value)
         is_fixed, bounds = name in recipe.fixed, recipe.bounds.get(name, (None, None))
         self.shown.show(_text(self.value) if is_fixed else quantity.shown)
-        self.error.text = "fixed" if is_fixed else f"± {quantity.shown_error}"
-        self.fix.set(aria_pressed=is_fixed)
+        self.error.text = "fixed" + " in all" * bool(recipe.by) if is_fixed else f"± {quantity.shown_error}"
+        self.fix.text = "fix all" if recipe.by else "fix"
+        self.fix.set(
+            aria_pressed=is_fixed, title="Hold it at this value" + " in every group" * bool(recipe.by)
+        )
+        self.fault.show()
         self.share.set(aria_pressed=name in recipe.shared).visible = bool(recipe.by)
         self.low.show(_text(bounds[0]))
         self.high.show(_text(bounds[1]))

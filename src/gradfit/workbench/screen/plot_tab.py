@@ -13,6 +13,7 @@ from gradfit.workbench.plot.figure import Figure, draw_fit
 from gradfit.workbench.plot.panels import MOST_GROUPS, bare_panels, panels_of
 from gradfit.workbench.screen.chart import Drawn
 from gradfit.workbench.screen.controls import Tag
+from gradfit.workbench.screen.fault import mark
 from gradfit.workbench.session import Session
 from gradfit.workbench.work import Span
 
@@ -86,6 +87,8 @@ class PlotTab(Drawn):
         self.band.show(_BANDS, view.band)
         for field, end in zip(self.ends, (recipe.span.low, recipe.span.high) if recipe.span else ("", "")):
             field.show(end)
+            field.flag("long", len(end) > 8 or any(panel.has_dates for panel in self.figure.panels))
+        mark(session, ("span", ""), *self.ends)
         if self.is_new("left out", recipe.left_out):
             runs = left_out.as_runs(recipe.left_out)
             count = int((runs[:, 1] - runs[:, 0] + 1).sum())

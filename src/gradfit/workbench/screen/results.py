@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from gradfit.errors import GOOD_ENDINGS, Note
+from nicegui import ui
+
+from gradfit.errors import Note
 from gradfit.workbench import answers
 from gradfit.workbench.answers import Quantity
 from gradfit.workbench.constraints import with_choice
@@ -15,10 +17,12 @@ from gradfit.workbench.screen.part import Part, labelled
 from gradfit.workbench.screen.questions import Questions
 from gradfit.workbench.session import Session
 from gradfit.workbench.solving import Solved
+from gradfit.workbench.verdicts import Verdict, verdict_on
 
 _MOST_ROWS, _MOST_GROUPS, _RANKED = 120, 1_000, 5
 _LEVELS = [(str(level), f"{100 * level:g}% interval") for level in (0.68, 0.9, 0.95, 0.99)]
 _COMPILING = "The first fit after installing compiles the engine, which takes about ten seconds."
+_SHOW_NOTES = "() => document.querySelector('.notes').focus()"
 _PAUSE = 0.2  # seconds; intervals cost more than the fit, so they wait until the typing stops
 
 
@@ -32,7 +36,7 @@ class Summary:
     derived: list[Quantity]
     noise: list[Quantity]
     quality: list[tuple[str, str]]
-    notes: list[Note]
+    verdict: Verdict
     loss: float
 
     @classmethod
@@ -42,13 +46,7 @@ class Summary:
         is_known = bool(recipe.sigma or recipe.covariance) or recipe.loss in ("poisson", "binomial")
         values, quality = answers.parameters(fit), answers.quality(fit, is_known)
         derived = answers.derived(fit, expressions)
-        return cls(solved, fit, values, derived, noise, quality, fit.notes, fit.at({}).loss)
-
-    @property
-    def status(self) -> str:
-        """It names a descent method, which is set on another tab."""
-        method = self.fit.method
-        return (f"{method.name}: " if method else "") + self.fit.status.replace("_", " ")
+        return cls(solved, fit, values, derived, noise, quality, verdict_on(solved, fit), fit.at({}).loss)
 
 
 class Results(Part):
@@ -72,15 +70,18 @@ class Results(Part):
                 self.group = self.choice("Group shown", lambda label: session.look(group=label))
             with Tag("div", "captions"):
                 self.starts = self.button("Starts and priors", self._toggle_starts, "link")
+                self.to_notes = Tag("button", "link to-notes").on("click", js_handler=_SHOW_NOTES)
                 self.level = self.choice("Level", lambda level: session.look(level=float(level)))
-            self.parameters, self.derived = Tag("div"), Tag("div", "derived")
+            self.parameters = Tag("div")
+            self.notes = Tag("div", "notes", role="region", aria_label="Notes", tabindex=-1)
+            self.derived = Tag("div", "derived")
             self.derive = self.field(
                 "Derive a quantity", self._derive, placeholder="Derive a quantity, such as tau*log(2)"
             )
             self.quality, self.clocks = Tag("dl", "quality"), Tag("p", "hint clocks")
             self.ranking = Tag("div", "ranking")
             self.questions = Questions(session)
-        self.notes = Tag("div", "notes", role="region", aria_label="Notes", tabindex=0)
+        ui.timer(0.15, self._show_status)
 
     def show(self) -> None:
         session, view, solved = self.session, self.session.view, self.session.solved
@@ -97,13 +98,23 @@ class Results(Part):
         summary = self.summary
         self.nothing.visible, self.body.visible = not solved, bool(summary)
         self.compiling.visible = not session.has_fitted and not session.failure
-        self.notes.visible = bool(summary and summary.notes and not session.failure)
-        self.body.flag("stale", session.failure)
-        self.status.say("" if not summary else "out of date" if session.failure else summary.status)
-        self.status.flag("good", summary and not session.failure and summary.fit.status in GOOD_ENDINGS)
+        count = len(summary.verdict.notes) if summary and not session.failure else 0
+        self.notes.visible = bool(count)
+        self.to_notes.say(f"{count} note{'s' * (count > 1)}" if count else "")
+        self.body.flag("old", session.failure)
+        self.loss.flag("stale", session.failure)
+        self._show_status()
         self.loss.visible = bool(summary)
         if summary and (session.is_current or session.failure) and summary.solved is solved:
             self._show_summary(summary)
+
+    def _show_status(self) -> None:
+        """While it is "waiting", the style sheet dims all that belongs to the last fit."""
+        summary, is_waiting = self.summary, self.session.runner.is_slow or self.summariser.is_slow
+        interim = "fitting…" if is_waiting else "out of date" if self.session.failure else ""
+        self.status.say(interim or summary.verdict.words if summary else "")
+        self.status.flag("good", summary and not interim and summary.verdict.is_good)
+        self.status.flag("waiting", summary and is_waiting)
 
     def _summarised(self, summary: Summary) -> None:
         self.summary = summary
@@ -123,13 +134,14 @@ class Results(Part):
             self.rows[own.name].show_value(
                 own, session.recipe if session.failure else solved.recipe, view.shows_starts
             )
-        self.derived.fill((summary.derived, summary.noise), partial(self._add_derived, summary))
+        self.derived.fill(
+            (summary.derived, summary.noise, session.work.asked.derive), partial(self._add_derived, summary)
+        )
         self.quality.fill(summary.quality, partial(self._add_quality, summary.quality))
         self.clocks.say(" ".join(f"{name} is in {clock}." for name, clock in summary.fit.clocks.items()))
         self.ranking.fill(summary.fit.ranking, partial(self._add_ranking, summary))
-        self.notes.fill(
-            [(note, note.remedies) for note in summary.notes], partial(self._add_notes, summary.notes)
-        )
+        notes = summary.verdict.notes
+        self.notes.fill([(note, note.remedies) for note in notes], partial(self._add_notes, notes))
         self.questions.show_for(summary.fit)
         if self.is_new("intervals", summary, view.level):
             cells = {name: row.interval for name, row in self.rows.items()} | self.intervals
@@ -148,11 +160,13 @@ class Results(Part):
         self.intervals = {}
         for own in [*summary.derived[:_MOST_ROWS], *summary.noise]:
             with Tag("div", "quantity", role="group", aria_label=own.name):
-                with Tag("span", "name", own.name, title=own.name):
-                    if own.name in self.session.work.asked.derive:
-                        self.button(
-                            "×", partial(self._forget, own.name), "quiet", aria_label=f"Remove {own.name}"
-                        )
+                if own.name in self.session.work.asked.derive:
+                    with Tag("div", "own"):
+                        Tag("span", "name", own.name, title=own.name)
+                        forget = partial(self._forget, own.name)
+                        self.button("remove", forget, "link", aria_label=f"Remove {own.name}")
+                else:
+                    Tag("span", "name", own.name, title=own.name)
                 if own.problem:
                     Tag("span", "fault", own.problem)
                     continue

@@ -5,6 +5,7 @@ from typing import Any
 
 from gradfit.workbench.call import whole_number
 from gradfit.workbench.screen.controls import Tag
+from gradfit.workbench.screen.fault import Fault
 from gradfit.workbench.screen.part import Part, labelled
 from gradfit.workbench.screen.stated import Stated
 from gradfit.workbench.session import Session
@@ -49,6 +50,7 @@ class Settings(Part):
             self.formula = self.field(
                 "Formula of the noise", self.setter("noise", lambda text: text.strip() or "auto")
             )
+        self.faults = [Fault(session, {("noise", ""): [self.noise, self.formula]})]
         with Tag("details") as self.more:
             Tag("summary", text="Weights, x errors, limits")
             names = {"weights": "weights", "sigma_x": "sigma x", "censored": "limits"}
@@ -63,6 +65,7 @@ class Settings(Part):
         Tag("h2", text="Rows")
         with labelled("where"):
             self.where = self.field("Condition on rows", self.setter("where"), placeholder="all, or x > 2")
+        self.faults.append(Fault(session, {("where", ""): [self.where]}))
         with Tag("details"):
             Tag("summary", text="Reading the file")
             self._add_reading()
@@ -105,8 +108,8 @@ class Settings(Part):
             [*_NOISES.items(), (recipe.noise if has_formula else _FORMULA, "a formula")], recipe.noise
         )
         self.formula.show(recipe.noise)
-        for stated in self.stated:
-            stated.show()
+        for part in (*self.stated, *self.faults):
+            part.show()
         if recipe.weights or recipe.sigma_x or recipe.censored or recipe.covariance:
             self.more.set(open=True)  # what changes the fit is not hidden
         self.matrix_row.visible = bool(recipe.covariance)

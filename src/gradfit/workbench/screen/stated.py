@@ -1,5 +1,6 @@
 """A control for what has a value in each row, such as sigma: a column, or else a number or a formula."""
 
+from gradfit.workbench.screen.fault import Fault
 from gradfit.workbench.screen.part import Part, labelled
 from gradfit.workbench.session import Session
 
@@ -18,6 +19,7 @@ class Stated(Part):
             self.typed = self.field(
                 f"{label} as a number or formula", self.setter(name), placeholder="0.1, or 0.05*y"
             )
+        self.fault = Fault(session, {(name, ""): [self.column, self.typed]})
 
     def _choose(self, value: str) -> None:
         self.is_typed = value == _OTHER
@@ -32,5 +34,6 @@ class Stated(Part):
         options = [("", self.nothing), *[(name, name) for name in columns], (_OTHER, "number or formula")]
         self.column.show(options, _OTHER if is_typed else text)
         self.typed.show(text if is_typed else "")
+        self.fault.show()
         self.row.visible = is_wanted or bool(text)
         self.typed_row.visible = self.row.visible and is_typed

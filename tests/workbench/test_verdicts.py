@@ -1,0 +1,80 @@
+"""What is said of a fit, and what a model is taken to mean."""
+
+import numpy as np
+import pytest
+
+import gradfit
+from gradfit.tables.decoding import CHOOSE_ENCODING
+from gradfit.workbench.answers import in_words
+from gradfit.workbench.remedies import remedied
+from gradfit.workbench.slips import in_small_letters
+from gradfit.workbench.solving import solve
+from gradfit.workbench.store import Store
+from gradfit.workbench.verdicts import verdict_on
+from gradfit.workbench.work import Dataset, Recipe
+
+DOSE, RUN = np.tile(np.arange(1.0, 9).repeat(2), 12), np.arange(12).repeat(16)
+RANDOM = np.random.default_rng(0)
+RATE = 200 * DOSE / (2 + DOSE) + RANDOM.normal(0, 8, 12)[RUN] + RANDOM.normal(0, 1, len(DOSE))
+TABLE = "\n".join(["dose,rate,run", *[f"{x},{y},{k}" for x, y, k in zip(DOSE, RATE, RUN)]]).encode()
+MODEL = "rate = top*dose/(k + dose)"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path)
+
+
+def solved_by(store, *models, **options):
+    datasets = [Dataset(file=store.add(TABLE, "runs.csv"), model=model) for model in models]
+    return solve(store, Recipe(datasets=datasets, **options))
+
+
+@pytest.mark.parametrize(
+    "model, options, words, note",
+    [
+        (MODEL, {"by": "run", "where": "not nth(2:16)"}, "not all groups fit", "1 of 12 curves could not"),
+        (
+            MODEL,
+            {"method": "sgd", "learning_rate": 1e-9, "epochs": 2},
+            "SGD: above the minimum",
+            "descent ended",
+        ),
+        ("rate = top*dsoe/(k + dose)", {}, "check the model", "Did you mean the column dose?"),
+        ("rate = a*b*dose", {}, "undetermined", "do not determine"),
+    ],
+)
+def test_a_fit_in_doubt_is_not_called_good(store, model, options, words, note):
+    solved = solved_by(store, model, **options)
+    verdict = verdict_on(solved, solved.fit())
+    assert verdict[:2] == (words, False) and any(note in own for own in verdict.notes)
+    for changes in verdict.notes[0].remedies.values():
+        assert solve(store, remedied(solved.recipe, changes)).fit().converged
+
+
+def test_rows_that_come_in_groups_are_offered_their_column(store):
+    solved = solved_by(store, MODEL)
+    words, is_good, notes = verdict_on(solved, solved.fit())
+    (note,) = [own for own in notes if own.code == "correlated_noise"]
+    assert (words, is_good) == ("converged", True) and note.remedies == {"Group by run": {"by": "run"}}
+    assert in_words(note).endswith("If there are groups, choose their column as the group.")
+
+
+def test_advice_names_no_argument_of_python():
+    assert in_words(CHOOSE_ENCODING) == "Save it as UTF-8, or give the encoding under Reading the file."
+    assert in_words("Use sheet= (--sheet) for another: b.") == "The table menu has the others: b."
+
+
+def test_each_of_several_tables_has_its_columns_guessed(store):
+    datasets = solved_by(store, MODEL, "line").recipe.datasets
+    assert [(own.x, own.y) for own in datasets] == [((), ()), (("dose",), ("rate",))]
+
+
+def test_capital_x_and_y_stand_for_the_columns(store):
+    found = solved_by(store, "Y=Vmax*X/(Km+X)").fit().params
+    assert found == pytest.approx(gradfit.fit("Vmax*x/(Km+x)", DOSE, RATE).params)
+
+
+@pytest.mark.parametrize("model", ["X*dose", "X*x", "Y*x", "dX/dt = -k*X", "X = 2; a*x^X"])
+def test_other_capitals_stay(model):
+    assert in_small_letters(model, ["dose", "rate"]) == model
