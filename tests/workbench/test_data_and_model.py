@@ -87,6 +87,7 @@ def test_a_workbooks_sheets_are_offered(screen):
     screen.load("book.xlsx", content=content.getvalue())
     screen.control("Table of the file").select_option(label="slope 5, 1: rows 2 to 4 (x, y5)")
     screen.shows(gradfit.fit("line", [1, 2, 3], [5, 10, 15.5]))
+    expect(screen.page.locator(".right")).not_to_contain_text("Read sheet")
 
 
 def test_what_a_file_leaves_ambiguous_is_asked(screen):

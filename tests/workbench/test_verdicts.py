@@ -15,7 +15,7 @@ from gradfit.workbench.work import Dataset, Recipe
 
 DOSE, RUN = np.tile(np.arange(1.0, 9).repeat(2), 12), np.arange(12).repeat(16)
 RANDOM = np.random.default_rng(0)
-RATE = 200 * DOSE / (2 + DOSE) + RANDOM.normal(0, 8, 12)[RUN] + RANDOM.normal(0, 1, len(DOSE))
+RATE = 200 * DOSE / (2 + DOSE) + RANDOM.normal(0, 4, 12)[RUN] + RANDOM.normal(0, 3, len(DOSE))
 TABLE = "\n".join(["dose,rate,run", *[f"{x},{y},{k}" for x, y, k in zip(DOSE, RATE, RUN)]]).encode()
 MODEL = "rate = top*dose/(k + dose)"
 
@@ -35,7 +35,7 @@ def solved_by(store, *models, **options):
     [
         (MODEL, {"by": "run", "where": "not nth(2:16)"}, "not all groups fit", "1 of 12 curves could not"),
         (
-            MODEL,
+            "rate = a*dose + b",
             {"method": "sgd", "learning_rate": 1e-9, "epochs": 2},
             "SGD: above the minimum",
             "descent ended",
@@ -78,3 +78,10 @@ def test_capital_x_and_y_stand_for_the_columns(store):
 @pytest.mark.parametrize("model", ["X*dose", "X*x", "Y*x", "dX/dt = -k*X", "X = 2; a*x^X"])
 def test_other_capitals_stay(model):
     assert in_small_letters(model, ["dose", "rate"]) == model
+
+
+def test_a_remedy_that_starts_every_parameter_says_so():
+    hours = np.array([0.25, 0.5, 1, 2, 4, 6, 9, 12, 24])
+    fit = gradfit.fit("oral_dose", hours, 10 * (np.exp(-0.1 * hours) - np.exp(-hours)) + 0.05 * np.cos(hours))
+    ((words, changes),) = next(note for note in fit.notes if note.code == "equivalent").remedies.items()
+    assert words.startswith("Start from those with") and changes["start"].keys() == fit.params.keys()

@@ -104,6 +104,7 @@ class Session:
             self.warn(f"That cannot be used: {error.errors()[0]['msg'].lower()}. Change it.")
 
     def open(self, recipe: Recipe, view: View | None = None) -> None:
+        self.reader.cancel()
         self.view = view or View()
         self.advance(Work(recipe=recipe, kept=self.work.kept))
 
