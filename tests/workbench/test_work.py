@@ -35,6 +35,7 @@ def test_fits_are_kept_compared_reopened_and_removed(screen):
     screen.put("Name of Fit 1", "parabola")
     screen.press("Open parabola")
     screen.shows(fit("poly2"))
+    expect(screen.control("Kept fits")).not_to_contain_text("Present")
     screen.press("Remove parabola")
     expect(screen.page.locator(".compare .notice")).to_contain_text("Press Keep fit")
 

@@ -6,6 +6,7 @@ from functools import partial
 from gradfit.workbench.comparing import Outcome
 from gradfit.workbench.jobs import CANCELLED, Runner
 from gradfit.workbench.session import Session
+from gradfit.workbench.solving import Solved
 from gradfit.workbench.work import Recipe
 
 
@@ -41,9 +42,10 @@ class Refitter:
         session = self.session
         if session.solved and session.solved.asked == recipe:
             return session.solved
-        if recipe == session.recipe:
+        known = next((own for other, own in self._known if other == recipe), None)
+        if recipe == session.recipe and not isinstance(known, Solved):
             return None if session.runner.job else session.failure
-        return next((own for other, own in self._known if other == recipe), None)
+        return known
 
     def _settle(self, recipe: Recipe, outcome: Outcome) -> None:
         self._known = [(other, outcome if other == recipe else own) for other, own in self._known]
