@@ -94,6 +94,21 @@ def test_each_answer_is_that_of_the_curves_own_fit(case, random):
         )
 
 
+def test_a_slope_has_no_upper_end_where_a_step_fits_as_well():
+    random, doses = np.random.default_rng(5), np.geomspace(0.001, 100, 10)
+    y = 100 / (1 + (10 ** random.uniform(-2, 1, (300, 1)) / doses) ** 8) + random.normal(0, 4, (300, 10))
+    fits = gradfit.fit_many("hill", doses, y, noise="white")
+
+    def loss_of_a_step(one, k):
+        """The reading at the step itself may lie anywhere between the two levels."""
+        low, high = one[:k], one[k + 1 :]
+        return k * low.var() + len(high) * high.var() + (one[k] - one[k].clip(low.mean(), high.mean())) ** 2
+
+    steps = np.array([min(loss_of_a_step(one, k) for k in range(1, 9)) for one in y])
+    is_open = steps < 0.98 * fits.rss * (1 + stats.f.ppf(0.95, 1, 6) / 6)
+    assert is_open.sum() > 200 and np.isinf(fits.interval("hill")[1][is_open]).all()
+
+
 def test_intervals_allow_for_uneven_noise_as_a_single_fit_does(random):
     x = np.linspace(0.2, 6, 200)
     clean = decays(random, 3, x)

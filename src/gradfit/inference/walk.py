@@ -10,6 +10,8 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 _SHORT_OF_THE_END = 0.99  # an excess that two steps towards a true end would have passed
+_FAINT = 0.01  # an excess
+_MOST_FALSE_ENDS = 3  # in a row, after which a level profile is taken to be open
 _NEAR_ZERO = 1e-6  # as a share of the value
 
 Answer = tuple[Any, float, float]
@@ -48,44 +50,46 @@ def walk_to_end(
     inner, inner_excess, inner_reached = centre, 0.0, centre
     outer, outer_excess = None, math.inf
     target, approaches, is_level, far = centre + 0.6 * step, 0, False, math.inf
+    is_plateau = False  # whether the loss is level beyond the end, and so does not point to it
+    false_ends = 0
     for turn in range(100):
         target = max(target, limit) if step < 0 else min(target, limit)
-        if (
-            keeps_sign
-            and outer is None
-            and target / centre < inner / centre / 4
-            and inner / centre > _NEAR_ZERO
-        ):
+        if keeps_sign and outer is None and inner / centre > max(4 * target / centre, _NEAR_ZERO):
             target = inner / 4  # the curve may be singular at zero
         held, reached, rise = yield target, near
         if abs(rise - 1) < 1e-6:
             return reached
         if rise < 1:
+            step = target - centre if inner == centre != target else step  # the first that was not too long
             slope = (rise - inner_excess) / (target - inner) if target != inner else 0.0
             # On the edge of a domain the first steps are tiny, so distance alone does not show an open end.
             is_level = rise <= inner_excess * (1 + 1e-3) or rise < 1e-6
             far = (1e7 if rise > 1e-6 else 1e14) * max(abs(step), abs(centre))
             near, inner, inner_excess, inner_reached = held, target, rise, reached
-            if target == limit or (is_level and abs(target - centre) > far):
+            if target == limit or ((is_level or false_ends) and abs(target - centre) > far):
                 return limit
             approaches += 1
             if outer is not None and (saturates or (approaches % 2 == 0 and rise < _SHORT_OF_THE_END)):
                 outer_excess = (yield outer, near)[2]
-                outer = None if outer_excess < 1 else outer  # that descent had set out from too far away
+                if outer_excess < 1:  # that descent had set out from too far away
+                    outer, false_ends = None, false_ends + 1 if is_level or rise < _FAINT else 0
+                if false_ends == _MOST_FALSE_ENDS:
+                    return 0.0 if keeps_sign and step * centre < 0 else limit
         elif is_level and abs(inner - centre) > far / 1000:  # so far out, the loss has risen only by rounding
             return limit
         elif keeps_sign and target / centre <= 0 and inner / centre <= _NEAR_ZERO:
             return 0.0
         else:
+            is_plateau = abs(rise - outer_excess) < 0.02 * (rise - 1)
             outer, outer_excess, approaches = target, rise, 0
         if outer is None:
-            farthest = (3 if inner_excess > 0.01 else 30) * (inner - centre)
+            farthest = (3 if inner_excess > _FAINT else 30) * (inner - centre)
             wanted = (1 - rise) / slope if slope * step > 0 else farthest
             target = inner + min(wanted, farthest, key=abs)
-        elif abs(outer - inner) < _sharpness(outer_excess - inner_excess) * abs(inner - centre) + 1e-15 * abs(
-            inner
-        ):
+        elif abs(outer - inner) < _sharpness(outer_excess - inner_excess, inner, centre):
             break
+        elif is_plateau:
+            target = centre + _halfway(inner - centre, outer - centre)
         else:
             share = (1 - inner_excess) / (outer_excess - inner_excess)
             target = inner + (outer - inner) * (share if share > 0 and (turn < 8 or turn % 2) else 0.5)
@@ -95,6 +99,11 @@ def walk_to_end(
     return limit if outer is None else inner_reached
 
 
-def _sharpness(jump: float) -> float:
+def _halfway(inner: float, outer: float) -> float:
+    """In the logarithm of the distance, since a huge error makes the first step too long by many decades."""
+    return outer * math.sqrt(max(inner / outer, 1e-4))
+
+
+def _sharpness(jump: float, end: float, centre: float) -> float:
     """Where the loss leaps from one minimum to another, the end is only as good as the descents."""
-    return 1e-4 if 0.01 < jump < math.inf else 1e-7
+    return (1e-4 if 0.01 < jump < math.inf else 1e-7) * abs(end - centre) + 1e-15 * abs(end)
