@@ -83,6 +83,14 @@ def test_panels_too_small_for_their_own_ticks_share_their_scales():
     assert len({ax.get_ylim() for ax in fits.plot().axes}) == 12
 
 
+@pytest.mark.parametrize("rows, is_on_top", [(10, False), (100, True), (1_000, True)])
+def test_crowded_rows_do_not_hide_a_small_panels_curve(rows, is_on_top):
+    x = np.linspace(0, 10, rows)
+    y = np.exp(-x) + np.random.default_rng(0).normal(0, 0.01, (4, rows))
+    ax = gradfit.fit_many("decay", x, y).plot(size="85mm").axes[0]
+    assert (curves(ax)[0].get_zorder() > markers(ax)[0].get_zorder()) == is_on_top
+
+
 def test_small_panels_of_shapes_share_equal_axes(caplog):
     radii = np.repeat(np.arange(1.0, 7), len(TIME))
     table = {"size": radii, "x": radii * np.tile(np.cos(TIME), 6), "y": radii * np.tile(np.sin(TIME), 6)}

@@ -12,7 +12,8 @@ _MARKERS = "os^Dv"  # filled and open by turns, which makes ten; then the rarer 
 _RARER = "PX<>p*h"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)))
 MOST_TOLD_APART = 2 * (len(_MARKERS) + len(_RARER))
-_SPARSE, _DENSE = 150, 2000  # rows
+_SPARSE_IF_SMALL, _SPARSE, _DENSE = 24, 150, 2000  # rows
+_SMALL = 0.75  # a scale
 
 
 class Pen(NamedTuple):
@@ -26,7 +27,10 @@ class Pen(NamedTuple):
     scale: float = 1.0
 
     def dots(self, count: int) -> dict[str, Any]:
-        """A few rows lie on top of the curve. Many get smaller and paler, and lie beneath it."""
+        """A few rows lie on top of the curve. Many get smaller and paler, and lie beneath it.
+
+        In a small panel, fewer are enough to hide the curve.
+        """
         hue = self.dot_hue or style.data_colour()
         size, strength = (1.0, 1.0) if count <= _SPARSE else (0.75, 0.55) if count <= _DENSE else (0.65, 0.42)
         look = {
@@ -35,7 +39,7 @@ class Pen(NamedTuple):
             "markersize": style.marker(size * self.scale * (0.85 if self.marker in "sD" else 1.0)),
             "color": style.faded(hue, strength),
             "markeredgewidth": style.line(0.5 * self.scale) if self.is_open else 0,
-            "zorder": 3.5 if count <= _SPARSE else 2,
+            "zorder": 3.5 if count <= (_SPARSE if self.scale > _SMALL else _SPARSE_IF_SMALL) else 2,
             "alpha": 0.85,
             "rasterized": count > _DENSE,
         }
