@@ -62,6 +62,11 @@ class Summary:
         """Of the same data."""
         return self.of(loss, rows, *self.numbers[[COUNT, RSS, Y_SIZE]])
 
+    def lowered(self, baseline: float) -> "Summary":
+        numbers = self.numbers.copy()
+        numbers[LOSS] -= baseline
+        return Summary(numbers)
+
     @property
     def triangle(self) -> np.ndarray:
         side = math.isqrt(self.numbers.shape[-1] - SUMS)

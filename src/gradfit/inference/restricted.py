@@ -52,7 +52,7 @@ def _doubts(problem: Likelihood, estimate: Estimate) -> list[Doubt]:
     errors = np.hypot.reduce(joint.covariance_factor[joint.dependent == 0, :size], initial=0.0)
 
     def logs_at(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        moved = replace(noise, point=tuple(point.tolist()))
+        moved = noise.at(point)
         triangle = problem.joint_summary(moved, estimate.point).triangle
         corner = triangle[np.ix_(size + kept, size + kept)]
         curve = np.ones(1)

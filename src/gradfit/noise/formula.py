@@ -126,6 +126,12 @@ class NoiseFormula(Squares):
 
     # The parameters
 
+    def at(self, point: np.ndarray) -> Self:
+        """With other values. Every sweep asks for this, so unlike `replace` it keeps what is cached."""
+        moved = object.__new__(type(self))
+        moved.__dict__.update(self.__dict__, point=tuple(point.tolist()))
+        return moved
+
     def to_solver(self, name: str, value: float) -> float:
         if name in self.factors:
             return math.log(value) if value > 0 else -math.inf
@@ -198,11 +204,11 @@ class NoiseFormula(Squares):
         matrix = np.empty((len(new.z_jacobian) + 1, 2 * count))
         matrix[:-1, :count], matrix[-1, :count] = -new.z_jacobian, new.z
         matrix[:-1, count:], matrix[-1, count:] = new.log_s_jacobian, -1.0
-        return float(np.sum(new.z * new.z + 2 * new.log_s)) + count * math.log(2 * math.pi), matrix
+        return float((new.z * new.z + 2 * new.log_s).sum()) + count * math.log(2 * math.pi), matrix
 
     def squares(self, columns: Columns, new: Innovations) -> float:
         """Chi-square."""
-        return float(np.sum(new.z * new.z))
+        return float((new.z * new.z).sum())
 
     def residuals(self, columns: Columns, predicted: np.ndarray) -> np.ndarray:
         """One for each row. They are independent and standard normal, if the noise is as stated."""

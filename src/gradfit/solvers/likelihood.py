@@ -1,7 +1,6 @@
 """The likelihood of normal noise that has parameters of its own, or correlation, or limits."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from gradfit.solvers.blocks import Block
 from gradfit.solvers.problem import Problem, Watcher
 
 _ANY_LOSS = Height("sigma")  # tells the solver that the loss is not plain squares, and sets its own scale
+_TOLERANCE = 1e-7  # each further digit takes a sweep or more, since the curvature is only the expected one
 
 
 class Likelihood(Problem):
@@ -53,10 +53,10 @@ class Likelihood(Problem):
             len(noise.point) + self.parameters.size,
         )
         if self.can_be_sampled:
-            summary = Summary(merge(self.source.map(task, partial(merge, width=width), width), width))
+            numbers = merge(self.source.map(task, partial(merge, width=width), width), width)
         else:
-            summary = Summary(task(self.some_rows(self.source.count), 0, self.source.count))
-        return summary.but(summary.loss - noise.baseline, summary.triangle)
+            numbers = task(self.some_rows(self.source.count), 0, self.source.count)
+        return Summary(numbers).lowered(noise.baseline)
 
     def sweep(self, point: np.ndarray, width: int, scale: float, plain: int) -> np.ndarray:
         first = len(self.noise.point)
@@ -71,7 +71,7 @@ class Likelihood(Problem):
             return watcher(np.delete(entry, slice(2, 2 + len(self.noise.point))))
 
         options.pop("projected", None)  # under this loss no parameter is linear
-        point = np.append(self.noise.point, start)
+        point, options = np.append(self.noise.point, start), {"tolerance": _TOLERANCE} | options
         return self._marginal(_Joint(self).descend(point, 0.0, watcher and watch, **options))
 
     def assess(self, point: np.ndarray, scale: float = 1.0) -> Estimate:
@@ -81,7 +81,7 @@ class Likelihood(Problem):
         """The factor of the covariance is triangular, so its corner is the model's, with the noise free."""
         first, size = len(self.noise.point), self.parameters.size
         estimate = Estimate.blank(joint.point[first:], size)
-        estimate.noise = noise = replace(self.noise, point=tuple(joint.point[:first].tolist()))
+        estimate.noise = noise = self.noise.at(joint.point[:first])
         estimate.history = np.delete(joint.history, slice(2, 2 + first), axis=1)
         if joint.merit == math.inf:
             return estimate
@@ -119,9 +119,7 @@ class _Joint(Problem):
 
     def sweep(self, point: np.ndarray, width: int, scale: float, plain: int) -> np.ndarray:
         whole, first = self.whole, self.first
-        parts = [
-            whole.joint_summary(replace(whole.noise, point=tuple(point[:first].tolist())), point[first:])
-        ]
+        parts = [whole.joint_summary(whole.noise.at(point[:first]), point[first:])]
         for block in whole.further:
             part = Summary(block.sweep(point[first:], width - first, scale, plain))
             parts.append(Summary.of(part.loss, np.pad(part.triangle, ((0, 0), (first, 0)))))
@@ -139,5 +137,5 @@ def _sweep(
         curve = evaluator.attempt_rows(rows, point, size)
     new = noise.innovations(columns, curve)
     loss, matrix = noise.terms(columns, new)
-    y_size = np.mean(columns[rows.inputs] ** 2) * np.sum(np.exp(-2 * new.log_s))
+    y_size = (columns[rows.inputs] ** 2).sum() / (end - begin) * np.exp(-2 * new.log_s).sum()
     return Summary.of(loss, matrix.T, end - begin, noise.squares(columns, new), y_size).numbers
