@@ -18,7 +18,7 @@ from gradfit.fitting import policy
 from gradfit.noise.base import OutputLevel
 from gradfit.solvers.problem import Problem, Watcher
 from gradfit.solvers.residuals import is_poor
-from gradfit.solvers.series import tally
+from gradfit.solvers.series import curve_edges, tally
 
 _MOST_TURNS = 100
 _SETTLED = (
@@ -51,7 +51,7 @@ class Levels:
     def __init__(self, problem: Problem, outputs: tuple[str, ...]) -> None:
         given, self.outputs = problem.some_rows(problem.source.count), outputs
         self.rows = Rows(np.concatenate([given.columns, given.weights[None]]), given.inputs).counted_as(given)
-        self.spans = list(pairwise(given.x[-1].searchsorted(range(len(outputs) + 1)).tolist()))
+        self.spans = list(pairwise(curve_edges(given, len(outputs)).tolist()))
         curves = [given.y[begin:end] for begin, end in self.spans]
         self.freedom = self._by_output([len(y) for y in curves])
         self.signals = dict.fromkeys(outputs, 0.0)

@@ -24,6 +24,7 @@ from gradfit.formula.catalogue import Entry
 from gradfit.formula.system import own_names
 from gradfit.inference.noise_rule import NoiseRule
 from gradfit.inference.noise_test.allowance import Allowance
+from gradfit.inference.noise_test.outputs import OutputsAllowance
 from gradfit.inference.series import Series
 from gradfit.inference.solution import Candidate, Counts, Origin, Ranking, Solution
 from gradfit.models.kinds import restored
@@ -260,7 +261,8 @@ class SavedSolution(Solution):
     def _read_allowance(self, saved: dict[str, Any] | None) -> None:
         self.allowance = None
         if saved is not None:
-            self.allowance = Allowance.from_json(saved, self.estimate, len(self.columns))
+            kind = OutputsAllowance if "curves" in saved else Allowance
+            self.allowance = kind.from_json(saved, self.estimate, len(self.columns))
             self.textbook_errors = {
                 name: float(saved["textbook_errors"][name]) for name in self.parameters.names
             }

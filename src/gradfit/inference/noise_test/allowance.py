@@ -1,6 +1,7 @@
 """What was found in one curve's noise, and how its errors allow for that."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -45,7 +46,7 @@ class Allowance:
     level: Level | None
     cause: str
     is_clearly_uneven: bool
-    draws: Draws = Draws()
+    draws: Callable[[np.random.Generator, Any], np.ndarray] = Draws()
 
     @classmethod
     def of(cls, found: Findings, textbook: Estimate, unit: float, order: Any) -> "Allowance":

@@ -26,6 +26,7 @@ def allow_in_each(batch: Batch, estimate: Estimate) -> np.ndarray:
     if not is_tested(batch):
         return dof
     is_quick = batch.evaluator.is_compiled and not batch.parameters.roles.thresholds
+    is_quick &= batch.model.output_count == 1
     rows, ranks = batch.rows_per_curve, estimate.rank
     together = is_quick & (rows <= EXAMINED_ROWS) & (rows - ranks >= LEAST_DOF)
     if together.any():

@@ -10,6 +10,7 @@ from gradfit.engine.estimate import Estimate
 from gradfit.inference.noise_test.allowance import Allowance
 from gradfit.inference.noise_test.findings import examine, in_error_basis, standardise
 from gradfit.inference.noise_test.long import examine_long, is_serial
+from gradfit.inference.noise_test.outputs import added_up, curves_alone
 from gradfit.inference.noise_test.screen import LEAST_DOF, Signs, signs_of_rows
 from gradfit.models.program import Program
 from gradfit.solvers.problem import Problem
@@ -37,28 +38,49 @@ def is_rounding(estimate: Estimate) -> Any:
 
 def allowance_for(problem: Problem, estimate: Estimate) -> Allowance | None:
     """None unless the residuals clearly reject even or independent noise."""
-    if is_tested(problem) and _fails_the_screen(problem, estimate) and can_be_tested(estimate):
-        return _allowance(problem, estimate)
-    return None
+    if not is_tested(problem):
+        return None
+    if problem.model.output_count > 1 and (found := _by_output(problem, estimate)):
+        return found
+    return _if_clear(problem, estimate, _screen_score(problem, estimate))
 
 
-def _fails_the_screen(problem: Problem, estimate: Estimate) -> bool:
+def _by_output(problem: Problem, estimate: Estimate) -> Allowance | None:
+    """Outputs that are too short to show anything alone may still do so together."""
+    curves = curves_alone(problem)
+    scores = [_screen_score(own, estimate) for own in curves]
+    by_chance = math.sqrt(1 + math.log(len(curves)) / 5)  # as seldom reached by any, as 1 is by one
+    if max(scores) < by_chance or not can_be_tested(estimate):
+        return None
+    found = tuple(
+        _if_clear(own, own.assess(estimate.point, estimate.robust_scale), score) if score >= 1 else None
+        for own, score in zip(curves, scores)
+    )
+    return added_up(problem, estimate, found) if any(found) else None
+
+
+def _if_clear(problem: Problem, estimate: Estimate, score: float) -> Allowance | None:
+    return _allowance(problem, estimate) if score >= 1 and can_be_tested(estimate) else None
+
+
+def _screen_score(problem: Problem, estimate: Estimate) -> float:
+    """From 1 up, the residuals need a closer look."""
     rows, evaluator, noise, rank = problem.source, problem.evaluator, problem.noise, estimate.rank
     if rows.count - rank < LEAST_DOF:
-        return False
+        return 0.0
     if type(rows) is not Rows or rows.count > EXAMINED_ROWS:
         if not can_be_tested(estimate):
-            return False
+            return 0.0
         rows = problem.some_rows(
             max(EXAMINED_ROWS if rows.count <= EXAMINED_ROWS else _SAMPLE_ROWS, 8 * rank)
         )
         if rows.count < problem.source.count and _hides_from_a_sample(problem, estimate):
-            return True
+            return math.inf
     if isinstance(evaluator, Program):
         scoring = noise.code, estimate.robust_scale, 1, 0.0
-        return evaluator.score_residuals(rows, estimate.point, scoring, rank, noise.assumes_even) >= 1
+        return evaluator.score_residuals(rows, estimate.point, scoring, rank, noise.assumes_even)
     signs = _signs(problem, rows, estimate, 0)[0]
-    return bool(max(signs.serial[0], signs.uneven[0]) >= 1)
+    return float(max(signs.serial[0], signs.uneven[0]))
 
 
 @np.errstate(all="ignore")
