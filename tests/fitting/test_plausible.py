@@ -255,3 +255,15 @@ def test_a_sound_minimum_from_a_start_does_not_give_way_to_a_runaway_one(random)
     formula = "a*exp(-(x1 - u)^2/(2*s^2) - (x2 - v)^2/(2*t^2))/(s*t)"
     fit = gradfit.fit(formula, x.T, y, sigma=np.sqrt(y + 1), start=start)
     assert (fit.params["u"], fit.params["v"]) == pytest.approx((0, 0), abs=0.1)
+
+
+@pytest.mark.parametrize("peaks", [2, 4, 8])
+@pytest.mark.parametrize("seed", range(4))
+def test_two_rates_beside_many_peaks_keep_their_order_and_their_note(peaks, seed):
+    x, random = np.linspace(0, 30, 600), np.random.default_rng(seed)
+    shapes = np.exp(-((x - np.linspace(5, 27, peaks)[:, None]) ** 2) / 0.32)
+    y = random.uniform(2, 5, peaks) @ shapes + 8 * 1.5 / 1.3 * (np.exp(-0.2 * x) - np.exp(-1.5 * x))
+    model = f"gaussian[{peaks}] + d*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))"
+    fit = gradfit.fit(model, x, y + random.normal(0, 0.03, 600))
+    assert [fit.params[name] for name in ("d", "ka", "ke")] == pytest.approx([8, 1.5, 0.2], 0.03)
+    assert "equivalent" in [note.code for note in fit.notes]

@@ -109,6 +109,11 @@ class Roles:
         ]
 
     @cached_property
+    def paired_rates(self) -> list[tuple[str, ...]]:
+        """The two parameters of each such difference, which may be able to trade places."""
+        return [names for node in self.differences if len(names := self.among(node.uses)) == 2]
+
+    @cached_property
     def has_exponential(self) -> bool:
         """Whether a column reaches an exponent with no position taken from it first, as in exp(-k*x)."""
         unshifted = {node for node in self.nodes if node.op == "name" and node.uses & self.by_row}

@@ -89,7 +89,7 @@ class Finder:
         if point is not None:
             whole = self._best_of([Finalist(0.0, point, point)])
             if problem.parameters.size > _MOST_DRAWN or not is_poor(problem, whole):
-                return standardise(problem, whole)
+                return self._in_plainest_form(whole, problem.stand_in(SEARCH_ROWS))
         rows, best = self.rows, self._best_of(self._finalists(point, _CYCLES))
         is_patient = self.patience > 1 and best.status != STOPPED and time.perf_counter() < self.deadline
         if (
@@ -111,9 +111,11 @@ class Finder:
         for entry in best.history if self.watcher and best is not self.watched else ():
             self.watcher(entry)  # type: ignore[misc]
         best.is_confirmed = self.search.arrivals >= _CONFIRMING
-        return (
-            among_twins(problem, standardise(problem, best), self.search.problem) if best.converged else best
-        )
+        return self._in_plainest_form(best, self.search.problem) if best.converged else best
+
+    def _in_plainest_form(self, best: Estimate, squares: Problem) -> Estimate:
+        best = standardise(self.problem, best)
+        return among_twins(self.problem, best, squares) if best.converged else best
 
     def _find_again(self, problem: Problem) -> Estimate:
         finder = Finder(problem, patience=self.patience)

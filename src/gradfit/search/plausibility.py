@@ -28,8 +28,7 @@ def _negative_share(rows: list[Any]) -> Any:
 def may_have_twins(problem: Problem, points: np.ndarray) -> Any:
     """Whether quite other values might draw the same curve. A model's name settles that, bar two rates' order."""
     parameters, roles = problem.parameters, problem.parameters.roles
-    has_rates = any(len(roles.among(node.uses)) == 2 for node in roles.differences)
-    if (problem.model.entry.about and not has_rates) or not problem.evaluator.is_compiled:
+    if (problem.model.entry.about and not roles.paired_rates) or not problem.evaluator.is_compiled:
         return np.zeros(len(points), bool)
     places = [parameters.places[name] for name in roles.scales] + [
         k for term in roles.amplitudes for k in term

@@ -100,5 +100,10 @@ def _relatives(squares: Problem, point: np.ndarray, effort: int) -> np.ndarray:
                 moves[:, parameters.places[name]] - 0.5
             )
     relatives = np.tile(point, (len(moved), 1))
-    relatives[:, : parameters.size] = np.where(stays < 0.4, values, moved).clip(*squares.limits)
+    relatives[:, : parameters.size] = np.where(stays < 0.4, values, moved)
+    # Among many parameters, chance would never move just two rates.
+    for relative, rates in zip(relatives, parameters.roles.paired_rates):
+        places = [parameters.places[name] for name in rates]
+        relative[:], relative[places] = point, point[places[::-1]]
+    relatives[:, : parameters.size] = relatives[:, : parameters.size].clip(*squares.limits)
     return relatives
