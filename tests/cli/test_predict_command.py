@@ -1,4 +1,5 @@
 import csv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -93,3 +94,41 @@ def test_a_typed_time_is_in_the_zone_of_the_fitted_column(run):
     for noon in ("2024-06-01T12:00", "2024-06-01T16:00Z"):
         [record] = run(f"predict zoned.json t={noon} --json").json["predictions"]
         assert record["value"] == pytest.approx(12) and record["at"] == {"t": "2024-06-01 16:00:00 UTC"}
+
+
+@pytest.fixture(params=["one", "groups"])
+def save_line(request):
+    """Saves y = 0, 1, 2, … against t, as one fit or as two groups."""
+
+    def save(t):
+        frame = pd.DataFrame({"g": ["a", "b"] * (len(t) // 2), "t": t, "y": np.arange(len(t), dtype=float)})
+        fit = gradfit.fit if request.param == "one" else partial(gradfit.fit_many, by="g")
+        if frame["t"].dtype.kind != "M":
+            Path("old.csv").write_text("g,t,y\n,s,V\n" + frame.to_csv(index=False, header=False))
+        fit("y = w*t + b", data=frame if frame["t"].dtype.kind == "M" else "old.csv").save("fit.json")
+
+    return save
+
+
+@pytest.mark.parametrize("noon", ["2024-06-01 12:00", "2024-06-01T16:00Z"])
+def test_a_time_in_a_table_is_in_the_zone_of_the_fitted_column(run, save_line, noon):
+    save_line(pd.date_range("2024-06-01", periods=24, freq="h", tz="America/New_York"))
+    Path("new.csv").write_text(f"g,t\na,{noon}\n")
+    for given in ("new.csv", f"'t={noon}'"):
+        run(f"predict fit.json {given} -o out.csv")
+        assert pd.read_csv("out.csv")["prediction"][0] == pytest.approx(12)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("new.csv", "fitted in s, but is given in ms"),
+        ("3 --sheet 2", "--sheet is for reading a file"),
+        ("3 --new-sigma s", "there is no table"),
+        ("old.csv --invert --dilution 2 --part y,y", "--part"),
+    ],
+)
+def test_one_fit_and_groups_refuse_alike(run, save_line, arguments, message):
+    save_line(np.arange(24.0))
+    Path("new.csv").write_text("g,t\n,ms\na,3\nb,4\na,5\n")
+    assert message in run(f"predict fit.json {arguments}", 2).err

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from gradfit import progress
 from gradfit.cli import commands, points, values
 from gradfit.cli.answers import checked_level, checked_sigma
 from gradfit.cli.files import READING_OPTIONS, check_outputs, read_table, read_unknowns
-from gradfit.cli.predictions import beside, inverted, of_groups, passed_on, write
+from gradfit.cli.predictions import answered, beside, of_groups, passed_on, write
 from gradfit.cli.terminal import complain, say, say_json
 from gradfit.data.inputs import words_in
 from gradfit.data.matching import Columns
@@ -33,6 +33,8 @@ def run_predict(command: commands.Predict) -> bool:
     saved, level = load(command.saved), checked_level(command.level)
     sigma = checked_sigma(values.number_or_text(command.new_sigma))
     is_typed = bool(_TYPED.fullmatch(command.inputs[0])) and not os.path.exists(command.inputs[0])
+    if is_typed:
+        _check_typed(command, sigma)
     if is_typed or not command.invert:
         values.refuse(command, _SAMPLING, "is for a table of unknowns. Give that, with --invert.")
     elif isinstance(saved, Fits) or values.given(command, *_SAMPLING):
@@ -48,9 +50,11 @@ def run_predict(command: commands.Predict) -> bool:
 def _read_unknowns(command: commands.Predict, saved: Any, sigma: Any) -> bool:
     _check_one_table(command)
     check_outputs(command, [command.saved, command.inputs[0]])
-    standard = (
-        saved if isinstance(saved, Fits) or not command.part else points.named_parts(saved, command.part)[0]
-    )
+    if isinstance(saved, Fits):
+        values.refuse(command, ["part"], "is not for the unknowns of groups. Leave it out.")
+    standard, *others = points.named_parts(saved, command.part) if command.part else [saved]
+    if others:
+        raise InputError("Unknowns are read off one curve. Give one --part.")
     unknowns = read_unknowns(command, standard, command.inputs[0], sigma)
     if command.output:
         unknowns.write(command.output)
@@ -66,16 +70,15 @@ def _predict_groups(command: commands.Predict, fits: Fits, is_typed: bool, level
         _check_one_table(command)
         table = read_table(command, command.inputs[0], words_in([*keys, *parts[0].inputs, sigma]))
     elif command.invert:
-        readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
-        table = as_table(dict.fromkeys([part.name for part in parts], np.array(readings)))
+        table = as_table({part.name: np.array(_typed_readings(command)) for part in parts})
     else:
         table = as_table(points.typed_points(parts, command.inputs, command.day_first))
     check_outputs(command, [command.saved, *table.paths])
-    answered = partial(of_groups, curves, keys, level=level, sigma=sigma, inverts=command.invert)
+    answer = partial(of_groups, curves, keys, level=level, sigma=sigma, inverts=command.invert)
     if command.output or not command.json:
-        write(command.output, map(answered, table.pieces(table.names)))
+        write(command.output, map(answer, table.pieces(table.names)))
     if command.json:
-        say_json(answered(table) | {"level": level})
+        say_json(answer(table) | {"level": level})
 
 
 def _check_one_table(command: commands.Predict) -> None:
@@ -86,16 +89,22 @@ def _check_one_table(command: commands.Predict) -> None:
     values.refuse(command, ["json"], "is for typed points; a table's predictions are CSV. Leave it out.")
 
 
-def _predict_typed(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
+def _check_typed(command: commands.Predict, sigma: Any) -> None:
     idle = [name for name in READING_OPTIONS if name != "day_first"]
     values.refuse(command, idle, "is for reading a file. Leave it out, or give a file.")
     if isinstance(sigma, str):
         raise InputError(f"--new-sigma names the column {sigma!r}, but there is no table. Give a number.")
+
+
+def _typed_readings(command: commands.Predict) -> list[float]:
+    return [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
+
+
+def _predict_typed(command: commands.Predict, parts: list[Part], level: float, sigma: Any) -> None:
     check_outputs(command, [command.saved])
     if command.invert:
         values.refuse(command, ["output"], "is for a table of readings. Leave it out, or give a file.")
-        readings = [values.number(value, "--invert") for _, value in values.pairs(command.inputs)]
-        records = points.inversions(parts, readings, level, sigma)
+        records = points.inversions(parts, _typed_readings(command), level, sigma)
         if command.json:
             return say_json({"inversions": records, "level": level})
         return say(*[points.inversion_text(record, level) for record in records])
@@ -119,10 +128,7 @@ def _predict_table(command: commands.Predict, parts: list[Part], level: float, s
     table = read_table(command, command.inputs[0], words_in([*names, sigma]))
     check_outputs(command, [command.saved, *table.paths])
     known = _with_readings(parts, table) if command.invert else points.known_from(parts, table.names)
-    pieces = _pieces(
-        known, len(parts) > 1, table, level, sigma, inverted if command.invert else points.predicted
-    )
-    write(command.output, pieces)
+    write(command.output, _pieces(known, len(parts) > 1, table, level, sigma, command.invert))
     if command.invert and (column := Columns(table.names).find("dilution")):
         complain(
             f"note: The results are not multiplied by the column {column}. For that, add --dilution {column}."
@@ -136,13 +142,11 @@ def _predict_table(command: commands.Predict, parts: list[Part], level: float, s
 
 
 def _pieces(
-    parts: list[Part], named: bool, table: Table, level: float, sigma: Any, answer: Callable[..., Any]
+    parts: list[Part], named: bool, table: Table, level: float, sigma: Any, inverts: bool
 ) -> Iterator[dict[str, Any]]:
     for piece in table.pieces(table.names):
-        noise = piece.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
         inputs = {name: passed_on(piece, name) for name in table.names}
-        answers = {part.name: answer(part, piece, level, noise) for part in parts}
-        yield beside(inputs, answers, named)
+        yield beside(inputs, answered(parts, piece, level, sigma, inverts), named)
         progress.tick()
 
 

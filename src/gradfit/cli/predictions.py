@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -12,11 +13,13 @@ from gradfit import progress
 from gradfit.cli import points
 from gradfit.data.labels import matched
 from gradfit.data.matching import Columns
+from gradfit.data.zones import column_in
 from gradfit.errors import InputError
 from gradfit.results.part import Part
+from gradfit.results.tables import side_by_side
 from gradfit.tables.arrays import as_labels
 from gradfit.tables.sources import as_table
-from gradfit.tables.table import Table, distinct
+from gradfit.tables.table import Table
 from gradfit.tables.writing import write_table
 from gradfit.text import for_terminal
 
@@ -42,7 +45,16 @@ def passed_on(piece: Table, name: str) -> np.ndarray:
     return labels
 
 
-def inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
+def answered(
+    parts: list[Part], table: Table, level: float, sigma: Any, inverts: bool
+) -> dict[str, dict[str, np.ndarray]]:
+    """Each part's columns for the table's rows. `sigma` may name a column."""
+    noise = table.numbers(Columns(table.names).require(sigma)) if isinstance(sigma, str) else sigma
+    answer = _inverted if inverts else points.predicted
+    return {part.name: answer(part, table, level, noise) for part in parts}
+
+
+def _inverted(part: Part, table: Table, level: float, sigma: Any) -> dict[str, np.ndarray]:
     """Each row is one noisy reading, so its interval is that of the prediction band where that is known."""
     columns = Columns(table.names)
     readings = table.numbers(columns.find(part.name) or columns.require(part.target))
@@ -70,7 +82,7 @@ def beside(inputs: dict[str, Any], answers: dict[str, dict[str, Any]], named: bo
     """The inputs, then each part's columns, under its name if `named`."""
     results = {f"{part}_" * named + name: own for part, each in answers.items() for name, own in each.items()}
     # An input may itself be called `prediction`, and must not be lost.
-    return dict(zip(distinct([*inputs, *results]), [*inputs.values(), *results.values()]))
+    return side_by_side([*inputs.items(), *results.items()])
 
 
 def of_groups(
@@ -83,19 +95,20 @@ def of_groups(
 ) -> dict[str, Any]:
     """`curves` are the parts of each that has a fit. A row that names its group gets that curve, and any other each."""
     inputs, find = {name: passed_on(table, name) for name in table.names}, Columns(table.names).find
-    numbers = {name: table[name] for name in table.numeric_names()}
+    clocks = next(iter(curves.values()))[0].clocks
+    zone = next((clock.zone for clock in clocks.values() if clock.zone), "")
+    numbers = {name: column_in(zone, table, name) for name in table.numeric_names()}
     rows, owners = matched(inputs, keys, len(table))
-    order, answers = owners.argsort(kind="stable"), dict[str, np.ndarray]()
+    order = owners.argsort(kind="stable")
     edges = owners[order].searchsorted(np.arange(max(curves) + 2))
+    answers: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(rows), None))
     for k, parts in curves.items():
         if len(own := order[edges[k] : edges[k + 1]]):
             chosen = as_table({name: column[rows[own]] for name, column in numbers.items()})
-            noise = chosen.numbers(Columns(chosen.names).require(sigma)) if isinstance(sigma, str) else sigma
-            answer, known = (
-                (inverted, parts) if inverts else (points.predicted, points.known_from(parts, numbers))
-            )
-            found = {part.name: answer(part, chosen, level, noise) for part in known}
+            chosen.units |= table.units
+            known = parts if inverts else points.known_from(parts, numbers)
+            found = answered(known, chosen, level, sigma, inverts)
             for name, column in beside({}, found, len(parts) > 1).items():
-                answers.setdefault(name, np.full(len(rows), None))[own] = column
+                answers[name][own] = column
     labels = {name: key[owners] for name, key in keys.items() if not find(name)}
     return beside(labels | {name: column[rows] for name, column in inputs.items()}, {"": answers}, False)
