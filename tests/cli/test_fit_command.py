@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.optimize import curve_fit
+from scipy.stats import linregress
 
 
 def columns(path):
@@ -228,3 +229,17 @@ def test_a_header_cannot_steer_the_terminal(run):
     Path("a.csv").write_text("[bold]a[/red],b\x1b[2Jc\n0,1\n1,3\n2,5.1\n")
     for outcome in (run("fit a.csv --predict 1 --invert 2 --explain"), run("fit a.csv --x none", 2)):
         assert "[bold]a[/red]" in outcome.out + outcome.err and "\x1b" not in outcome.out + outcome.err
+
+
+def test_the_file_of_a_condition_is_an_input(run):
+    Path("rows.txt").write_text("time > 1")
+    assert "is an input" in run("fit decay.csv decay --where rows.txt --save rows.txt", 2).err
+    assert Path("rows.txt").read_text() == "time > 1"
+
+
+def test_no_name_of_a_parameter_costs_the_table_a_column(run):
+    run("fit houses.csv price=w*area+w_error -o out.csv")
+    line = linregress(*columns("houses.csv"))
+    assert np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=range(4)) == pytest.approx(
+        [line.slope, line.stderr, line.intercept, line.intercept_stderr]
+    )

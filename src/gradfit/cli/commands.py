@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gradfit.cli.model_words import condition_in
-
 Text = str | None
 Texts = list[str] | None
 Formula = Annotated[str, Argument(metavar="FORMULA", help='In quotes, such as "x^2 + y^2".')]
@@ -125,10 +123,9 @@ class Fitting(Command):
     weights: Annotated[
         Texts, Option(metavar="COLUMN", help="Relative weights, as 1/sigma^2; also by output.")
     ] = None
-    where: Annotated[
-        Text,
-        Option(metavar="CONDITION", callback=condition_in, help='The rows to fit: "x > 2", or a .txt file.'),
-    ] = None
+    where: Annotated[Text, Option(metavar="CONDITION", help='The rows to fit: "x > 2", or a .txt file.')] = (
+        None
+    )
     loss: Annotated[
         str, Option(metavar="NAME", help="squares, huber, cauchy, relative, poisson or binomial.")
     ] = "squares"

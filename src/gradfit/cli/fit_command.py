@@ -8,7 +8,7 @@ import gradfit
 from gradfit.cli import commands, values
 from gradfit.cli.answers import Questions
 from gradfit.cli.files import check_outputs, on_cluster, read_matrix, read_table
-from gradfit.cli.model_words import pairs_in
+from gradfit.cli.model_words import condition_in, pairs_in
 from gradfit.cli.plates import each_columns
 from gradfit.cli.showing import AXES, SHEET, Showing, ShowingGroups
 from gradfit.cli.summaries import comparison, fit_json, results_columns
@@ -45,11 +45,12 @@ def run_fit(command: commands.Fit) -> bool:
             command, ["by", "each", "compare", "scheduler"], "is for one table. Give one FILE and one MODEL."
         )
     _refuse_idle_options(command, len(methods))
+    where, where_file = condition_in(command.where)
     options: dict[str, Any] = {
         "start": values.named(command.start, "--start", values.number),
         "fixed": values.named(command.fixed, "--fixed", values.number),
         "bounds": values.named(command.bounds, "--bounds", values.span),
-        "where": command.where,
+        "where": where,
         "loss": command.loss,
         "noise": command.noise,
         "trials": values.number_or_text(command.trials),
@@ -61,7 +62,8 @@ def run_fit(command: commands.Fit) -> bool:
         options["sigma"] = read_matrix(command.covariance)
 
     def run_on(tables: Sequence[Any], columns: Sequence[str], paths: Sequence[PathLike]) -> bool:
-        others = [command.covariance, command.unknowns, command.compare, *[own.model_file for own in pairs]]
+        others = [command.covariance, command.unknowns, command.compare, where_file]
+        others += [own.model_file for own in pairs]
         check_outputs(command, [*paths, *filter(None, others)])
         x, y, by = (values.names(texts, columns) or None for texts in (command.x, command.y, command.by))
         stated = {
@@ -100,7 +102,7 @@ def run_fit(command: commands.Fit) -> bool:
     noises = [*(command.sigma or ()), *(command.weights or ()), *(command.sigma_x or ())]
     typed = [*values.names(command.x), *values.names(command.y), *values.names(command.by)]
     typed += [*noises, *[value for _, value in values.pairs(noises)]]
-    typed += [command.trials or "", command.censored or "", command.noise, command.where or ""]
+    typed += [command.trials or "", command.censored or "", command.noise, where or ""]
     tables = [read_table(command, own.table, words_in([*filter(None, typed), own.model])) for own in pairs]
     return run_on(
         tables, [name for own in tables for name in own.names], [path for own in tables for path in own.paths]

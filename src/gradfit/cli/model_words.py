@@ -34,31 +34,31 @@ def pairs_in(words: list[str]) -> list[Pair]:
     return pairs + list(map(_pair, tables, models))
 
 
-def condition_in(word: str | None) -> str | None:
-    """The value of --where. A long list of rows would not fit on a command line, so it may be in a file."""
-    if word is None or not word.lower().endswith(".txt"):
-        return word
+def condition_in(word: str | None) -> tuple[str | None, str | None]:
+    """The value of --where, and its file if it has one: a long list of rows would not fit on a command line."""
+    if word is None or not _is_text_file(word):
+        return word, None
     try:
-        with open(os.path.expanduser(word), encoding="utf-8-sig") as file:
-            return file.read().strip()
+        with open(path := os.path.expanduser(word), encoding="utf-8-sig") as file:
+            return file.read().strip(), path
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"Cannot read the condition in {word}. Check its name, and that it is UTF-8."
         ) from error
 
 
-def _is_model_file(word: str) -> bool:
+def _is_text_file(word: str) -> bool:
     return word.lower().endswith(".txt")
 
 
 def _is_other_file(word: str) -> bool:
-    return os.path.isfile(word) and "." in word and not _is_model_file(word)
+    return os.path.isfile(word) and "." in word and not _is_text_file(word)
 
 
 def _pair(table: str, word: str) -> Pair:
     if _is_other_file(word):
         raise _not_a_model(word)
-    if not _is_model_file(word) or ("=" in word and not os.path.exists(word)):
+    if not _is_text_file(word) or ("=" in word and not os.path.exists(word)):
         return Pair(table, word.strip(), None)
     path = os.path.expanduser(word)
     return Pair(table, _read_model(path), path)

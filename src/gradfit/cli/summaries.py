@@ -9,6 +9,7 @@ from gradfit.cli.terminal import notes_json
 from gradfit.descent.methods import method_label
 from gradfit.results.fit import Fit
 from gradfit.results.fits import Fits
+from gradfit.results.tables import Columns, side_by_side
 from gradfit.text import aligned
 
 _MOST_COMPARED = 6  # parameters that fit on a line
@@ -49,18 +50,16 @@ def fits_json(fits: Fits, formulas: Sequence[str], level: float) -> dict[str, An
     }
 
 
-def results_columns(fits: Sequence[Fit]) -> dict[str, list[Any]]:
+def results_columns(fits: Sequence[Fit]) -> Columns:
     """A row for each fit."""
-    columns: dict[str, list[Any]] = {}
+    pairs: list[tuple[str, list[Any]]] = []
     for name in dict.fromkeys(name for fit in fits for name in fit.params):
-        columns[name] = [fit.params.get(name) for fit in fits]
-        columns[f"{name}_error"] = [fit.errors.get(name) for fit in fits]
+        pairs.append((name, [fit.params.get(name) for fit in fits]))
+        pairs.append((f"{name}_error", [fit.errors.get(name) for fit in fits]))
     for name, (value, error) in fits[0].noise_params.items() if len(fits) == 1 else ():
-        label = f"noise_{name}" if name in columns else name
-        columns |= {label: [value], f"{label}_error": [error]}
-    facts = {name: [getattr(fit, name) for fit in fits] for name in ("rss", "converged", "status")}
-    facts["method"] = [method_label(fit.method) for fit in fits]
-    return columns | {f"{name}_" if name in columns else name: column for name, column in facts.items()}
+        pairs += [(name, [value]), (f"{name}_error", [error])]
+    pairs += [(name, [getattr(fit, name) for fit in fits]) for name in ("rss", "converged", "status")]
+    return side_by_side([*pairs, ("method", [method_label(fit.method) for fit in fits])])
 
 
 def comparison(results: Sequence[Any], measure: str) -> str:
