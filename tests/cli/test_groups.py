@@ -153,9 +153,29 @@ def test_unknowns_from_the_fit_and_from_its_file(run):
         ("--by well --ratio ec50=A1/Z9", "needs two curves"),
         ("--by well --dilution 2", "Add --unknowns"),
         ("--by well --dpi 300", "Add --plot"),
+        ("--by well --plot maps.png --kind maps --level 0.9", "--level has no effect"),
         ("--by well --write plate.csv", "is an input"),
         ("--each --y response:dose", "backwards"),
     ],
 )
 def test_mistakes_are_refused(run, arguments, words):
     assert words in run(f"fit plate.csv hill {arguments}", 2).err
+
+
+def test_groups_say_why_a_reading_has_no_x(run):
+    x = np.linspace(-1, 1, 9)
+    columns = {"g": np.repeat(["bowl", "high"], 9), "x": np.tile(x, 2), "y": np.r_[x**2, 5 + x**2]}
+    pl.DataFrame(columns | {"z": np.cos(np.arange(18))}).write_csv("bowls.csv")
+    *_, bowl, high = run("fit bowls.csv y=a*x^2+b --by g --invert 0.25").out.splitlines()
+    assert "reached twice" in bowl and "never reached" in high
+    assert "of one column" in run("fit bowls.csv y=a*x^2+b*z --by g --invert 0.25", 2).err
+    assert "finite" in run("fit bowls.csv y=a*x^2+b --by g --invert nan", 2).err
+
+
+@pytest.mark.parametrize(
+    "options", ["--kind maps --intervals --level 0.9", "--unknowns samples.csv --differs ec50"]
+)
+def test_a_question_does_not_cost_the_plot(run, options):
+    Path("samples.csv").write_text("sample,response\nx,40\ny,60\n")
+    run(f"fit plate.csv hill --by well --plot figure.png {options}")
+    assert Path("figure.png").read_bytes().startswith(b"\x89PNG")

@@ -189,7 +189,8 @@ def test_a_column_that_is_constant_in_each_group_leaves_them_curves():
     [
         ({"kind": "all"}, "'overlay'"),
         ({"kind": "maps", "log_x": True}, "take no log_x"),
-        ({"kind": "maps", "replicates": "range"}, "'sd' or 'sem'"),
+        ({"kind": "maps", "replicates": "sd"}, "take no replicates"),
+        ({"replicates": "range"}, "'sd' or 'sem'"),
         ({"colour": "red"}, "takes no colour"),
     ],
 )

@@ -23,18 +23,18 @@ from gradfit.results.tables import is_for_reading
 from gradfit.tables.writing import write_table
 
 _ABOUT_ONE_CURVE = ("explain", "watch", "animate", "contour")
-_QUESTIONS: tuple[str, ...] = (
+_QUESTIONS = ("predict", "invert", "part", "derive", "intervals", "bootstrap", "compare", "unknowns")
+_WITH_A_LEVEL = (
+    "intervals",
     "predict",
     "invert",
-    "derive",
-    "intervals",
-    "explain",
-    "watch",
-    "report",
-    "save",
     "bootstrap",
+    "contour",
+    "write",
+    "ratio",
+    "differs",
+    "unknowns",
 )
-_QUESTIONS += ("contour", "part", "write", "compare", "unknowns")
 
 
 def run_fit(command: commands.Fit) -> bool:
@@ -124,7 +124,8 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
         refuse(command, ["shared"], "needs groups to share between. Add --by or --each.")
         refuse(command, ["differs", "ratio", "kind"], "is about groups. Add --by or --each.")
     if methods > 1:
-        idle = [*_QUESTIONS, "band", "level", "replicates", "title", "xlabel", "ylabel"]
+        idle = [*_QUESTIONS, "explain", "watch", "contour", "report", "save", "write"]
+        idle += ["band", "level", "replicates", "title", "xlabel", "ylabel"]
         refuse(command, idle, "is for one fit. Give one method and one rate.")
     if given(command, "plot", "unknowns") and len(values.names(command.part)) > 1:
         raise InputError("--plot draws one --part, or the whole model. Give one, or leave --part out.")
@@ -136,21 +137,7 @@ def _refuse_idle_options(command: commands.Fit, methods: int) -> None:
         (["readings", "sample", "dilution"], ["unknowns"]),
         (["new_sigma"], ["predict", "invert", "unknowns"]),
         (["part"], ["predict", "invert", "plot", "unknowns"]),
-        (
-            ["level"],
-            [
-                "intervals",
-                "predict",
-                "invert",
-                "plot",
-                "bootstrap",
-                "contour",
-                "write",
-                "ratio",
-                "differs",
-                "unknowns",
-            ],
-        ),
+        (["level"], [*_WITH_A_LEVEL, *(["band", "json"] if groups else ["plot"])]),
     ):
         if not given(command, *users) and not ("write" in users and is_for_reading(command.output or "")):
             refuse(command, options, f"has no effect here. Add {' or '.join(map(values.flag, users))}.")

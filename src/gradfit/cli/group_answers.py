@@ -60,6 +60,7 @@ class GroupAnswers:
         self.blocks.append("\n".join(filter(None, [plain([heading, *rows]), more_text(len(self.fits))])))
 
     def _add_of_each(self, answers: Sequence[Any]) -> None:
+        _check_invertible([record for own in answers if own for record in own.get("inversions", ())])
         cells = [dict(answer_cells(own)) if own else {} for own in answers]
         self.cells += [
             (name, [own.get(name) for own in cells]) for name in {k: 0 for own in cells for k in own}
@@ -117,15 +118,23 @@ class GroupAnswers:
         self.blocks.append("\n".join(lines))
 
 
+def _miss(problem: str) -> str:
+    """In a few words, if the problem is that this curve has no single x for the reading."""
+    if "never reaches" in problem:
+        return "never reached"
+    return "reached twice: narrow it with --where" if "more than one x" in problem else ""
+
+
+def _check_invertible(records: list[dict[str, Any]]) -> None:
+    """Any other problem that all curves have lies in the question."""
+    if records and all(record["problem"] and not _miss(record["problem"]) for record in records):
+        raise InputError(records[0]["problem"])
+
+
 def _cells(record: dict[str, Any], key: str) -> list[str]:
     """The answer, its two ranges, and a remark."""
-    if record.get("problem"):
-        return [
-            "",
-            "",
-            "",
-            "never reached" if "never" in record["problem"] else "reached twice: narrow it with --where",
-        ]
+    if problem := record.get("problem"):
+        return ["", "", "", _miss(problem) or problem]
     ranges = [record.get(kind) for kind in points.BANDS]
     texts = iter(points.rounded(record[key], *[end for ends in ranges for end in ends or ()]))
     cells = [next(texts), *[f"{next(texts)} to {next(texts)}" if ends else "" for ends in ranges]]

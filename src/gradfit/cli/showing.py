@@ -70,14 +70,14 @@ class Showing:
     def _as_json(self) -> dict[str, Any]:
         return fit_json(self.result)
 
-    def _plot(self, **defaults: Any) -> None:
+    def _plot(self, options: dict[str, Any]) -> None:
         if self.command.plot:
             drawn = self._unknowns if self.command.unknowns else self._drawn
-            drawn.plot(self.command.plot, **defaults | typed(self.command, *PLOT))
+            drawn.plot(self.command.plot, **options)
 
     def _draw(self) -> None:
         command, fit = self.command, self.result
-        self._plot()
+        self._plot(typed(command, *PLOT))
         if command.animate:
             fit.animate(command.animate, **typed(command, *AXES))
         if command.contour:
@@ -132,8 +132,13 @@ class ShowingGroups(Showing):
         return self.result
 
     def _draw(self) -> None:
-        is_compared = values.given(self.command, "differs", "ratio")
-        self._plot(**{"kind": "overlay"} if is_compared else {})
+        command, options = self.command, typed(self.command, *PLOT)
+        if not command.unknowns:
+            if command.differs or command.ratio:
+                options.setdefault("kind", "overlay")
+            if not command.band:  # the level is then for the questions, and maps would refuse it
+                options.pop("level", None)
+        self._plot(options)
 
     def _ask(self) -> None:
         answers = GroupAnswers(self.questions, self.result)

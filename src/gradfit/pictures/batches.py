@@ -33,7 +33,9 @@ def plot_batch(curves: Collection, path: PathLike | None, kind: str | None, **op
     kind = kind or ("curves" if count <= _MULTIPLES else "maps")
     if kind not in ("curves", "overlay", "maps"):
         raise InputError(f"kind must be 'curves', 'overlay' or 'maps', not {kind!r}.")
-    unused = [name for name in ("log_x", "log_y", "band", "level", "components") if name in options]
+    unused = [
+        name for name in ("log_x", "log_y", "band", "level", "components", "replicates") if name in options
+    ]
     if kind == "maps" and unused:
         raise InputError(f"Parameter maps take no {listing(unused)}. Leave that out, or use kind='curves'.")
     options.setdefault("band", None)
