@@ -180,7 +180,7 @@ def test_a_cluster_gives_the_same_fit(run):
 
 def test_a_cluster_needs_dask(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "dask.dataframe", None)
-    assert "pip install 'dask[" in run("fit houses.csv --scheduler unused", 2).err
+    assert "pip install 'gradfit[dask]'" in run("fit houses.csv --scheduler unused", 2).err
 
 
 @pytest.mark.parametrize(
