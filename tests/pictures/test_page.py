@@ -88,3 +88,13 @@ def test_the_notebook_table_does_not_import_matplotlib():
         "print('<table' in html, 'matplotlib' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["True", "False"]
+
+
+@pytest.mark.parametrize(("model", "pictures"), [("y = a*u + b", 1), ("y = a*u + b*v", 0)])
+def test_loaded_groups_have_a_report_even_with_no_curve_to_draw(model, pictures, tmp_path):
+    u, v, noise = np.random.default_rng(0).random((3, 20))
+    data = {"group": ["left", "right"] * 10, "u": u, "v": v, "y": u + 2 * v + 0.1 * noise}
+    gradfit.fit_many(model, data=data, by="group").save(tmp_path / "fits.json")
+    gradfit.load(tmp_path / "fits.json").report(tmp_path / "fits.html")
+    page = (tmp_path / "fits.html").read_text(encoding="utf-8")
+    assert ">right</th>" in page and page.count("<img") == pictures

@@ -380,9 +380,7 @@ class Fits:
         """One HTML file that works offline, with the report and the plot."""
         from gradfit.results.page import write_report_of_many
 
-        write_report_of_many(
-            self._report(shown=fits_text.SHOWN_ON_A_PAGE), self.plot, path, self._curves.origin.paths
-        )
+        write_report_of_many(self._curves, self._report(shown=fits_text.SHOWN_ON_A_PAGE), path)
 
     def _repr_html_(self) -> str:
         from gradfit.results.page import many_html

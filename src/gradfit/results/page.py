@@ -1,15 +1,14 @@
 """A fit as HTML: the table that a notebook shows, and the report that works offline."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
-from typing import Any
 
 from gradfit.errors import Note
 from gradfit.files import PathLike, check_output, replacing
+from gradfit.inference.collection import Collection
 from gradfit.inference.solution import Solution
 from gradfit.results import text
 from gradfit.results.fits_text import Report, more_text
@@ -76,16 +75,12 @@ def many_html(report: Report) -> str:
     return _with_notes(parts, report.notes)
 
 
-def write_report_of_many(
-    report: Report, plot: Callable[[Path], Any], path: PathLike, inputs: Sequence[Path]
-) -> None:
-    from gradfit.pictures.film import data_address
+def write_report_of_many(curves: Collection, report: Report, path: PathLike) -> None:
+    from gradfit.pictures.embedding import batch_section
 
-    check_output(path, inputs)
-    with TemporaryDirectory() as folder:
-        plot(picture := Path(folder) / "plot.png")
-        image = f'<h2>Curves</h2>\n<img src="{data_address("png", picture.read_bytes())}" alt="The fitted curves">'
-    _write(path, inputs, "Fits of many curves", summary=many_html(report), plot=image, descent="")
+    check_output(path, curves.origin.paths)
+    summary, plot = many_html(report), batch_section(curves)
+    _write(path, curves.origin.paths, "Fits of many curves", summary=summary, plot=plot, descent="")
 
 
 def _write(path: PathLike, inputs: Sequence[Path], title: str, **sections: str) -> None:
