@@ -4,17 +4,18 @@ import math
 from typing import Any
 
 from gradfit.cli import commands, points, values
+from gradfit.cli.summaries import pairs_json
 from gradfit.errors import InputError
 from gradfit.formula.parser import parse_expression
 from gradfit.results.fit import Fit
-from gradfit.results.text import with_error
+from gradfit.results.text import plus_minus
 from gradfit.text import aligned
 
 
 def checked_level(level: float | None) -> float:
     if level is not None and not 0 < level < 1:
         raise InputError(f"--level must lie between 0 and 1, as 0.95 does, not {level:g}.")
-    return level or points.LEVEL
+    return level or 0.95
 
 
 def checked_sigma(sigma: Any) -> Any:
@@ -39,8 +40,7 @@ class Questions:
     def answers(self, fit: Fit) -> dict[str, Any]:
         answers: dict[str, Any] = {}
         if self.formulas:
-            derived = fit.derived | {text: fit.derive(text) for text in self.formulas}
-            answers["derived"] = {name: dict(zip(("value", "error"), pair)) for name, pair in derived.items()}
+            answers["derived"] = pairs_json(fit.derived | {text: fit.derive(text) for text in self.formulas})
         if self.command.intervals:
             answers["intervals"] = {name: fit.interval(name, self.level) for name in self._names(fit)}
         answers |= self.of_curve(fit)
@@ -78,8 +78,7 @@ class Questions:
         return answers
 
     def text(self, fit: Fit, answers: dict[str, Any]) -> str:
-        derived = [(text, *with_error(*answers["derived"][text].values())) for text in self.formulas]
-        blocks = ["\n".join(f"{text} = {value} ± {error}" for text, value, error in derived)]
+        blocks = ["\n".join(f"{text} = {plus_minus(**answers['derived'][text])}" for text in self.formulas)]
         if intervals := answers.get("intervals"):
             blocks.append(_interval_table(fit, self.level, "profile", intervals))
         if refits := answers.get("bootstrap"):

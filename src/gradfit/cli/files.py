@@ -28,16 +28,13 @@ def read_table(command: Reading, path: str, wanted: Iterable[str]) -> Table:
     return read(path, wanted=wanted, **{name: getattr(command, name) for name in READING_OPTIONS})
 
 
-def read_unknowns(command: Fit | Predict, standard: Any, data: Any, sigma: Any) -> Unknowns:
+def read_unknowns(command: Fit | Predict, standard: Any, path: str, level: float, sigma: Any) -> Unknowns:
     """A file of their own is read with the options that are not about where a table is."""
     readings, samples = names(command.readings), names(command.sample)
-    if isinstance(data, str):
-        own = READING_OPTIONS if data == getattr(command, "file", data) else _SPELLING
-        data = read(data, wanted=[*readings, *samples], **{name: getattr(command, name) for name in own})
+    own = READING_OPTIONS if path == getattr(command, "file", path) else _SPELLING
+    data = read(path, wanted=[*readings, *samples], **{name: getattr(command, name) for name in own})
     dilution = number_or_text(command.dilution)
-    return standard.unknowns(
-        data, readings, by=samples, dilution=dilution, level=command.level or 0.95, sigma=sigma
-    )
+    return standard.unknowns(data, readings, by=samples, dilution=dilution, level=level, sigma=sigma)
 
 
 def check_outputs(command: Command, inputs: Sequence[PathLike] = ()) -> None:

@@ -17,11 +17,11 @@ from gradfit.results.fit import Fit
 from gradfit.results.part import Part
 from gradfit.tables.dates import have_zone, parse_dates, parse_durations
 from gradfit.tables.spelling import BadCell, Conventions
-from gradfit.tables.table import as_numbers, listing
-from gradfit.text import leading_digits
+from gradfit.tables.table import as_numbers
+from gradfit.text import leading_digits, listing
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,3}(\.\d+)?")  # in the report's unit; longer ones may be dates
-LEVEL, NO_LIMIT = 0.95, "no limit"
+NO_LIMIT = "no limit"
 BANDS = ("confidence", "prediction")
 
 

@@ -38,7 +38,7 @@ def run_predict(command: commands.Predict) -> bool:
     if is_typed or not command.invert:
         values.refuse(command, _SAMPLING, "is for a table of unknowns. Give that, with --invert.")
     elif isinstance(saved, Fits) or values.given(command, *_SAMPLING):
-        return _read_unknowns(command, saved, sigma)
+        return _read_unknowns(command, saved, level, sigma)
     if isinstance(saved, Fits):
         _predict_groups(command, saved, is_typed, level, sigma)
     else:
@@ -47,7 +47,7 @@ def run_predict(command: commands.Predict) -> bool:
     return True
 
 
-def _read_unknowns(command: commands.Predict, saved: Any, sigma: Any) -> bool:
+def _read_unknowns(command: commands.Predict, saved: Any, level: float, sigma: Any) -> bool:
     _check_one_table(command)
     check_outputs(command, [command.saved, command.inputs[0]])
     if isinstance(saved, Fits):
@@ -55,7 +55,7 @@ def _read_unknowns(command: commands.Predict, saved: Any, sigma: Any) -> bool:
     standard, *others = points.named_parts(saved, command.part) if command.part else [saved]
     if others:
         raise InputError("Unknowns are read off one curve. Give one --part.")
-    unknowns = read_unknowns(command, standard, command.inputs[0], sigma)
+    unknowns = read_unknowns(command, standard, command.inputs[0], level, sigma)
     if command.output:
         unknowns.write(command.output)
     else:

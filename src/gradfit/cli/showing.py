@@ -61,8 +61,9 @@ class Showing:
 
     @cached_property
     def _unknowns(self) -> Unknowns:
-        assert self.command.unknowns
-        return read_unknowns(self.command, self._drawn, self.command.unknowns, self.questions.sigma)
+        command, questions = self.command, self.questions
+        assert command.unknowns
+        return read_unknowns(command, self._drawn, command.unknowns, questions.level, questions.sigma)
 
     def _report(self) -> str:
         return str(self.result)

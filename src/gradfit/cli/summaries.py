@@ -1,6 +1,6 @@
 """Results as JSON, as CSV columns, and side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,18 @@ _MOST_COMPARED = 6  # parameters that fit on a line
 _MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "chi2_p_value", "aicc", "bic")
 
 
+def pairs_json(pairs: Mapping[str, tuple[Any, Any]]) -> dict[str, dict[str, Any]]:
+    return {name: {"value": value, "error": error} for name, (value, error) in pairs.items()}
+
+
 def fit_json(fit: Fit) -> dict[str, Any]:
     return {
         "equation": fit.equation,
         "outputs": fit.outputs,
         "params": fit.params,
         "errors": fit.errors,
-        "derived": {name: {"value": value, "error": error} for name, (value, error) in fit.derived.items()},
-        "noise_params": {name: {"value": v, "error": error} for name, (v, error) in fit.noise_params.items()},
+        "derived": pairs_json(fit.derived),
+        "noise_params": pairs_json(fit.noise_params),
         **{name: getattr(fit, name) for name in (*_MEASURES, "converged", "status")},
         **notes_json(fit.notes),
         "method": method_label(fit.method),
@@ -35,13 +39,12 @@ def fit_json(fit: Fit) -> dict[str, Any]:
 
 def fits_json(fits: Fits, formulas: Sequence[str], level: float) -> dict[str, Any]:
     """Each of a curve's results is a list in the order of `keys`."""
-    derived = fits.derived | {text: fits.derive(text) for text in formulas}
     return {
         **{
             name: getattr(fits, name)
             for name in ("keys", "params", "errors", "noise_params", "rss", "converged")
         },
-        "derived": {name: {"value": value, "error": error} for name, (value, error) in derived.items()},
+        "derived": pairs_json(fits.derived | {text: fits.derive(text) for text in formulas}),
         "status": fits.status.tolist(),
         "shared": list(fits.shared),
         "quality": fits.quality if np.isfinite(fits.rss).any() else None,

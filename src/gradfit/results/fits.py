@@ -119,11 +119,10 @@ class Fits:
         self, name_or_expression: str, first: Any, second: Any, level: float = 0.95
     ) -> tuple[float, float, float]:
         """(value, low, high) of the first curve's quantity over the second's."""
-        if self._fitted_index(first) == self._fitted_index(second):
+        above, below = self._fitted_index(first), self._fitted_index(second)
+        if above == below:
             raise InputError(f"A ratio needs two curves, but both are {first!r}. Name another.")
-        return contrasts.ratio(
-            self._curves, name_or_expression, self._index(first), self._index(second), level
-        )
+        return contrasts.ratio(self._curves, name_or_expression, above, below, level)
 
     @cached_property
     def _score(self) -> Score:
@@ -248,10 +247,8 @@ class Fits:
 
     def __iter__(self) -> Iterator[Fit | None]:
         """Each curve's `Fit`, or None for one that has none."""
-        return (fit_of(solution) if solution else None for solution in self._solutions())
-
-    def _solutions(self) -> Iterator[Any]:
-        return map(self._curves.source.solution_of, range(len(self)))
+        solutions = map(self._curves.source.solution_of, range(len(self)))
+        return (fit_of(solution) if solution else None for solution in solutions)
 
     def __getitem__(self, key: Any) -> Fit:
         solution = self._curves.source.solution_of(self._fitted_index(key))

@@ -10,7 +10,7 @@ import numpy as np
 from gradfit.data.labels import joined_labels
 from gradfit.errors import Note
 from gradfit.inference.groups.summary import Summary
-from gradfit.results.text import with_error
+from gradfit.results.text import plus_minus, with_error
 from gradfit.text import aligned, counted, listing, note_paragraph
 
 SHOWN, SHOWN_ON_A_PAGE = 24, 1_536  # the wells of the largest plate
@@ -33,7 +33,7 @@ class Report(NamedTuple):
     @property
     def common_rows(self) -> Rows:
         return [
-            [name, f"{' ± '.join(with_error(value, error))} (shared)" if error else f"{value:.10g} (fixed)"]
+            [name, f"{plus_minus(value, error)} (shared)" if error else f"{value:.10g} (fixed)"]
             for name, (value, error) in self.common.items()
         ]
 
@@ -68,7 +68,7 @@ def curve_rows(
     labels = joined_labels({name: key[:shown] for name, key in keys.items()})
     columns = [
         [
-            "" if math.isnan(value) else " ± ".join(with_error(value, error))
+            "" if math.isnan(value) else plus_minus(value, error)
             for value, error in zip(values.flat[:shown], errors.flat)
         ]
         for values, errors in pairs.values()

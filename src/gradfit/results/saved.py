@@ -132,12 +132,15 @@ def write(document: dict[str, Any], path: PathLike, inputs: Sequence[PathLike]) 
             )
 
 
-def _checksum(basis: dict[str, Any]) -> int:
+def checksum_of(parts: Sequence[Any]) -> int:
     """Of the numbers and not of their spelling, so that a tool may lay the file out anew."""
+    numbers = np.concatenate([np.array(part, "<f8").ravel() for part in parts])
+    return zlib.crc32((np.nan_to_num(numbers) + 0.0).astype("<f8").tobytes())
+
+
+def _checksum(basis: dict[str, Any]) -> int:
     parts = [basis[key] for key in ("values", "errors", "bounds", "root", "dependent", "history")]
-    parts.append(sorted((basis["chebyshev"] or {}).values()))
-    numbers = [np.array(part, "<f8").ravel() for part in parts]
-    return zlib.crc32((np.nan_to_num(np.concatenate(numbers)) + 0.0).astype("<f8").tobytes())
+    return checksum_of([*parts, sorted((basis["chebyshev"] or {}).values())])
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], Path]:

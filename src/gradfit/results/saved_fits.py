@@ -3,7 +3,6 @@
 The numbers of all curves are kept as columns, from which a plain curve's fit is made again when it is asked for.
 """
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -104,8 +103,7 @@ def _of_rows(curves: Collection) -> dict[str, np.ndarray]:
 
 
 def _checksum(table: dict[str, Any]) -> int:
-    numbers = np.concatenate([np.array(table[name], "<f8").ravel() for name in sorted(table)])
-    return zlib.crc32((np.nan_to_num(numbers) + 0.0).astype("<f8").tobytes())
+    return saved.checksum_of([table[name] for name in sorted(table)])
 
 
 def _labels_to_json(columns: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -135,18 +133,12 @@ class SavedCurves(CurveSource):
         self.document, self.file, self.first = document, file, SavedSolution(document["template"], file)
         count, inputs, table = len(document["status"]), len(self.first.columns), document["table"]
         expect(_checksum(table) == document["checksum"], "checksum")
-        self.extent, self.counts = (
-            as_array(table["extent"], count, inputs + 1, 2),
-            as_array(table["counts"], count, 2),
-        )
-        self.constants, self.outcomes = (
-            as_array(table["likelihood_constant"], count),
-            self._read_outcomes(count),
-        )
-        self.noisy_inputs, self.saved_notes = (
-            self.first.noisy_inputs,
-            list(saved.notes_from_json(document["notes"])),
-        )
+        self.extent = as_array(table["extent"], count, inputs + 1, 2)
+        self.counts = as_array(table["counts"], count, 2)
+        self.constants = as_array(table["likelihood_constant"], count)
+        self.outcomes = self._read_outcomes(count)
+        self.noisy_inputs = self.first.noisy_inputs
+        self.saved_notes = list(saved.notes_from_json(document["notes"]))
         self.inputs = list(map(as_text, document["inputs"]))
         quality = document["quality"]
         numbers: dict[str, Any] = {name: kind(quality[name]) for name, kind in _SCORES.items()}

@@ -90,9 +90,14 @@ def rounded(value: float, error: float, low: float, high: float) -> tuple[str, s
         return "", "", ""
     if error == 0 and low == high:
         return Figures(f"{value:.10g}"), "fixed", ""
-    ends = [with_error(end, error)[0] if 0 < error < math.inf else f"{end:.3g}" for end in (low, high)]
+    ends = [rounded_by(end, error) for end in (low, high)]
     shown, error_text = map(Figures, with_error(value, error))
     return shown, error_text, Figures(" to ".join(ends)) if low <= high else ""
+
+
+def rounded_by(number: float, error: float) -> str:
+    """To the error's second digit, or with no such error to three digits."""
+    return with_error(number, error)[0] if 0 < error < math.inf else f"{number:.3g}"
 
 
 def _joined(value: str, error: str) -> str:

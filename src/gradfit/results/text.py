@@ -31,6 +31,10 @@ def with_error(value: float, error: float) -> tuple[str, str]:
     return leading_digits(value) if 0 < abs(value) < 10.0 ** (last + 1) else value_text, error_text
 
 
+def plus_minus(value: float, error: float) -> str:
+    return " ± ".join(with_error(value, error))
+
+
 def parameter_rows(solution: Solution) -> list[tuple[str, str, str]]:
     """Name, value, and the word "fixed" or the error, with the textbook's beside it if that differs."""
     errors, rows = solution.errors(), []
@@ -106,7 +110,7 @@ def facts(solution: Solution) -> list[tuple[str, str]]:
         ("status", _status(solution)),
     ]
     if noise := [
-        f"{name} = {' ± '.join(with_error(*pair))}" if pair[1] else f"{name} = {pair[0]:g} (fixed)"
+        f"{name} = {plus_minus(*pair)}" if pair[1] else f"{name} = {pair[0]:g} (fixed)"
         for name, pair in solution.noise_params().items()
     ]:
         lines.insert(4, ("noise", ", ".join(noise)))

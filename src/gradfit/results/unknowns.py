@@ -16,7 +16,6 @@ from gradfit.inference.inversion import Inverse
 from gradfit.inference.reading_off import Answer, read_off
 from gradfit.inference.solution import Solution
 from gradfit.results import tables
-from gradfit.results.text import with_error
 from gradfit.tables.typesetting import Figures, plain
 from gradfit.text import for_terminal
 
@@ -40,18 +39,10 @@ class Unknowns:
     ) -> None:
         """`keys` label the standard curves, if there are several."""
         first, inverses = next(filter(None, curves)), [Inverse(curve) if curve else None for curve in curves]
-        self._x, self._y, self._level, self._curves, self._keys = (
-            first.columns[0],
-            first.target,
-            level,
-            curves,
-            keys,
-        )
-        targets, y, by = (
-            [first.target, *first.replicates],
-            tables.as_texts(y or ()),
-            tables.as_texts(by or ()),
-        )
+        self._x, self._y = first.columns[0], first.target
+        self._level, self._curves, self._keys = level, curves, keys
+        targets = [first.target, *first.replicates]
+        y, by = tables.as_texts(y or ()), tables.as_texts(by or ())
         samples = read_samples(data, self._x, targets, y, by, dilution, sigma, list(keys))
         _check(first, samples)
         self._paths = *first.origin.paths, *samples.paths
@@ -93,9 +84,7 @@ class Unknowns:
         texts = [label_texts(column) for _, column in labels]
         for k, (value, *ends) in enumerate(zip(x[1], low[1], high[1])):
             width = min((abs(end - value) for end in ends), default=math.inf) / 2
-            shown, *ends = (
-                with_error(v, width)[0] if 0 < width < math.inf else f"{v:.3g}" for v in (value, *ends)
-            )
+            shown, *ends = (tables.rounded_by(number, width) for number in (value, *ends))
             found = [shown, " to ".join(ends)] if value == value else ["", ""]
             numbers = [
                 str(n[1][k]),
