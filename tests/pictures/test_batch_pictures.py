@@ -236,7 +236,7 @@ def test_wells_are_laid_out_as_their_plate(value_at):
     assert value_at(ax, 6, 3) == values[wells.index("D07")] and isinstance(ax.images[0].norm, LogNorm)
     assert ax.lines[0].get_xydata().tolist() == [[4, 2]]
     samples = {"sample": [f"S{k + 1}" for k in range(30)]}
-    assert not plot_maps({"k": np.ones(30)}, {}, samples, Sheet()).axes[0].images
+    assert not plot_maps({"k": np.ones(30)}, {"k": np.ones(30)}, samples, Sheet()).axes[0].images
 
 
 def test_a_series_has_labels_error_bars_and_marks_for_failures(tmp_path):

@@ -14,10 +14,10 @@ from gradfit.inference.collection import Collection
 from gradfit.inference.groups.derived import is_vague, vague_curves
 from gradfit.inference.parts import outputs_of
 from gradfit.inference.solution import Solution
-from gradfit.pictures.kinds import alike_panels
+from gradfit.pictures.kinds import Column, alike_panels
 from gradfit.pictures.look import Look
 from gradfit.pictures.multiples import MOST_ROWS, check_room, plot_multiples
-from gradfit.pictures.outputs import plot_views
+from gradfit.pictures.outputs import Views, plot_views
 from gradfit.pictures.overlay import Overlay
 from gradfit.pictures.parameter_maps import plot_maps
 from gradfit.pictures.sheet import Sheet
@@ -56,23 +56,17 @@ def plot_batch(curves: Collection, path: PathLike | None, kind: str | None, **op
     return plot_views(_overlays(solutions, ", ".join(curves.keys or curves.axes), look), look, sheet, ax)
 
 
-def _overlays(solutions: Mapping[str, Solution | None], legend_title: str, look: Look) -> dict[str, Any]:
+def _overlays(solutions: Mapping[str, Solution | None], legend_title: str, look: Look) -> Views:
     """One for each output."""
     fitted = {label: solution for label, solution in solutions.items() if solution}
     if not fitted:
         raise InputError("No curve could be fitted, so there is none to draw. See their status.")
     panels = dict(zip(fitted, alike_panels(list(fitted.values()), look, MOST_ROWS)))
-    return {
-        name: [
-            [
-                Overlay(
-                    {label: panels[label][k] if label in panels else None for label in solutions},
-                    legend_title,
-                )
-            ]
-        ]
-        for k, name in enumerate(outputs_of(next(iter(fitted.values()))))
-    }
+    views: dict[str, list[Column]] = {}
+    for k, name in enumerate(outputs_of(next(iter(fitted.values())))):
+        members = {label: panels[label][k] if label in panels else None for label in solutions}
+        views[name] = [[Overlay(members, legend_title)]]
+    return views
 
 
 def _plot_parameters(curves: Collection, sheet: Sheet) -> Figure:
@@ -82,15 +76,11 @@ def _plot_parameters(curves: Collection, sheet: Sheet) -> Figure:
     if not own:
         raise InputError("The model has no parameters to draw. Use kind='curves'.")
     ended_well = np.isin(STATUSES, (*GOOD_ENDINGS, "stopped"))[outcomes.estimates.status]
-    maps = {
-        name: np.where(ended_well, row, np.nan) for name, row in zip(names, outcomes.values) if name in own
-    }
+    is_doubtful = is_vague(outcomes.values, outcomes.errors) | vague_curves(curves)
+    shown = np.where(ended_well & ~(is_doubtful & (outcomes.doubt.freedom > 0)), outcomes.values, np.nan)
+    maps = {name: row.reshape(curves.shape) for name, row in zip(names, shown) if name in own}
     axes: Mapping[str, Any] = {", ".join(curves.keys): _labels(curves)} if curves.keys else curves.axes
-    marked = is_vague(outcomes.values, outcomes.errors) | vague_curves(curves)
-    vague = dict(zip(names, marked & (outcomes.doubt.freedom > 0)))
-    maps = {name: np.where(vague[name], np.nan, values) for name, values in maps.items()}
-    shaped = {name: values.reshape(curves.shape) for name, values in maps.items()}
-    return plot_maps(shaped, dict(zip(names, outcomes.errors)), axes, sheet)
+    return plot_maps(maps, dict(zip(names, outcomes.errors)), axes, sheet)
 
 
 def _labels(curves: Collection) -> list[str]:

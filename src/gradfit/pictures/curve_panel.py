@@ -241,14 +241,11 @@ class CurvePanel(Panel):
 
     def frame_residuals(self, ax: Axes, residuals: np.ndarray, name: str) -> None:
         frame_residuals(ax, residuals, self.x_name, name)
-        self.mark_break(ax)
+        if self.edge:
+            mark_break(ax, self.edge)
 
     def scatter_residuals(self, ax: Axes, pen: Pen) -> Line2D:
         return Dots("", self.x, self.residuals()[0], self.sides).draw(ax, pen, self.placed)
-
-    def mark_break(self, ax: Axes) -> None:
-        if self.edge:
-            mark_break(ax, self.edge)
 
     def set_scales(self, ax: Axes) -> None:
         if self.log_x:

@@ -64,7 +64,7 @@ def _plain_columns(name: str, curves: Sequence[Solution], look: Look, most: int)
 
 def _real_panel(curve: Solution, log_x: bool | None, log_y: bool | None, most: int) -> Panel:
     if isinstance(curve, PartSolution) and not curve.is_measured:
-        return PartPanel(curve, log_x, log_y, MOST_DRAWN)
+        return PartPanel(curve, log_x, log_y)
     if isinstance(curve, CurveSolution) and not curve.series.columns:
         return LevelPanel(curve, table_of(curve, most), log_y)
     has_response = len(curve.columns) == 1 and responses_of(curve)

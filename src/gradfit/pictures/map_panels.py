@@ -1,7 +1,5 @@
 """The panels of a surface on a grid: maps of the data, the model and the residuals."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
@@ -28,16 +26,17 @@ class MapPanel(Panel):
     has_rows, has_residuals = True, False
 
     def __init__(
-        self, plain: CurvePanel, lattice: Lattice, name: str, values: np.ndarray, norm: Normalize, **look: Any
+        self,
+        plain: CurvePanel,
+        lattice: Lattice,
+        name: str,
+        values: np.ndarray,
+        norm: Normalize,
+        colours: str | None = None,
+        is_first: bool = False,
     ) -> None:
-        self.plain, self.solution, self.name, self.values, self.norm = (
-            plain,
-            plain.solution,
-            name,
-            values,
-            norm,
-        )
-        self.colours, self.is_first = look.get("colours"), look.get("is_first", False)
+        self.plain, self.solution, self.name, self.is_first = plain, plain.solution, name, is_first
+        self.values, self.norm, self.colours = values, norm, colours
         self.x, self.y = lattice.levels
         self.x_name, y_name = (plain.solution.label(plain.solution.columns[k]) for k in lattice.places)
         self.y_name = y_name if self.is_first else ""
@@ -78,17 +77,11 @@ def surface_maps(plain: CurvePanel, lattice: Lattice, look: Look) -> list[Panel]
     # One hot pixel must not bleach the pattern that the map is there to show.
     sizes = np.abs(residuals[np.isfinite(residuals)])
     reach = min(sizes.max(), 2 * np.quantile(sizes, 0.99)) or 1.0
+    about_zero = Normalize(-reach, reach)
     return [
         MapPanel(plain, lattice, f"data: {solution.label(solution.target)}", data, norm, is_first=True),
         MapPanel(plain, lattice, "model", model, norm),
-        MapPanel(
-            plain,
-            lattice,
-            residual_name.replace("\n", " "),
-            residuals,
-            Normalize(-reach, reach),
-            colours=_DIVERGING,
-        ),
+        MapPanel(plain, lattice, residual_name.replace("\n", " "), residuals, about_zero, _DIVERGING),
     ]
 
 

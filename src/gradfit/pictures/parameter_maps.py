@@ -50,8 +50,8 @@ def plot_maps(
                 plate.label(ax, values)
                 x_name, y_name = "", ""
             elif len(named) == 1:
-                _draw_series(ax, values, errors.get(name), levels[0], figure.get_figwidth() / cells.ncols)
-                x_name, y_name = names[0], "value ± SE" if errors and len(values) <= _MOST_BARS else ""
+                _draw_series(ax, values, errors[name], levels[0], figure.get_figwidth() / cells.ncols)
+                x_name, y_name = names[0], "value ± SE" if len(values) <= _MOST_BARS else ""
             elif len(named) == 2:
                 _draw_image(ax, values, *levels)
                 y_name, x_name = names
@@ -84,14 +84,14 @@ def _write_labels(ax: Axes, axis: str, levels: np.ndarray, inches: float) -> Non
         style.literal(text, 24)
 
 
-def _draw_series(ax: Axes, values: np.ndarray, errors: Any, levels: np.ndarray, width: float) -> None:
+def _draw_series(ax: Axes, values: np.ndarray, errors: np.ndarray, levels: np.ndarray, width: float) -> None:
     places, failed, pen = _coordinates(levels), ~np.isfinite(values), Pen("", style.colour(1))
     if _is_logarithmic(values):
         use_log(ax, "y", values)
     ax.plot(places, values, **pen.dots(len(values)))
     in_view = [values if len(values) <= _MOST_BARS else _usual(values)]
-    if errors is not None and len(values) <= _MOST_BARS:
-        errors = np.nan_to_num(np.ravel(errors), nan=0, posinf=0)
+    if len(values) <= _MOST_BARS:
+        errors = np.nan_to_num(errors, nan=0, posinf=0)
         ax.vlines(places, values - errors, values + errors, **pen.bars())
         # One hopeless error bar must not flatten the rest.
         reach = np.minimum(errors, values / 2 if _is_logarithmic(values) else 3 * np.median(errors))

@@ -15,12 +15,12 @@ from gradfit.pictures.scales import padded
 class PartPanel(CurvePanel):
     """It takes its x axis from an output of the same column. Behind a component lie that output's rows."""
 
-    def __init__(self, part: PartSolution, log_x: bool | None, log_y: bool | None, most: int) -> None:
+    def __init__(self, part: PartSolution, log_x: bool | None, log_y: bool | None) -> None:
         outputs = [own[0] for own in outputs_of(part.whole).values() if len(own) == 1]
         alike = [own for own in outputs if own.columns == part.columns and own.problem is not None]
         host = next((own for own in alike if is_component(part, own)), None)
-        self.host = host and CurvePanel(host, table_of(host, most), log_x, log_y)
-        guide = self.host or (CurvePanel(alike[0], table_of(alike[0], most), log_x) if alike else None)
+        self.host = host and CurvePanel(host, table_of(host), log_x, log_y)
+        guide = self.host or (CurvePanel(alike[0], table_of(alike[0]), log_x) if alike else None)
         super().__init__(part, table_of(part), guide.log_x if guide else log_x, log_y)
         if guide:
             self.marks = guide.marks
