@@ -132,3 +132,10 @@ def test_one_fit_and_groups_refuse_alike(run, save_line, arguments, message):
     save_line(np.arange(24.0))
     Path("new.csv").write_text("g,t\n,ms\na,3\nb,4\na,5\n")
     assert message in run(f"predict fit.json {arguments}", 2).err
+
+
+def test_groups_too_say_why_they_have_no_prediction_band(run):
+    data = {"g": ["a", "b"] * 6, "t": np.arange(12.0), "y": np.arange(12) + np.cos(np.arange(12))}
+    gradfit.fit_many("y = w*t + b", data=data, by="g", sigma=1 + np.arange(12) % 3).save("fit.json")
+    outcome = run("predict fit.json t=3")
+    assert "prediction_low" not in outcome.out and "--new-sigma" in outcome.err

@@ -79,6 +79,7 @@ def _predict_groups(command: commands.Predict, fits: Fits, is_typed: bool, level
         write(command.output, map(answer, table.pieces(table.names)))
     if command.json:
         say_json(answer(table) | {"level": level})
+    _add_notes(table, [part for own in curves.values() for part in own], sigma)
 
 
 def _check_one_table(command: commands.Predict) -> None:
@@ -133,11 +134,15 @@ def _predict_table(command: commands.Predict, parts: list[Part], level: float, s
         complain(
             f"note: The results are not multiplied by the column {column}. For that, add --dilution {column}."
         )
-    for remark in table.remarks:
-        complain(f"note: {remark}")
     if lacking := [part.name for part in parts if part not in known]:
         complain(f"note: The table lacks a column for {listing(lacking)}, which is left out.")
-    if sigma is None and any(part.is_measured and not part.knows_new_noise for part in known):
+    _add_notes(table, known, sigma)
+
+
+def _add_notes(table: Table, parts: list[Part], sigma: Any) -> None:
+    for remark in table.remarks:
+        complain(f"note: {remark}")
+    if sigma is None and any(part.is_measured and not part.knows_new_noise for part in parts):
         complain("note: The rows were weighted, so a prediction band needs a new point's noise: --new-sigma.")
 
 
