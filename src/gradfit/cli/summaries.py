@@ -1,6 +1,6 @@
 """Results as JSON, as CSV columns, and side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,15 @@ from gradfit.cli.terminal import notes_json
 from gradfit.descent.methods import method_label
 from gradfit.results.fit import Fit
 from gradfit.results.fits import Fits
+from gradfit.results.tables import Columns, side_by_side
 from gradfit.text import aligned
 
 _MOST_COMPARED = 6  # parameters that fit on a line
 _MEASURES = ("rss", "mse", "r2", "dof", "residual_sd", "reduced_chi2", "chi2_p_value", "aicc", "bic")
+
+
+def pairs_json(pairs: Mapping[str, tuple[Any, Any]]) -> dict[str, dict[str, Any]]:
+    return {name: {"value": value, "error": error} for name, (value, error) in pairs.items()}
 
 
 def fit_json(fit: Fit) -> dict[str, Any]:
@@ -21,8 +26,8 @@ def fit_json(fit: Fit) -> dict[str, Any]:
         "outputs": fit.outputs,
         "params": fit.params,
         "errors": fit.errors,
-        "derived": {name: {"value": value, "error": error} for name, (value, error) in fit.derived.items()},
-        "noise_params": {name: {"value": v, "error": error} for name, (v, error) in fit.noise_params.items()},
+        "derived": pairs_json(fit.derived),
+        "noise_params": pairs_json(fit.noise_params),
         **{name: getattr(fit, name) for name in (*_MEASURES, "converged", "status")},
         **notes_json(fit.notes),
         "method": method_label(fit.method),
@@ -34,13 +39,12 @@ def fit_json(fit: Fit) -> dict[str, Any]:
 
 def fits_json(fits: Fits, formulas: Sequence[str], level: float) -> dict[str, Any]:
     """Each of a curve's results is a list in the order of `keys`."""
-    derived = fits.derived | {text: fits.derive(text) for text in formulas}
     return {
         **{
             name: getattr(fits, name)
             for name in ("keys", "params", "errors", "noise_params", "rss", "converged")
         },
-        "derived": {name: {"value": value, "error": error} for name, (value, error) in derived.items()},
+        "derived": pairs_json(fits.derived | {text: fits.derive(text) for text in formulas}),
         "status": fits.status.tolist(),
         "shared": list(fits.shared),
         "quality": fits.quality if np.isfinite(fits.rss).any() else None,
@@ -49,18 +53,16 @@ def fits_json(fits: Fits, formulas: Sequence[str], level: float) -> dict[str, An
     }
 
 
-def results_columns(fits: Sequence[Fit]) -> dict[str, list[Any]]:
+def results_columns(fits: Sequence[Fit]) -> Columns:
     """A row for each fit."""
-    columns: dict[str, list[Any]] = {}
+    pairs: list[tuple[str, list[Any]]] = []
     for name in dict.fromkeys(name for fit in fits for name in fit.params):
-        columns[name] = [fit.params.get(name) for fit in fits]
-        columns[f"{name}_error"] = [fit.errors.get(name) for fit in fits]
+        pairs.append((name, [fit.params.get(name) for fit in fits]))
+        pairs.append((f"{name}_error", [fit.errors.get(name) for fit in fits]))
     for name, (value, error) in fits[0].noise_params.items() if len(fits) == 1 else ():
-        label = f"noise_{name}" if name in columns else name
-        columns |= {label: [value], f"{label}_error": [error]}
-    facts = {name: [getattr(fit, name) for fit in fits] for name in ("rss", "converged", "status")}
-    facts["method"] = [method_label(fit.method) for fit in fits]
-    return columns | {f"{name}_" if name in columns else name: column for name, column in facts.items()}
+        pairs += [(name, [value]), (f"{name}_error", [error])]
+    pairs += [(name, [getattr(fit, name) for fit in fits]) for name in ("rss", "converged", "status")]
+    return side_by_side([*pairs, ("method", [method_label(fit.method) for fit in fits])])
 
 
 def comparison(results: Sequence[Any], measure: str) -> str:
