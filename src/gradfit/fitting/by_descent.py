@@ -71,8 +71,11 @@ class DescentSolution(Solution):
             with_ridge(self.with_rows("the distance to the minimum"), self.method.ridge),
             self.estimate,
         )
-        if problem.parameters.is_linear or problem.noise.is_robust or problem.further:
+        if problem.parameters.is_linear or problem.further:
             return problem.descend(end.point, end.robust_scale)
+        if problem.noise.is_robust:  # the losses compare only at one scale
+            starts = end.point, policy.solve(problem.but(start={})).point
+            return min((problem.descend(own, end.robust_scale) for own in starts), key=lambda own: own.loss)
         return policy.solve(problem.but(start=dict(zip(self.parameters.free, end.point.tolist()))))
 
     @cached_property
