@@ -58,6 +58,8 @@ def test_any_identifier_is_a_parameter():
         ("a(1+x)", 1, "a*("),
         ("a*exq(x) + sqr(x)", 5, "not a known function"),
         ("a*epx(-x)", 5, "Did you mean exp?"),
+        ("a*lg(x)", 4, "Did you mean log10?"),
+        ("a./x", 1, "works row by row"),
         ("a*(x + 1", 8, "not closed"),
         ("a*x +", 5, "missing"),
         ("a*x $ 2", 4, "'$'"),

@@ -328,7 +328,9 @@ def _not_a_function(written: str, has_several_arguments: bool) -> str:
     is_word = len(name) > 3  # a shorter name is more likely a parameter
     known = f"The functions are: {', '.join(sorted(set(_CALLED.values())))}."
     swapped = [other for other in _CALLED if sorted(other) == sorted(name)]  # difflib misses epx
-    if len(name) > 2 and (near := difflib.get_close_matches(name, _CALLED, 1, 0.75) or swapped):
+    if name == "lg":
+        remedy = f"Did you mean log10? To multiply, write {written}*(…)."
+    elif len(name) > 2 and (near := difflib.get_close_matches(name, _CALLED, 1, 0.75) or swapped):
         remedy = f"Did you mean {near[0]}?"
     elif is_word and (model := nearest_model(name)):
         remedy = f"The nearest is the model {model}. {usage}"

@@ -30,6 +30,8 @@ _SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "÷": "/", "≤": "<=
 _SPELLINGS |= {"and": "&", "or": "|", "not": "not"}
 _PLAIN_DIGITS = str.maketrans(_RAISED + "⁻−", "0123456789--")
 CONSTANT_NAMES = frozenset({"pi", "π", "np.pi", "numpy.pi", "math.pi"})
+_FOR_STRAYS = dict.fromkeys("`'\"", "Close the quote.")
+_FOR_STRAYS |= dict.fromkeys("[]{}", "Use round brackets, or write a count as gaussian[3] or gaussian[auto].")
 
 
 class Token(NamedTuple):
@@ -61,12 +63,9 @@ def tokenize(text: str) -> list[Token]:
         elif kind == "prime":
             word = "'" * (len(word) + word.count("″"))
         elif kind == "stray":
-            remedy = "Close the quote." if word in "`'\"" else "Quote an odd column name in backticks."
-            remedy = (
-                "Use round brackets, or write a count as gaussian[3] or gaussian[auto]."
-                if word in "[]{}"
-                else remedy
-            )
+            remedy = _FOR_STRAYS.get(word, "Quote an odd column name in backticks.")
+            if text.startswith((".*", "./", ".^"), match.start()):
+                remedy = "Leave it out: every operator works row by row."
             raise error_at(text, match.start(), f"The character {word!r} has no meaning here. {remedy}")
         tokens.append(Token(kind, word, *match.span()))
     tokens.append(Token("end", "", len(text), len(text)))
