@@ -161,3 +161,19 @@ def test_each_reading_may_have_a_noise_of_its_own(standards):
     at = sm.add_constant(found.columns()["conc"])
     expected = np.sqrt(np.diag(at @ line.cov_params() @ at.T) + np.array([0.001, 0.02]) ** 2) / line.params[1]
     assert found.columns()["conc_error"] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("by", [None, "plate"])
+@pytest.mark.parametrize("where", ["plate == 1", '1 == plate and conc > 0 and kind == "standard"'])
+def test_samples_of_a_plate_that_was_not_chosen_are_no_replicates(standards, where, by):
+    samples = pd.DataFrame({"od": [1.0, 1.02], "sample": "QC", "kind": "unknown"})
+    first = pd.concat([pd.DataFrame(standards).assign(kind="standard"), samples]).assign(plate=1)
+    table = pd.concat([first, first.assign(plate=2, od=first.od / 2)], ignore_index=True)
+    fit = gradfit.fit("line", "conc", "od", data=first)
+    chosen = (gradfit.fit_many if by else gradfit.fit)(
+        "line", "conc", "od", data=table, where=where, **{"by": by} if by else {}
+    )
+    found = chosen.unknowns(table).to_frame()
+    assert found.plate.tolist() == [1, 2] and found.n.tolist() == [2, 2] and "kind" not in found
+    assert found.conc[0] == pytest.approx((1.01 - fit.params["b"]) / fit.params["w"])
+    assert found.flag[1] == ("no curve" if by else "")

@@ -122,6 +122,16 @@ def selected(
     return keep
 
 
+def equated(condition: str, columns: dict[str, str]) -> list[str]:
+    """The columns of which the condition chooses one value, as `plate == 1` does."""
+    if condition in columns:
+        return []
+    clauses = _clauses(parse_expression(lifted(condition)[0], True).right)
+    return [
+        columns[arg.value] for own in clauses if own.op == "equal" for arg in own.args if arg.value in columns
+    ]
+
+
 def _clauses(root: Node) -> list[Node]:
     """The parts that `and` joins."""
     parts = [root]

@@ -23,6 +23,20 @@ def joined_labels(keys: Mapping[str, np.ndarray]) -> list[str]:
     return list(map(", ".join, zip(*map(label_texts, keys.values()))))
 
 
+def labels_to_list(keys: Mapping[str, np.ndarray]) -> list[str]:
+    """For a sentence, in which commas also part one label from the next."""
+    return [f"({label})" if len(keys) > 1 else label for label in joined_labels(keys)]
+
+
+def titles_of(keys: Mapping[str, np.ndarray]) -> list[str]:
+    """For panels, where a bare number would not say what it numbers."""
+    named = {
+        name: np.array([f"{name} {text}" for text in label_texts(key)]) if key.dtype.kind in "iuf" else key
+        for name, key in keys.items()
+    }
+    return joined_labels(named)
+
+
 def matched(
     columns: Mapping[str, np.ndarray], keys: Mapping[str, np.ndarray], rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -41,3 +55,18 @@ def matched(
         [(row, index) for row, label in enumerate(labels) for index in curves[label]], int
     ).reshape(-1, 2)
     return pairs[:, 0], pairs[:, 1]
+
+
+def with_strangers(
+    keys: Mapping[str, np.ndarray], columns: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The keys, followed by any groups that only the table has. A table with none of the keys is a mistake."""
+    find = Columns(list(columns)).find
+    theirs = {name: columns[own] for name in keys if (own := find(name))}
+    known, places = set(joined_labels(keys)), {label: k for k, label in enumerate(joined_labels(theirs))}
+    new = [k for label, k in places.items() if label not in known]
+    if len(theirs) < len(keys) or len(new) in (0, len(places)):
+        return dict(keys)
+    return {
+        name: np.array([*label_texts(key), *label_texts(theirs[name][new])]) for name, key in keys.items()
+    }

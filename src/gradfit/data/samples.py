@@ -47,15 +47,19 @@ def read_samples(
     dilution: Any,
     sigma: Any,
     groups: Sequence[str],
+    chosen: Sequence[str],
 ) -> Samples:
-    """`x` and `targets` are the standard curve's columns, and `groups` those that tell several curves apart."""
+    """`x` and `targets` are the standard curve's columns, and `groups` those that tell several curves apart.
+
+    The standards had one value in each of the `chosen` columns, such as the plate. Replicates must agree there too.
+    """
     is_table = isinstance(data, str | os.PathLike | Mapping | Table) or hasattr(data, "columns")
     if not is_table and np.ndim(data) == 2:  # a row for each sample
         y = [f"replicate{k + 1}" for k in range(np.shape(data)[1])]
         data = dict(zip(y, np.transpose(data)))
     elif not is_table:
         data = {targets[0]: np.atleast_1d(data)}
-    table = as_table(data, words_in([x, *targets, *y, *by, dilution, sigma, *groups]))
+    table = as_table(data, words_in([x, *targets, *y, *by, dilution, sigma, *groups, *chosen]))
     columns = Columns(table.names)
     by = [*map(columns.require, by)] or _called(_SAMPLE, table, "by= (--sample)")
     names = [*filter(None, map(columns.find, groups)), *by]
@@ -69,6 +73,10 @@ def read_samples(
         )
     readings, words = map(np.column_stack, zip(*[_measured(table, columns.require(name)) for name in y]))
     rows = np.flatnonzero(_are_unknown(table, columns.find(x), len(readings)))
+    for name in filter(None, map(columns.find, chosen)):
+        owners, firsts = number_groups([table.labels(name)[rows]])
+        if len(firsts) > 1 and owners.min() >= 0 and name not in (*names, *y, dilution):
+            names.insert(0, name)
     labels = {name: table.labels(name)[rows] for name in names}
     if not by:
         others = [

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradfit import progress
-from gradfit.data.labels import joined_labels, label_texts, matched
+from gradfit.data.conditions import equated
+from gradfit.data.labels import label_texts, matched, titles_of, with_strangers
 from gradfit.data.matching import Columns
 from gradfit.data.samples import Samples, read_samples
 from gradfit.errors import InputError
@@ -43,9 +44,11 @@ class Unknowns:
         self._level, self._curves, self._keys = level, curves, keys
         targets = [first.target, *first.replicates]
         y, by = tables.as_texts(y or ()), tables.as_texts(by or ())
-        samples = read_samples(data, self._x, targets, y, by, dilution, sigma, list(keys))
+        samples = read_samples(data, self._x, targets, y, by, dilution, sigma, list(keys), _chosen_by(first))
         _check(first, samples)
         self._paths = *first.origin.paths, *samples.paths
+        keys = with_strangers(keys, samples.labels)
+        inverses += [None] * (len(next(iter(keys.values()), inverses)) - len(inverses))
         rows, self._owners = matched(samples.labels, keys, len(samples.readings))
         find = Columns(list(samples.labels)).find
         self._labels = {name: key[self._owners] for name, key in keys.items() if not find(name)}
@@ -111,7 +114,7 @@ class Unknowns:
         if path is not None:
             check_output(path, self._paths)
         marks = np.array([(own.x, own.low, own.high, own.y) for own in self._answers])
-        labels = joined_labels(self._keys) or [""]
+        labels = titles_of(self._keys) or [""]
         curves = {
             label: (curve, marks[self._owners == k])
             for k, (label, curve) in enumerate(zip(labels, self._curves))
@@ -125,6 +128,13 @@ class Unknowns:
         return for_terminal(plain(self._for_reading()))
 
     __repr__ = __str__
+
+
+def _chosen_by(standard: Solution) -> list[str]:
+    selection = standard.origin.selection
+    if selection is None or not isinstance(selection.where, str):  # a saved fit has none
+        return []
+    return equated(selection.where, selection.extras[selection.where])
 
 
 def _check(standard: Solution, samples: Samples) -> None:
