@@ -249,6 +249,15 @@ def test_a_series_has_labels_error_bars_and_marks_for_failures(tmp_path):
 
 def test_more_dimensions_are_tiled():
     values = np.arange(60.0).reshape(3, 4, 5)
-    tiles = plot_maps({"a": values}, {}, {}, Sheet()).axes[0].images[0].get_array()
+    axes = {"site": range(3), "year": range(4), "plot": range(5)}
+    ax = plot_maps({"a": values}, {}, axes, Sheet()).axes[0]
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("plot\n3 slices of site, row by row", "year")
+    assert [gap.get_facecolor() for gap in ax.patches] == [ax.figure.get_facecolor()] * 2
+    tiles = ax.images[0].get_array()
     np.testing.assert_array_equal(tiles[:4, 6:], values[1])
     assert sorted(tiles.compressed()) == list(range(60))
+
+
+def test_a_panels_number_says_what_it_numbers():
+    axes = fit_assay(assay({1: 30, 2: 90})).plot().axes
+    assert [ax.get_title("left") for ax in axes] == ["drug 1", "drug 2"]

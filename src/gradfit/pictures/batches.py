@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from gradfit.data.labels import joined_labels
+from gradfit.data.labels import joined_labels, titles_of
 from gradfit.engine.state import STATUSES
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.files import PathLike, check_output
@@ -45,7 +45,8 @@ def plot_batch(curves: Collection, path: PathLike | None, kind: str | None, **op
         return _plot_parameters(curves, sheet)
     check_room(count)  # before a solution is made for each
     solutions = {}
-    for index, label in enumerate(_labels(curves)):
+    labels = titles_of(curves.keys) if curves.keys and kind == "curves" else _labels(curves)
+    for index, label in enumerate(labels):
         if kind == "overlay" and STATUSES[curves.outcomes.estimates.status[index]] == "too_few_rows":
             continue  # it is blank
         solution = curves.source.solution_of(index)

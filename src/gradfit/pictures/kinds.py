@@ -80,11 +80,11 @@ def main_panels(solution: Solution, look: Look, most: int, count: int | None = N
 
 
 def alike_panels(solutions: Sequence[Solution], look: Look, most: int) -> list[list[Panel]]:
-    """The main panels of each fit, on like scales: log x if most would choose it, and log y if all would."""
+    """The main panels of each fit, on like scales: log x if half would choose it, and log y if all would."""
     found = [main_panels(solution, look, most) for solution in solutions]
     for place, panels in enumerate(zip(*found)):
         allows_log_x = all(panel.log_x or (panel.x > 0).any() for panel in panels)
-        log_x = allows_log_x and 2 * sum(panel.log_x for panel in panels) > len(panels)
+        log_x = allows_log_x and 2 * sum(panel.log_x for panel in panels) >= len(panels)
         log_y = all(panel.log_y for panel in panels)
         for own, solution, panel in zip(found, solutions, panels):
             if (panel.log_x, panel.log_y) != (log_x, log_y):

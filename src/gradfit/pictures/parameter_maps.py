@@ -58,8 +58,9 @@ def plot_maps(
             else:
                 tiles = _tiled(values)
                 _draw_image(ax, tiles, *map(np.arange, tiles.shape))
-                ax.set(xticks=[], yticks=[])
-                x_name, y_name = f"{values[..., 0, 0].size} slices, row by row", ""
+                _clear_gaps(ax, tiles.shape, values.shape[-2:])
+                slices = f"{values[..., 0, 0].size} slices" + f" of {', '.join(names[:-2])}" * bool(axes)
+                x_name, y_name = f"{names[-1]}\n{slices}, row by row".lstrip(), names[-2]
             style.name_axes(ax, *sheet.names(x_name, y_name))
         sheet.entitle(figure)
         return sheet.deliver(figure)
@@ -136,3 +137,12 @@ def _tiled(values: np.ndarray) -> np.ndarray:
     padding = (0, -len(slices) % across), (0, 1), (0, 1)
     slices = np.pad(slices, padding, constant_values=np.nan)
     return np.vstack([np.hstack(row) for row in slices.reshape(-1, across, *slices.shape[1:])])[:-1, :-1]
+
+
+def _clear_gaps(ax: Axes, whole: tuple[int, ...], tile: tuple[int, ...]) -> None:
+    """They would otherwise look like curves that failed."""
+    spans: Any = ax.axhspan, ax.axvspan
+    for span, size, step in zip(spans, whole, tile):
+        for place in range(step, size, step + 1):
+            span(place - 0.5, place + 0.5, color=ax.figure.get_facecolor(), linewidth=0, zorder=2)
+    ax.set(xticks=[], yticks=[])
