@@ -139,3 +139,18 @@ def test_each_frame_of_a_film_is_one_fit(image):
         ]
     with pytest.raises(InputError, match="one colour"):
         gradfit.fit(SPOT, y=np.dstack([image] * 3))
+
+
+def test_coordinates_name_curves_as_text_and_a_ratio_refuses_a_number_that_is_both():
+    y = np.outer([[1.0, 2, 4], [8, 16, 32]], TIME + np.sin(TIME)).reshape(2, 3, -1)
+    array = xr.DataArray(y, {"site": ["north", "south"], "tree": [1, 2, 3], "time": TIME})
+    both = gradfit.fit_many("w*x", x="time", data=array)
+    assert both.ratio("w", ("south", 1), "north, 3")[0] == pytest.approx(2)
+    assert both["south", 3].params == both[1, 2].params
+    fits = gradfit.fit_many("w*x", x="time", data=array[0])
+    assert fits.ratio("w", "3", "1")[0] == pytest.approx(4)
+    for number in (2, 3):
+        with pytest.raises(InputError, match=f"as text: '{number}'"):
+            fits.ratio("w", number, "1")
+    with pytest.raises(KeyError, match="Use one of: 1, 2, 3"):
+        fits["4"]

@@ -58,8 +58,10 @@ def test_groups_come_long_or_wide(plate, tmp_path):
 def test_a_loaded_fit_says_that_its_intervals_are_from_the_errors(plate, tmp_path):
     gradfit.fit("hill", "dose", "response", data=plate, noise="white").save(tmp_path / "fit.json")
     frame = gradfit.load(tmp_path / "fit.json").to_frame()
-    assert set(frame.interval) == {"value ± t errors"}
-    np.testing.assert_allclose(frame.high - frame.value, stats.t.ppf(0.975, 44) * frame.error)
+    assert set(frame.interval) == {"from the error"}
+    reach, is_dose = stats.t.ppf(0.975, 44) * frame.error, frame["name"].str.startswith("ec")
+    expected = np.where(is_dose, frame.value * np.exp(reach / frame.value), frame.value + reach)
+    np.testing.assert_allclose(frame.high, expected)
 
 
 def test_a_table_is_never_written_over_its_data(tmp_path):

@@ -35,6 +35,7 @@ class GroupAnswers:
             )
         # Of two groups, how much they differ is the next question.
         implied = [name for name in asked if name != "all"] if len(fits) == 2 and not command.ratio else []
+        implied = [name for name in implied if not name.startswith("log")]  # whose ratio means nothing
         for text in [*(command.ratio or ()), *implied]:
             self._add_ratios(text)
         if self.json.keys() - {"differs"}:

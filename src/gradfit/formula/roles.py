@@ -7,7 +7,7 @@ from operator import or_
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Node, walk
 from gradfit.formula.operations import JUMPS, KINKS, PERIODIC, PROFILES
-from gradfit.formula.structure import curved_names, terms
+from gradfit.formula.structure import curved_names, factors_of, terms
 
 MEETINGS = frozenset({"add", "sub", "min", "max", "less", "less_equal", "equal"})
 _SPINE = frozenset({"add", "sub", "neg", "mul", "div", "where"})
@@ -107,6 +107,17 @@ class Roles:
             for node in self.nodes
             if node.op == "sub" and not node.uses & self.by_row and all(arg.uses for arg in node.args)
         ]
+
+    @cached_property
+    def doses(self) -> set[str]:
+        """Parameters that scale a column in a logarithm or under a fitted power, as an EC50 does."""
+        bases = [
+            node.args[0]
+            for node in self.nodes
+            if node.op in ("log", "log10") or (node.op == "pow" and self.among(node.args[1].uses))
+        ]
+        factors = [part for base in bases if base.uses & self.by_row for part in factors_of(base)]
+        return {part.value for part in factors if part.op == "name" and part.value in self.nonlinear}
 
     @cached_property
     def paired_rates(self) -> list[tuple[str, ...]]:

@@ -70,3 +70,11 @@ def polynomial_coefficients(root: Node, column: str) -> list[str] | None:
     if sorted(powers) != list(range(len(powers))) or len(set(powers.values())) < len(powers):
         return None
     return [powers[power] for power in sorted(powers)]
+
+
+def factors_of(root: Node) -> list[Node]:
+    """What multiplies or divides the whole expression."""
+    parts = [root]
+    for part in parts:
+        parts += part.args if part.op in ("mul", "div") else ()
+    return [part for part in parts if part.op not in ("mul", "div")]

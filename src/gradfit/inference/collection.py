@@ -31,7 +31,7 @@ _SUMMARIES = {
     "misfit": "leave residuals with structure, or show little more than noise; plot them",
     "undetermined": "hardly determine some parameter; see their errors",
     "no_errors": "have as many rows as parameters, and so no errors",
-    "at_bound": "ended on a bound; use their profile intervals",
+    "at_bound": "ended on a bound; use their intervals",
     "equivalent": "are drawn as well by other values; see their notes",
     "start_replaced": "ended poorly from the start, so a start was searched for",
     "chi2": "have a reduced chi-square far from 1, so sigma or the model is wrong",

@@ -23,10 +23,11 @@ def holding(loss: Any, allowed: Any) -> dict[str, Any]:
 
 
 def interval_by_error(solution: Solution, text: str, level: float) -> tuple[float, float]:
-    """The value ± t errors, cut off at a parameter's bounds."""
+    """The value ± t errors, for a dose in its logarithm, cut off at a parameter's bounds."""
     quantity, (value, error) = quantity_in(solution.model, solution.parameters, text), derive(solution, text)
-    (low, high), width = _limits(solution, quantity), quantile(solution, level) * error
-    return (max(value - width, low), min(value + width, high)) if quantity.free else (value, value)
+    least, most = _limits(solution, quantity)
+    low, high = quantity.around(value, error, quantile(solution, level)).clip(least, most).tolist()
+    return (low, high) if quantity.free else (value, value)
 
 
 def _limits(solution: Solution, quantity: Quantity) -> tuple[float, ...]:

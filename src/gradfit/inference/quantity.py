@@ -12,12 +12,13 @@ from gradfit.formula.complex import IMAGINARY, in_parts
 from gradfit.formula.derivatives import differentiate
 from gradfit.formula.graph import Graph, evaluate_all, graft, walk
 from gradfit.formula.parser import parse_expression, parse_statements
-from gradfit.formula.structure import linear_parameters
+from gradfit.formula.structure import factors_of, linear_parameters
 from gradfit.formula.system import own_names
 from gradfit.formula.tokens import quote
 from gradfit.inference.solution import Solution
 from gradfit.models.model import Model
 from gradfit.models.parameters import Parameters
+from gradfit.noise.base import around
 from gradfit.text import listing
 
 
@@ -63,6 +64,18 @@ class Quantity:
     def follows_one_parameter(self) -> bool:
         """Without being that parameter."""
         return len(self.free) == 1 and self.root.op != "name"
+
+    @property
+    def is_dose(self) -> bool:
+        """Whether it is a positive multiple of a parameter such as an EC50, whose sign the formula sets."""
+        factors = [part for part in factors_of(self.root) if part.op not in ("number", "pow", "exp")]
+        return bool(factors) and all(part.value in self.parameters.roles.doses for part in factors)
+
+    @np.errstate(all="ignore")
+    def around(self, values: Any, errors: Any, reach: Any) -> np.ndarray:
+        """The ends that lie `reach` errors away: for a dose, in the logarithm."""
+        ends = np.array(around(values, errors, reach))
+        return np.where(values > 0, values * np.exp(ends / values - 1), ends) if self.is_dose else ends
 
     def of(self, params: Mapping[str, Any]) -> tuple[Any, list[Any]]:
         """The value, and the slope by each of `free`. Arrays of parameters give arrays."""

@@ -1,13 +1,14 @@
 """`Fits`, the result of `fit_many`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gradfit import progress
-from gradfit.data.labels import joined_labels
+from gradfit.data.labels import joined_labels, label_texts, labels_to_list
 from gradfit.engine.state import STATUSES
 from gradfit.errors import GOOD_ENDINGS, InputError, Note
 from gradfit.files import PathLike
@@ -100,15 +101,23 @@ class Fits:
 
     def summary(self, derive: str | Sequence[str] = (), level: float = 0.95) -> dict[str, Summary]:
         """How each quantity that is not shared or fixed varies across the curves that determine it."""
+        return {name: Summary.of(values[kept], level) for name, values, kept in self._summarised(derive)}
+
+    def _summarised(self, derive: str | Sequence[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """Each quantity that varies, its values, and which of them count."""
         is_sound = np.isin(self.status, GOOD_ENDINGS).ravel() & ~vague_curves(self._curves)
         has_no_errors = self._outcomes.doubt.freedom <= 0
-        return {
-            name: Summary.of(
-                values.ravel()[is_sound & (has_no_errors | ~is_vague(values.ravel(), errors.ravel()))], level
-            )
-            for name, (values, errors) in self._quantities(derive).items()
-            if self._varies(name)
-        }
+        for name, (values, errors) in self._quantities(derive).items():
+            if self._varies(name):
+                is_clear = has_no_errors | ~is_vague(values.ravel(), errors.ravel())
+                yield name, values.ravel(), is_sound & is_clear
+
+    def _left_out_of_summary(self, derive: Sequence[str]) -> str:
+        counts_always = np.all([kept for *_, kept in self._summarised(derive)], axis=0)
+        if not (marked := np.isin(self.status, GOOD_ENDINGS).ravel() & ~counts_always).any():
+            return ""
+        labels = labels_to_list({name: key[marked] for name, key in self.key_columns().items()})
+        return f"Where n is lower, it leaves out curves with far larger errors: {listing(labels, 6)}."
 
     def differs(self, *names: str) -> Difference:
         """Whether the curves differ in those parameters or quantities; with no name, in any parameter."""
@@ -119,10 +128,21 @@ class Fits:
         self, name_or_expression: str, first: Any, second: Any, level: float = 0.95
     ) -> tuple[float, float, float]:
         """(value, low, high) of the first curve's quantity over the second's."""
+        for key in (first, second):
+            self._check_is_clear(key)
         above, below = self._fitted_index(first), self._fitted_index(second)
         if above == below:
             raise InputError(f"A ratio needs two curves, but both are {first!r}. Name another.")
         return contrasts.ratio(self._curves, name_or_expression, above, below, level)
+
+    def _check_is_clear(self, key: Any) -> None:
+        """Among xarray's curves, a number may be meant as a position or as a coordinate."""
+        label = ", ".join(map(str, key if isinstance(key, tuple) else (key,)))
+        if self._curves.axes and not self._curves.keys and label in (labels := self.labels):
+            with suppress(IndexError):
+                if labels[self._index(key)] == label:
+                    return
+            raise InputError(f"{key!r} may be a position or a coordinate. Name the curve as text: {label!r}.")
 
     @cached_property
     def _score(self) -> Score:
@@ -235,7 +255,7 @@ class Fits:
 
     @cached_property
     def _notes(self) -> list[Note]:
-        return self._curves.diagnose(lambda: self.keys)
+        return self._curves.diagnose(lambda: labels_to_list(self.key_columns()))
 
     @property
     def notes(self) -> list[Note]:
@@ -267,7 +287,13 @@ class Fits:
         return {key: index for index, key in enumerate(self.keys)}
 
     def _index(self, key: Any) -> int:
-        """A label, or a position where the labels are not numbers themselves."""
+        """A label, or a position where the labels are not numbers themselves. In an array, a number is a position."""
+        place = key if isinstance(key, tuple) else (key,)
+        if self._curves.axes and not all(isinstance(own, int | np.integer) for own in place):
+            label = ", ".join(label_texts(np.array([own]))[0] for own in place)
+            if label not in (labels := self.labels):
+                raise KeyError(f"There is no curve {key!r}. Use one of: {listing(labels)}.")
+            return labels.index(label)
         if self._curves.keys is not None:
             if key in self._places:
                 return self._places[key]
@@ -277,7 +303,6 @@ class Fits:
                 raise KeyError(
                     f"There is no curve {key!r}. Use one of: {listing([str(k) for k in self.keys])}."
                 )
-        place = key if isinstance(key, tuple) else (key,)
         if len(place) != len(self.shape):
             raise IndexError(f"The curves have shape {self.shape}. Give an index for each axis.")
         return int(np.ravel_multi_index([range(size)[i] for i, size in zip(place, self.shape)], self.shape))
@@ -355,6 +380,7 @@ class Fits:
         common = {name: pairs.pop(name) for name in list(pairs) if not self._varies(name)}
         (common if curves.shared else pairs).update(self.noise_params)
         first, fitted = int(self._outcomes.has_fit.argmax()), int(self._outcomes.has_fit.sum())
+        summary = fits_text.summary_rows(self.summary(derive)) if fitted > 2 else []
         return fits_text.Report(
             [curves.model.shown, fits_text.tally(self.status, curves.source.inputs), *curves.clock_lines()],
             {
@@ -365,7 +391,8 @@ class Fits:
             quality_line(self._score) if curves.shared and fitted else "",
             fits_text.curve_rows(self.key_columns(), pairs, self.status, shown),
             len(self),
-            fits_text.summary_rows(self.summary(derive)) if fitted > 2 else [],
+            summary,
+            self._left_out_of_summary(derive) if summary else "",
             self.notes,
         )
 

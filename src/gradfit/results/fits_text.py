@@ -28,6 +28,7 @@ class Report(NamedTuple):
     curves: Rows
     total: int
     summary: Rows
+    left_out: str  # of the summary
     notes: list[Note]
 
     @property
@@ -43,7 +44,7 @@ class Report(NamedTuple):
             [aligned([["", *row] for row in self.common_rows], left=3)],
             [self.quality and f"quality    {self.quality}"],
             [folded(self.curves), more_text(self.total)],
-            [aligned(self.summary, left=1)],
+            [aligned(self.summary, left=1), self.left_out],
             list(map(note_paragraph, self.notes)),
         ]
         return "\n\n".join(filter(None, ["\n".join(filter(None, block)) for block in blocks]))

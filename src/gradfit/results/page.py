@@ -71,6 +71,7 @@ def many_html(report: Report) -> str:
         _table("parameters", report.curves[0], report.curves[1:]),
         more_text(report.total, len(report.curves) - 1),
         _table("summary", report.summary[0], report.summary[1:]) if report.summary else "",
+        report.left_out and f"<p>{_plain(report.left_out)}</p>",
     ]
     return _with_notes(parts, report.notes)
 

@@ -23,7 +23,7 @@ Columns = dict[str, np.ndarray]
 class Results:
     """`numbers` holds values, errors, lows and highs, each with a row for each name and a column for each curve.
 
-    `keys` label the curves. `is_approximate` says that intervals are the value ± t errors, for lack of rows.
+    `keys` label the curves. `is_approximate` says that intervals follow from the errors, for lack of rows.
     """
 
     names: Sequence[str]
@@ -46,7 +46,7 @@ class Results:
         own = {"name": np.tile(np.array(self.names, object), count)}
         own |= zip(("value", "error", "low", "high"), [part.T.ravel() for part in self.numbers])
         own |= (
-            {"interval": np.full(len(own["name"]), "value ± t errors", object)} if self.is_approximate else {}
+            {"interval": np.full(len(own["name"]), "from the error", object)} if self.is_approximate else {}
         )
         labels = distinct([*own, *self._labels])[len(own) :]
         return {label: key.repeat(len(self.names)) for label, key in zip(labels, self._labels.values())} | own

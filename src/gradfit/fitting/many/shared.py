@@ -63,6 +63,9 @@ def solve_jointly(
     if estimate.status == STALLED or (whole.model.has_states and estimate.status == CONVERGED):
         estimate = _settle(profiled, problem, estimate)
     if estimate.merit < np.inf:
+        if profiled.are_on_bounds(profiled.points).any() and not problem.parameters.roles.breaks:
+            assessed = problem.assess(estimate.point, estimate.robust_scale)
+            assessed.status, assessed.history, estimate = estimate.status, estimate.history, assessed
         by_curve = profiled.by_curve(estimate)
         allowed = allow_jointly(whole, by_curve, estimate, profiled.common)
         outcomes.joint = joint = JointSolution(
@@ -171,7 +174,7 @@ class Profiled(Evaluator):
         self.reached, self.sweeps = points, sweep_all(self.whole, points, scale, plain)
         if not self.sweeps.is_finite:
             return np.full(summary_size(width), np.nan)
-        self.triangles = self._own_first(points)
+        self.triangles = self._own_first(self.are_on_bounds(points) & (not plain))
         corners, sizes = self.triangles[:, own:, own:], np.hypot.reduce(self.triangles[:, :, own:], axis=1)
         # What the ridge leaves of a column that a curve's own parameters can replace is no information.
         sizes[:, -1] = 0.0
@@ -183,20 +186,20 @@ class Profiled(Evaluator):
             self.points, self.lowest, self.last_scale = points, loss, scale
         return summary.numbers
 
+    def are_on_bounds(self, points: np.ndarray) -> np.ndarray:
+        """Of each curve's own parameters. A step holds those, but the errors take no notice of bounds."""
+        low, high = self.inner.limits
+        return (points[:, self.own] <= low) | (points[:, self.own] >= high)
+
     @np.errstate(all="ignore")
-    def _own_first(self, points: np.ndarray) -> np.ndarray:
+    def _own_first(self, are_held: np.ndarray) -> np.ndarray:
         """Each curve's triangle with its own parameters first, so that the corner left is the shared ones'."""
-        own, (low, high) = len(self.own), self.inner.limits
+        own = len(self.own)
         triangles = self.sweeps.triangle[:, :, [*self.own, *self.common, -1]]
         self.norms = np.hypot.reduce(triangles[:, :, :own], axis=1) + 1e-140
-        is_inside = (low < points[:, self.own]) & (points[:, self.own] < high)
-        free = np.where(
-            np.append(is_inside, np.ones((len(points), len(self.common) + 1), bool), 1)[:, None],
-            triangles,
-            0.0,
-        )
+        triangles[:, :, :own] *= ~are_held[:, None]
         ridge = np.eye(own, triangles.shape[2]) * (_RIDGE * self.norms[:, :, None])
-        return np.asarray(np.linalg.qr(np.concatenate([free, ridge], axis=1), mode="r"))
+        return np.asarray(np.linalg.qr(np.concatenate([triangles, ridge], axis=1), mode="r"))
 
     @np.errstate(all="ignore")
     def by_curve(self, joint: Estimate) -> Estimate:

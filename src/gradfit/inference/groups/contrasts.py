@@ -37,7 +37,8 @@ def _estimates(curves: Collection, texts: Sequence[str], chosen: np.ndarray) -> 
     scales = set() if parameters.is_linear else set(parameters.roles.scales)
     scales |= {name for name in parameters.nonlinear if curves.ranges.get(name, (-1, 0))[0] >= 0}
     is_scale = [not scales.isdisjoint(own.free) or (own.root.op == "pow") for own in quantities]
-    is_scale = [scale and not own.root.op.startswith("log") for scale, own in zip(is_scale, quantities)]
+    may_be_zero = [own.root.op.startswith(("log", "add", "sub")) for own in quantities]
+    is_scale = [scale and not signed for scale, signed in zip(is_scale, may_be_zero)]
     in_logarithms = np.array(is_scale) & (values > 0).all(axis=0)
     gradients /= np.where(in_logarithms, values, 1.0)[:, None]
     factor = np.where(estimates.dependent[..., None] == 0, estimates.covariance_factor, 0.0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradfit.data.labels import joined_labels
+from gradfit.data.labels import labels_to_list
 from gradfit.errors import InputError
 from gradfit.inference.collection import Collection
 from gradfit.inference.comparison import Comparison, compare, p_text
@@ -52,7 +52,7 @@ def differs(curves: Collection, asked: Sequence[str]) -> Difference:
         apart, together = score_of_all(curves), _score_together(curves, {name for (name,) in owns})
         compared = compare(apart, together)
         found, figures = Difference(*compared), f"{compared.test}, ΔAICc = {compared.delta_aicc:.1f}"
-        p_value, caution = _allowing_for_the_noise(curves, texts, apart, together, bool(vague.any()))
+        p_value, caution = _allowing_for_the_noise(curves, texts, apart, together)
         p_value = max(found.p_value, p_value)
     names, groups = " or ".join(texts), f"the {has_fit.sum():,} groups"
     claim = f"{names} differs between {groups}" if asked else f"the curves of {groups} differ"
@@ -63,7 +63,7 @@ def differs(curves: Collection, asked: Sequence[str]) -> Difference:
     else:
         found.sentence = f"The data do not show that {claim}: {figures}.{caution}"
     if vague.any():
-        labels = listing(np.array(joined_labels(curves.key_columns))[vague].tolist(), 6)
+        labels = listing(np.array(labels_to_list(curves.key_columns))[vague].tolist(), 6)
         found.sentence += (
             f" The data of {labels} hardly determine {names}, so the test says little about those."
         )
@@ -83,7 +83,7 @@ def _score_together(curves: Collection, names: set[str]) -> Score:
 
 
 def _allowing_for_the_noise(
-    curves: Collection, texts: Sequence[str], apart: Score, together: Score, has_vague: bool
+    curves: Collection, texts: Sequence[str], apart: Score, together: Score
 ) -> tuple[float, str]:
     """Another p value with its words, where the noise is not as the test assumes."""
     if curves.noise.is_absolute and (scatter := extra_scatter(curves)):
@@ -91,10 +91,6 @@ def _allowing_for_the_noise(
             max(together.merit - apart.merit, 0.0), together.dof - apart.dof, *scatter
         )[1]
         return p_value, f" Allowing for {scatter[0]:.2g} times the variance of counts, {p_text(p_value)}."
-    if (
-        curves.outcomes.is_allowed_for.any()
-        and not has_vague
-        and (p_value := wald_test(curves, texts)[1]) >= 0
-    ):
+    if curves.outcomes.is_allowed_for.any() and (p_value := wald_test(curves, texts)[1]) >= 0:
         return p_value, f" Allowing for the uneven or correlated noise that was found, {p_text(p_value)}."
     return 0.0, ""

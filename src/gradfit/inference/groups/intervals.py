@@ -13,7 +13,6 @@ from gradfit.inference.outcomes import Outcomes
 from gradfit.inference.quantity import Quantity
 from gradfit.inference.substitution import OPEN, in_place_of, is_plain, pivot_of, rewritten, through_parameter
 from gradfit.inference.walk import Answer, first_step, lead, walk_to_end
-from gradfit.noise.base import around
 from gradfit.noise.binomial import Binomial
 from gradfit.search.approach import feasible
 from gradfit.solvers.batch import Batch
@@ -46,9 +45,9 @@ class Intervals:
     @np.errstate(all="ignore")
     def by_errors(self, text: str) -> np.ndarray:
         (values,), (errors,) = derive_all(self.curves, [text])
-        limits = self.curves.ranges.get(quantity_of(self.curves, text).root.value, OPEN)
-        ends = np.where(np.isfinite(values), around(values, errors, self.reach), values)
-        return ends.clip(*limits)
+        quantity = quantity_of(self.curves, text)
+        ends = np.where(np.isfinite(values), quantity.around(values, errors, self.reach), values)
+        return ends.clip(*self.curves.ranges.get(quantity.root.value, OPEN))
 
     def _find(self, text: str, quantity: Quantity) -> np.ndarray:
         curves, ends = self.curves, self.by_errors(text)
@@ -99,14 +98,10 @@ def _ends_in_step(
     parameters, best, values = batch.parameters, outcomes.estimates.take(places), params[name]
     points = np.column_stack([params[own] for own in parameters.inputs])
     allowed: Any = batch.noise.allowed_rise(reach, best)
-    if (
-        marked := outcomes.is_allowed_for[places]
-    ).any():  # the loss's rise is reckoned on the textbook's error
-        growth = (
-            errors[marked]
-            / descend_all(batch.take(marked), points[marked]).errors[:, parameters.places[name]]
-        )
-        allowed[marked] *= np.where(np.isfinite(growth) & (growth > 0), growth, 1.0) ** 2
+    for k in np.flatnonzero(outcomes.is_allowed_for[places]).tolist():
+        # The loss's rise is reckoned on the textbook's error.
+        growth = errors[k] / batch.curve(k).assess(points[k]).errors[parameters.places[name]]
+        allowed[k] *= growth**2 if 0 < growth < math.inf else 1.0
     allowed += best.rounding + 1e-300
     held, size = rewritten(batch, parameters.expression, (name, *parameters.fixed)), parameters.size - 1
 
