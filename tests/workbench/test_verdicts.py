@@ -5,6 +5,7 @@ import pytest
 
 import gradfit
 from gradfit.tables.decoding import CHOOSE_ENCODING
+from gradfit.workbench import scripts
 from gradfit.workbench.answers import in_words
 from gradfit.workbench.remedies import remedied
 from gradfit.workbench.slips import in_small_letters
@@ -85,3 +86,26 @@ def test_a_remedy_that_starts_every_parameter_says_so():
     fit = gradfit.fit("oral_dose", hours, 10 * (np.exp(-0.1 * hours) - np.exp(-hours)) + 0.05 * np.cos(hours))
     ((words, changes),) = next(note for note in fit.notes if note.code == "equivalent").remedies.items()
     assert words.startswith("Start from those with") and changes["start"].keys() == fit.params.keys()
+
+
+@pytest.mark.parametrize(
+    "model", ["top*dose/(k + dose) + c*run", "top*x/(k + x) + c*run", "michaelis_menten + c*run"]
+)
+@pytest.mark.parametrize("column", ["run", "run (h)"])
+def test_a_column_that_is_fitted_as_a_parameter_is_offered_as_an_input(
+    store, model, column, tmp_path, monkeypatch
+):
+    content = TABLE.replace(b"run", column.encode())
+    dataset = Dataset(file=store.add(content, "runs.csv"), x=("dose",), y=("rate",), model=model)
+    solved = solve(store, Recipe(datasets=[dataset]))
+    words, is_good, notes = verdict_on(solved, solved.fit())
+    assert (words, is_good) == ("check the model", False)
+    mended = solve(store, remedied(solved.asked, notes[0].remedies[f"Use the column {column}"]))
+    expected = gradfit.fit("top*dose/(k + dose) + c*run", data={"dose": DOSE, "run": RUN, "y": RATE}, y="y")
+    assert sorted(mended.fit().params.values()) == pytest.approx(sorted(expected.params.values()))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs.csv").write_bytes(content)
+    exec(scripts.python(mended), names := {})
+    assert names["fit"].params == mended.fit().params
+    meant = solve(store, solved.asked.but(start={"run": 1}))
+    assert all(note.code != "namesake" for note in verdict_on(meant, meant.fit()).notes)

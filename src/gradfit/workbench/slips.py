@@ -44,9 +44,26 @@ def misspelt(model: str, parameters: Sequence[str], columns: Sequence[str]) -> t
     return None
 
 
+def namesakes(model: str, parameters: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """The parameters that the user wrote with a column's very name, its unit aside; and those columns."""
+    known = {_without_unit(column): column for column in columns} | {column: column for column in columns}
+    names = [token.text for token in _names(model)]
+    return {name: known[name] for name in names if name in parameters and name in known}
+
+
+def leans_on_x(model: str, column: str) -> bool:
+    """Whether it calls its input x, or leaves it unnamed as a named model does."""
+    names = {token.text for token in _names(model)}
+    return "x" in names or names.isdisjoint([column, _without_unit(column)])
+
+
+def _without_unit(name: str) -> str:
+    return re.split(r"[(\[]", name)[0].strip()
+
+
 def _stem(name: str) -> str:
     """Its letters without a unit. Names that differ in a number, as dose and dose0 do, are meant to differ."""
-    return "".join(filter(str.isalpha, re.split(r"[(\[]", name)[0])).casefold()
+    return "".join(filter(str.isalpha, _without_unit(name))).casefold()
 
 
 def _names(model: str) -> list[Token]:

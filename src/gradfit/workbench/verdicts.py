@@ -8,12 +8,18 @@ import numpy as np
 
 from gradfit.errors import GOOD_ENDINGS, InputError, Note, Remedies
 from gradfit.formula.tokens import quote
-from gradfit.workbench.slips import misspelt
+from gradfit.workbench.answers import real_outputs
+from gradfit.workbench.slips import leans_on_x, misspelt, namesakes
 from gradfit.workbench.solving import Solved
 
 _FAR = 0.1  # the share of the least loss by which a descent may end above it
 _MOST_PROBED, _MOST_OFFERED, _SAMPLE = 50, 3, 2_000  # columns, columns and rows
-_DOUBTS = {"misspelt": "check the model", "curves_failed": "not all groups fit", "short": "above the minimum"}
+_DOUBTS = {
+    "namesake": "check the model",
+    "misspelt": "check the model",
+    "curves_failed": "not all groups fit",
+    "short": "above the minimum",
+}
 
 
 class Verdict(NamedTuple):
@@ -48,7 +54,15 @@ def _slips(solved: Solved, fit: Any) -> Iterator[Note]:
     recipe = solved.recipe
     given = {*recipe.start, *recipe.fixed, *recipe.bounds, *recipe.priors}
     loose = [name for name in fit.params if name not in given]
-    for dataset, opened in zip(recipe.datasets, solved.opened):
+    for number, (dataset, opened) in enumerate(zip(recipe.datasets, solved.opened)):
+        spare = [column for column in opened.numeric if column not in (*dataset.y, fit.target)]
+        for name, column in namesakes(dataset.model, loose, spare).items():
+            yield Note(
+                "namesake",
+                f"{name} is fitted as a parameter, since the column {column} is not chosen as an x. "
+                "If the parameter is meant, give it a start.",
+                {f"Use the column {column}": _with_input(solved, fit, number, column)},
+            )
         if slip := misspelt(dataset.model, loose, opened.numeric):
             name, column = slip
             yield Note(
@@ -56,6 +70,16 @@ def _slips(solved: Solved, fit: Any) -> Iterator[Note]:
                 f"{name} is fitted as a parameter. Did you mean the column {column}? If not, give it a start.",
                 {f"Write {column}": {"spellings": {name: quote(column)}}},
             )
+
+
+def _with_input(solved: Solved, fit: Any, number: int, column: str) -> dict[str, Any]:
+    """The remedy that gives one table a further input. Among several, the model has to say which is x."""
+    inputs = next(part.inputs for part in real_outputs(fit) if part.table == number)
+    dataset = solved.recipe.datasets[number]
+    x, model = [*(dataset.x or inputs), column], dataset.model
+    if len(inputs) == 1 and inputs[0] != "x" and leans_on_x(model, inputs[0]):
+        model = f"x = {quote(inputs[0])}; {model}"
+    return {"datasets": solved.recipe.with_dataset(number, x=x, model=model).datasets}
 
 
 def _failed_groups(solved: Solved) -> list[Note]:
