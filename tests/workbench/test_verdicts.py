@@ -5,14 +5,14 @@ import pytest
 
 import gradfit
 from gradfit.tables.decoding import CHOOSE_ENCODING
-from gradfit.workbench import scripts
+from gradfit.workbench import exports, scripts
 from gradfit.workbench.answers import in_words
 from gradfit.workbench.remedies import remedied
 from gradfit.workbench.slips import in_small_letters
 from gradfit.workbench.solving import solve
 from gradfit.workbench.store import Store
 from gradfit.workbench.verdicts import verdict_on
-from gradfit.workbench.work import Dataset, Recipe
+from gradfit.workbench.work import Dataset, Recipe, View
 
 DOSE, RUN = np.tile(np.arange(1.0, 9).repeat(2), 12), np.arange(12).repeat(16)
 RANDOM = np.random.default_rng(0)
@@ -109,3 +109,19 @@ def test_a_column_that_is_fitted_as_a_parameter_is_offered_as_an_input(
     assert names["fit"].params == mended.fit().params
     meant = solve(store, solved.asked.but(start={"run": 1}))
     assert all(note.code != "namesake" for note in verdict_on(meant, meant.fit()).notes)
+
+
+def test_the_notes_on_all_groups_are_shown_and_reported(store, tmp_path):
+    solved = solved_by(store, "rate = a*dose + b", by="run", shared=("a",))
+    (misfit,) = [note for note in solved.result.notes if note.code == "misfit"]
+    words, is_good, notes = verdict_on(solved, solved.fit())
+    assert (words, is_good, notes[0]) == ("check all groups", False, f"All groups: {misfit}")
+    assert misfit not in notes
+    exports.write_report(solved, View(group="3"), path := tmp_path / "report.html")
+    assert "12 curves" in path.read_text() and "not to be trusted" in path.read_text()
+
+
+def test_a_note_of_the_group_shown_is_not_repeated_for_all(store):
+    dataset = Dataset(file=store.add(TABLE + b"\n1,,0", "runs.csv"), model=MODEL)
+    solved = solve(store, Recipe(datasets=[dataset], by="run", shared=("k",)))
+    assert sum("missing value" in note for note in verdict_on(solved, solved.fit()).notes) == 1

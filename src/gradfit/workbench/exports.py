@@ -41,8 +41,7 @@ def write_table(solved: Solved, view: View, path: Path, derive: tuple[str, ...] 
 
 
 def write_report(solved: Solved, view: View, path: Path) -> None:
-    """Of the group that is looked at, if there are groups."""
-    solved.fit(view.group).report(path)
+    solved.result.report(path)
 
 
 def write_fit(solved: Solved, view: View, path: Path) -> None:

@@ -14,10 +14,13 @@ from gradfit.workbench.solving import Solved
 
 _FAR = 0.1  # the share of the least loss by which a descent may end above it
 _MOST_PROBED, _MOST_OFFERED, _SAMPLE = 50, 3, 2_000  # columns, columns and rows
+_MOST_EXAMINED = 100  # groups
+_OF_ALL = "All groups: "
 _DOUBTS = {
     "namesake": "check the model",
     "misspelt": "check the model",
     "curves_failed": "not all groups fit",
+    "misfit": "check all groups",
     "short": "above the minimum",
 }
 
@@ -30,14 +33,15 @@ class Verdict(NamedTuple):
 
 def verdict_on(solved: Solved, fit: Any) -> Verdict:
     """A fit that ended well is not called good while something casts doubt on its values."""
-    doubts = [*_slips(solved, fit), *_failed_groups(solved), *_shortfall(fit)]
+    overall = list(_of_all_groups(solved, fit))
+    doubts = [*_slips(solved, fit), *[note for note in overall if note.code in _DOUBTS], *_shortfall(fit)]
+    own = [note for note in _own(solved, fit) if _OF_ALL + note not in overall]
+    notes = [*doubts, *[note for note in overall if note not in doubts], *own]
     words, is_good = fit.status.replace("_", " "), fit.status in GOOD_ENDINGS
     if is_good and (doubts or math.inf in fit.errors.values()):
         words, is_good = _DOUBTS[doubts[0].code] if doubts else "undetermined", False
     # A descent method is named, since it is set on another tab.
-    return Verdict(
-        (f"{fit.method.name}: " if fit.method else "") + words, is_good, [*doubts, *_own(solved, fit)]
-    )
+    return Verdict((f"{fit.method.name}: " if fit.method else "") + words, is_good, notes)
 
 
 def _own(solved: Solved, fit: Any) -> Iterator[Note]:
@@ -82,12 +86,18 @@ def _with_input(solved: Solved, fit: Any, number: int, column: str) -> dict[str,
     return {"datasets": solved.recipe.with_dataset(number, x=x, model=model).datasets}
 
 
-def _failed_groups(solved: Solved) -> list[Note]:
-    """The notes on the batch look at every group, so they are asked for only if one has failed."""
-    if not solved.groups or np.isin(solved.result.status, GOOD_ENDINGS).all():
-        return []
-    failed = [note for note in solved.result.notes if note.code == "curves_failed"]
-    return [Note(note.code, note.replace("their status", "their status under Groups", 1)) for note in failed]
+def _of_all_groups(solved: Solved, fit: Any) -> Iterator[Note]:
+    """The notes on the fit as a whole. One that the group shown has too is left to it, unless it is a doubt."""
+    if not solved.groups:
+        return
+    # They look at every group, which is too slow for each key where many were fitted apart and none failed.
+    is_plain = not solved.recipe.shared and np.isin(solved.result.status, GOOD_ENDINGS).all()
+    if is_plain and len(solved.groups) > _MOST_EXAMINED:
+        return
+    for note in solved.result.notes:
+        if note.code in _DOUBTS or note not in fit.notes:
+            text = note.replace("their status", "their status under Groups", 1)
+            yield Note(note.code, _OF_ALL + text, note.remedies)
 
 
 def _shortfall(fit: Any) -> Iterator[Note]:

@@ -26,8 +26,8 @@ _FILES: dict[str, tuple[exports.Writer, dict[str, str]]] = {
 }
 _CONTENTS = (
     "The figure shows the fitted points over their whole range: it has neither the points left out nor the zoom. "
-    "The report holds the equation, values and standard errors, quality, notes, plot and descent (with groups, of the "
-    "chosen one). Intervals and your own derived quantities are in the table and the code."
+    "The report holds the equation, values and standard errors, quality, notes, plot and descent; with groups, the "
+    "values, notes and plot of all. Intervals and your own derived quantities are in the table and the code."
 )
 _COPY = """async (event) => {
     await navigator.clipboard.writeText(event.target.closest("section").querySelector("pre").textContent);
