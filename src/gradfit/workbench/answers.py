@@ -103,7 +103,7 @@ def cell(value: Any) -> str:
 
 def quality(fit: Any, has_known_noise: bool) -> list[tuple[str, str]]:
     """Several outputs each have their own scatter, among the noise's parameters."""
-    measures = {"R²": r_squared(fit)}
+    measures = {"R²": r_squared(fit.r2)}
     if has_known_noise:
         measures["reduced χ²"] = f"{fit.reduced_chi2:.4g}"
     elif len(fit.outputs) == 1:
@@ -112,10 +112,10 @@ def quality(fit: Any, has_known_noise: bool) -> list[tuple[str, str]]:
     return [(name, tidied(text)) for name, text in measures.items()]
 
 
-def r_squared(fit: Any) -> str:
+def r_squared(r2: float) -> str:
     """With enough digits to show how far it is from 1."""
-    gap = abs(1 - fit.r2)
-    return f"{fit.r2:.{max(4, 1 - math.floor(math.log10(gap))) if 1e-9 < gap < 1 else 4}g}"
+    gap = abs(1 - r2)
+    return f"{r2:.{max(4, 1 - math.floor(math.log10(gap))) if 1e-9 < gap < 1 else 4}g}"
 
 
 def real_outputs(fit: Any) -> list[Any]:

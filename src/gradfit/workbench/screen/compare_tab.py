@@ -67,7 +67,8 @@ class CompareTab(Drawn):
                 with Tag("tr"):
                     self._add_row(number, entry, number < count)
                 with Tag("tr", "details"), Tag("td", "words muted", colspan=len(MEASURES) + len(AGAINST) + 3):
-                    Tag("span", "source", data_of(entry.kept.recipe))
+                    against = f"; against {entry.reference}" if entry.reference else ""
+                    Tag("span", "source", data_of(entry.kept.recipe) + against)
                     Tag("span", text=entry.values)
 
     def _add_row(self, number: int, entry: Entry, is_kept: bool) -> None:
