@@ -6,7 +6,7 @@ import pytest
 import gradfit
 from gradfit.tables.decoding import CHOOSE_ENCODING
 from gradfit.workbench import exports, scripts
-from gradfit.workbench.answers import in_words
+from gradfit.workbench.answers import in_words, intervals
 from gradfit.workbench.remedies import remedied
 from gradfit.workbench.slips import in_small_letters
 from gradfit.workbench.solving import solve
@@ -125,3 +125,10 @@ def test_a_note_of_the_group_shown_is_not_repeated_for_all(store):
     dataset = Dataset(file=store.add(TABLE + b"\n1,,0", "runs.csv"), model=MODEL)
     solved = solve(store, Recipe(datasets=[dataset], by="run", shared=("k",)))
     assert sum("missing value" in note for note in verdict_on(solved, solved.fit()).notes) == 1
+
+
+def test_a_descent_that_ends_above_the_minimum_has_no_intervals(store):
+    solved = solved_by(store, MODEL, method="adam", learning_rate=0.01, epochs=50, start={"top": 100, "k": 1})
+    assert set(intervals(solved.fit(), ["top", "k", "top/k"], 0.95).values()) == {"no interval"}
+    assert "interval" not in scripts.python(solved) + scripts.command(solved)
+    assert " to " in intervals(solved_by(store, MODEL, method="adam").fit(), ["top"], 0.95)["top"]

@@ -179,7 +179,8 @@ def test_the_plot_holds_the_fitted_points_and_every_view_can_be_drawn(solved, tm
         json.dumps(figure.sheet.options, allow_nan=False)
     stage = draw_descent(Descent.of(solved.alone(group)), panels, View(), group, out, BOX)
     json.dumps([stage.figure.sheet.options, stage.at(0)], allow_nan=False)
-    assert "no interval" not in answers.intervals(fit, list(fit.params), 0.95).values()
+    has_none = "no interval" in answers.intervals(fit, list(fit.params), 0.95).values()
+    assert has_none == answers.is_above_minimum(fit)
     assert list(answers.predictions(fit, dict.fromkeys(fit.inputs, "2"), 0.95))
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from gradfit.errors import InputError
 from gradfit.workbench.call import number, number_or_text
 
+_FAR = 0.1  # the share of the least loss by which a descent may end above it
 _OF_THE_COMMAND = re.compile(r" \(--[^()]*\)| or --by| gradfit show prints their first rows\.")
 _ARGUMENT = re.compile(r"(?<= )(x|y|by|missing|header|table|sheet|separator|decimal|encoding)=(?=[ ,.])")
 _ON_THE_SCREEN = {  # what the library says, and how it is done here
@@ -80,13 +82,18 @@ def between(low: Any, high: Any) -> str:
     return " to ".join(ends)
 
 
+def is_above_minimum(fit: Any) -> bool:
+    """Whether a descent ran out of epochs far from the least loss."""
+    return bool(fit.status == "epochs_done" and fit.at({}).loss - fit.least_loss > _FAR * abs(fit.least_loss))
+
+
 def intervals(fit: Any, names: list[str], level: float) -> dict[str, str]:
-    found = {}
-    for name in names:
-        try:
-            found[name] = between(*fit.interval(name, level))
-        except InputError:
-            found[name] = "no interval"
+    """Far from the minimum a profile need not even hold the value, so none is asked for."""
+    found = dict.fromkeys(names, "no interval")
+    if not is_above_minimum(fit):
+        for name in names:
+            with suppress(InputError):
+                found[name] = between(*fit.interval(name, level))
     return found
 
 

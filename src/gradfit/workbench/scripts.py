@@ -6,6 +6,7 @@ from typing import Any
 from gradfit.errors import GOOD_ENDINGS, InputError
 from gradfit.formula.tokens import quote
 from gradfit.workbench import call
+from gradfit.workbench.answers import is_above_minimum
 from gradfit.workbench.solving import Solved
 from gradfit.workbench.work import File, Reading, Recipe
 
@@ -72,7 +73,7 @@ def _printing(solved: Solved, derive: tuple[str, ...], level: float) -> list[str
 
 def _has_intervals(solved: Solved) -> bool:
     fit = solved.fit()
-    return fit.status in GOOD_ENDINGS and fit.dof > 0
+    return fit.status in GOOD_ENDINGS and fit.dof > 0 and not is_above_minimum(fit)
 
 
 def command(solved: Solved, derive: tuple[str, ...] = (), level: float = 0.95) -> str:

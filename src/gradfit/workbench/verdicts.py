@@ -8,11 +8,10 @@ import numpy as np
 
 from gradfit.errors import GOOD_ENDINGS, InputError, Note, Remedies
 from gradfit.formula.tokens import quote
-from gradfit.workbench.answers import real_outputs
+from gradfit.workbench.answers import is_above_minimum, real_outputs
 from gradfit.workbench.slips import leans_on_x, misspelt, namesakes
 from gradfit.workbench.solving import Solved
 
-_FAR = 0.1  # the share of the least loss by which a descent may end above it
 _MOST_PROBED, _MOST_OFFERED, _SAMPLE = 50, 3, 2_000  # columns, columns and rows
 _MOST_EXAMINED = 100  # groups
 _OF_ALL = "All groups: "
@@ -101,13 +100,12 @@ def _of_all_groups(solved: Solved, fit: Any) -> Iterator[Note]:
 
 
 def _shortfall(fit: Any) -> Iterator[Note]:
-    if fit.status == "epochs_done" and (loss := fit.at({}).loss) - (least := fit.least_loss) > _FAR * abs(
-        least
-    ):
+    if is_above_minimum(fit):
+        loss, least = fit.at({}).loss, fit.least_loss
         yield Note(
             "short",
             f"The descent ended at a loss of {loss:.5g}, and the minimum is {least:.5g}, so these are not the best "
-            "values. Give it more epochs or another rate.",
+            "values, and have no intervals. Give it more epochs or another rate.",
             {"Use Levenberg–Marquardt": {"method": "auto"}},
         )
 
