@@ -281,3 +281,14 @@ def test_a_whole_group_is_lassoed_away_and_back(screen):
     expect(screen.page.get_by_role("group", name="w", exact=True)).to_contain_text("fixed in all")
     screen.press("Groups")
     expect(screen.control("All groups")).to_contain_text("1 (fixed)")
+
+
+def test_the_answers_follow_the_typing(fitted):
+    fit, keys = decay(), fitted.page.keyboard
+    fitted.put("Predict at time", "4")
+    keys.type("0")
+    expect(fitted.control("Prediction")).to_contain_text(f"{fit.predict(40):.3f} (extrapolated)")
+    fitted.control("Invert at").press("5")
+    expect(fitted.control("Inversion")).to_contain_text(f"time{fit.invert(5)[0]:.3f}")
+    keys.press("Backspace")
+    expect(fitted.page.get_by_label("Inversion")).to_be_empty()

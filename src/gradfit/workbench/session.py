@@ -86,8 +86,8 @@ class Session:
         self.view = self.view.but(**changes)
         self.announce()
 
-    def ask(self, **changes: Any) -> None:
-        self.advance(self.work.but(asked=self.work.asked.but(**changes)))
+    def ask(self, typed_in: str = "", **changes: Any) -> None:
+        self.advance(self.work.but(asked=self.work.asked.but(**changes)), typed_in)
 
     def warn(self, message: str, is_news: bool = False) -> None:
         """Of something that changed nothing, such as a file that was refused; or news of what did change."""

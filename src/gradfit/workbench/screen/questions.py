@@ -23,9 +23,7 @@ class Questions(Part):
             Tag("h3", text="Invert")
             with Tag("div", "setting"):
                 self.target = Tag("span", "name")
-                self.reading = self.field(
-                    "Invert at", lambda text: session.ask(invert=text.strip()), placeholder="a reading"
-                )
+                self.reading = self._live_field("Invert at", self._invert, "a reading")
             self.inverted = Tag("div", role="status", aria_label="Inversion")
         self.runners = {box: self.runner() for box in (self.predicted, self.inverted)}
 
@@ -46,12 +44,20 @@ class Questions(Part):
         self.fields = {}
         for name in names:
             with labelled(name):
-                self.fields[name] = self.field(
-                    f"Predict at {name}", partial(self._predict, name), placeholder="a value"
+                self.fields[name] = self._live_field(
+                    f"Predict at {name}", partial(self._predict, name), "a value"
                 )
 
     def _predict(self, name: str, text: str) -> None:
-        self.session.ask(predict=self.session.work.asked.predict | {name: text})
+        self.session.ask(f"predict {name}", predict=self.session.work.asked.predict | {name: text})
+
+    def _invert(self, text: str) -> None:
+        self.session.ask("invert", invert=text.strip())
+
+    def _live_field(self, label: str, action: Callable[[str], None], placeholder: str) -> Field:
+        """It asks at each key, so that no answer stands beside another input."""
+        field = self.field(label, action, placeholder=placeholder)
+        return field.hear("typed", partial(self.session.attempt, action))
 
     def _ask(self, box: Tag, typed: Any, question: Callable[[], Iterable[tuple[str, str]]]) -> None:
         def answered(lines: list[tuple[str, str]]) -> None:
