@@ -332,3 +332,9 @@ def test_quantities_that_a_file_holds_in_its_view_are_read(store, tmp_path):
 
     work, _ = saving.load_work(work_file(store, tmp_path, change)[1], "work.gradfit", store)
     assert work.asked.derive == ("2*tau",)
+
+
+@pytest.mark.parametrize("options, has_band", [({}, True), ({"by": "group"}, False)])
+def test_several_groups_are_exported_without_bands(options, has_band, store, tmp_path):
+    exports.write_figure(solve(store, recipe_of(store, **options)), View(), path := tmp_path / "fit.svg")
+    assert ("95%" in path.read_text()) == has_band

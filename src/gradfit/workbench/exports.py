@@ -17,9 +17,10 @@ Writer = Callable[[Solved, View, Path], None]
 
 
 def write_figure(solved: Solved, view: View, path: Path) -> None:
-    """With the axes and the band that the screen shows."""
+    """With the axes and the band that the screen shows. The bands of several groups would hide each other."""
     first = panels_of(solved, view.group)[0]
-    options: dict[str, Any] = {"band": None if view.band == "none" else view.band, "level": view.level}
+    has_band = view.band != "none" and len(solved.groups) < 2
+    options: dict[str, Any] = {"band": view.band if has_band else None, "level": view.level}
     options |= {"size": view.figure_width} if view.figure_width else {}
     if not any(part.is_shape for part in solved.fit().parts.values()):
         log_x = first.prefers_log_x if view.log_x is None else view.log_x

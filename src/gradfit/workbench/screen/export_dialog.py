@@ -26,6 +26,7 @@ _FILES: dict[str, tuple[exports.Writer, dict[str, str]]] = {
 }
 _CONTENTS = (
     "The figure shows the fitted points over their whole range: it has neither the points left out nor the zoom. "
+    "Several groups are drawn without bands. "
     "The report holds the equation, values and standard errors, quality, notes, plot and descent; with groups, the "
     "values, notes and plot of all. Intervals and your own derived quantities are in the table and the code."
 )
