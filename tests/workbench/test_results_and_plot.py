@@ -292,3 +292,19 @@ def test_the_answers_follow_the_typing(fitted):
     expect(fitted.control("Inversion")).to_contain_text(f"time{fit.invert(5)[0]:.3f}")
     keys.press("Backspace")
     expect(fitted.page.get_by_label("Inversion")).to_be_empty()
+
+
+def test_the_table_does_not_tick_rows_outside_the_range(fitted):
+    first, third = (fitted.page.get_by_role("checkbox", name=f"Use row {k}", exact=True) for k in (1, 3))
+    fitted.put("Range from", "1")
+    fitted.press("Table")
+    expect(first).not_to_be_checked()
+    expect(first).to_be_disabled()
+    third.click()
+    fitted.shows(decay(where="time > 1"))
+    third.click()
+    expect(third).to_be_checked()
+    fitted.press("Plot")
+    fitted.press("Whole range")
+    fitted.press("Table")
+    expect(first).to_be_checked()

@@ -7,14 +7,16 @@ import numpy as np
 
 from gradfit.errors import InputError
 from gradfit.workbench import left_out
-from gradfit.workbench.answers import cell
+from gradfit.workbench.answers import cell, real_outputs
 from gradfit.workbench.call import whole_number
 from gradfit.workbench.screen.controls import Tag
 from gradfit.workbench.screen.part import Part
 from gradfit.workbench.session import Session
+from gradfit.workbench.solving import Solved
 from gradfit.workbench.store import Opened
 
 _PAGE, _MOST_COLUMNS = 50, 20
+_OUTSIDE = "The range or the condition leaves this row out"
 
 
 def _cells(own: Opened, first: int) -> list[list[str]]:
@@ -34,11 +36,23 @@ def _cells(own: Opened, first: int) -> list[list[str]]:
     return [*columns, places] if columns else []
 
 
+def _outside(solved: Solved) -> np.ndarray:
+    """Marks the rows of all tables that the range or the condition leaves out, and no click."""
+    firsts = np.cumsum([0, *[own.size for own in solved.opened]])
+    is_outside = np.zeros(firsts[-1], bool)
+    if solved.recipe.span or solved.recipe.where:
+        for part in real_outputs(solved.fit()):
+            points = part.points(solved.opened[part.table].table)
+            is_outside[firsts[part.table] + points.rows[~points.used]] = True
+    return is_outside & ~left_out.as_mask(solved.recipe.left_out, len(is_outside))
+
+
 class TableTab(Part):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.first, self.reader = 0, self.runner()
         self.boxes: dict[int, Tag] = {}
+        self.outside, self.sifter = np.zeros(0, bool), self.runner()
         with Tag("div", "toolbar"):
             self.caption = Tag("span", "muted")
             Tag("span", "spring")
@@ -68,9 +82,25 @@ class TableTab(Part):
         self.later.set(aria_disabled=last == own.size)
         if self.is_new("page", own, self.first, self._before):
             self.reader.start(partial(_cells, own, self.first), partial(self._read, own), self.complain)
-        is_out = left_out.as_mask(session.recipe.left_out, max(self.boxes, default=0) + 1)
+        solved = None if session.failure else session.solved
+        if self.is_new("outside", solved):
+            if solved:
+                self.sifter.start(partial(_outside, solved), self._sifted, self.complain)
+            else:
+                self.sifter.cancel()
+                self.outside = np.zeros(0, bool)
+        self._show_boxes()
+
+    def _sifted(self, outside: np.ndarray) -> None:
+        self.outside = outside
+        self._show_boxes()
+
+    def _show_boxes(self) -> None:
+        is_out = left_out.as_mask(self.session.recipe.left_out, max(self.boxes, default=0) + 1)
         for row, box in self.boxes.items():
-            box.set(aria_checked=not is_out[row])
+            is_outside = row < len(self.outside) and bool(self.outside[row])
+            box.set(aria_checked=not (is_out[row] or is_outside), aria_disabled=is_outside)
+            box.set(title=_OUTSIDE if is_outside else None)
 
     def _read(self, own: Opened, columns: list[list[str]]) -> None:
         self.table.fill((own, self.first, self._before), partial(self._add_rows, own, columns))
