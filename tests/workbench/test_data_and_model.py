@@ -244,3 +244,13 @@ def test_a_misspelt_column_is_asked_about_and_mended(screen):
     expect(screen.status).to_have_text("check the model")
     screen.press("Write time")
     expect(screen.model).to_have_value("a*time/(k + time)")
+
+
+def test_successes_without_trials_mark_the_trials_menu(screen):
+    screen.load("dead.csv", "expit((x - m)/s)", "x,dead,total\n1,0,9\n2,2,9\n3,5,9\n4,8,9\n5,9,9\n")
+    screen.control("Loss").select_option("binomial")
+    expect(screen.control("trials")).to_have_attribute("aria-invalid", "true")
+    expect(screen.page.locator(".left")).to_contain_text("unless the trials menu gives them")
+    screen.control("trials").select_option("total")
+    expect(screen.status).to_have_text("converged")
+    expect(screen.control("trials")).not_to_have_attribute("aria-invalid", "true")

@@ -19,6 +19,7 @@ _ON_THE_SCREEN = {  # what the library says, and how it is done here
     r"(use|fit each( series apart)? with) fit_many( with by=)?": "choose a group",
     r"Use sheet= for another": "The table menu has the others",
     r"give encoding=|give its encoding, as in encoding=\S+(?=\.)": "give the encoding under Reading the file",
+    r"trials= or --trials": "the trials menu",
     r"Say so with [xy]=( and y=)?": "Choose under Data",
 }
 

@@ -11,10 +11,12 @@ _MARKED = (*WITH_A_MESSAGE, "span", *SETTINGS)
 
 
 def blamed(error: InputError, recipe: Recipe, last_good: Recipe | None) -> set[Culprit]:
-    """The one field or parameter that changed since the last good fit. Empty if that is not known."""
+    """The field that the refusal names, or the only one changed since the last good fit; else nothing."""
     where = recipe.where.strip()
     if error.place and where and (error.place[0] == where or error.place[0].startswith(f"({where}) and ")):
         return {("where", "")}
+    if recipe.loss == "binomial" and "to its trials" in str(error):
+        return {("trials", "")}
     if last_good is None or error.code == "cancelled":
         return set()
     changed: set[Culprit] = set()
