@@ -308,3 +308,12 @@ def test_the_table_does_not_tick_rows_outside_the_range(fitted):
     fitted.press("Whole range")
     fitted.press("Table")
     expect(first).to_be_checked()
+
+
+def test_long_names_under_predict_and_invert_are_shown_whole(screen):
+    screen.load(
+        "long.csv", content="Time (days),Weight of the patient before breakfast (kg)\n1,9\n2,7\n3,6\n4,3\n"
+    )
+    labels = screen.page.locator(".questions .setting > span")
+    expect(labels).to_have_text(["Time (days)", "Weight of the patient before breakfast (kg)"])
+    assert labels.evaluate_all("(all) => all.every((own) => own.scrollWidth <= own.clientWidth)")

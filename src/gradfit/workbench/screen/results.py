@@ -80,7 +80,8 @@ class Results(Part):
             )
             self.quality, self.clocks = Tag("dl", "quality"), Tag("p", "hint clocks")
             self.ranking = Tag("div", "ranking")
-            self.questions = Questions(session)
+            with Tag("div", "questions"):
+                self.questions = Questions(session)
         ui.timer(0.15, self._show_status)
 
     def show(self) -> None:
