@@ -317,3 +317,13 @@ def test_long_names_under_predict_and_invert_are_shown_whole(screen):
     labels = screen.page.locator(".questions .setting > span")
     expect(labels).to_have_text(["Time (days)", "Weight of the patient before breakfast (kg)"])
     assert labels.evaluate_all("(all) => all.every((own) => own.scrollWidth <= own.clientWidth)")
+
+
+def test_a_points_tip_does_not_return_once_the_focus_has_left(fitted):
+    fitted.until(lambda drawing: len(drawing.dots()))
+    fitted.page.get_by_role("application").press("Home")
+    expect(fitted.page.locator(".tip")).to_be_visible()
+    fitted.put("Range to", "20")
+    fitted.until(lambda drawing: len(drawing.all("scatter")) == 2)
+    fitted.shows(decay(where="time <= 20"))
+    expect(fitted.page.locator(".tip")).to_have_count(0)

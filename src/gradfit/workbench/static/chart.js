@@ -7,8 +7,8 @@ const KEYS = ["ArrowLeft", "ArrowRight", "Home", "End", "Enter", " ", "+", "=", 
 export default {
   template: `
     <div class="chart" @pointerdown="press" @pointermove="move" @pointerup="release" @pointercancel="trail = []"
-      @pointerleave="$emit('hovered', -99, -99)" @dblclick="$emit('doubled', ...place($event))"
-      @keydown="key" @blur="spot = null">
+      @pointerleave="leave" @dblclick="$emit('doubled', ...place($event))"
+      @keydown="key" @blur="leave">
       <div ref="canvas" class="canvas"></div>
       <svg aria-hidden="true">
         <polygon v-if="trail.length > 1" :points="outline" />
@@ -62,6 +62,9 @@ export default {
     },
     point(spot) {
       this.spot = spot;
+    },
+    leave() {
+      this.$emit("hovered", -99, -99); // the server must forget the point, or the next drawing shows it again
     },
     place(event) {
       const { left, top } = this.$el.getBoundingClientRect();
