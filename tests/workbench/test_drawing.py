@@ -17,9 +17,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def figure_of(tmp_path):
-    def draw(files, view=None, **options):
+    def draw(files, view=None, model="line", **options):
         store = Store(tmp_path)
-        datasets = [Dataset(file=store.add(content, name)) for name, content in files.items()]
+        datasets = [Dataset(file=store.add(content, name), model=model) for name, content in files.items()]
         solved = solve(store, Recipe(datasets=datasets, **options))
         group = solved.label("")
         panels, none_out = panels_of(solved, group), np.zeros(1000, bool)
@@ -58,3 +58,9 @@ def test_the_panels_of_several_tables_name_their_files(figure_of):
     figure = figure_of({name: (EXAMPLES / name).read_bytes() for name in ("decay.csv", "product.csv")})
     names = [axis["name"] for axis in figure.sheet.options["xAxis"] if axis["name"]]
     assert names == ["time · decay.csv", "time · product.csv"]
+
+
+def test_a_panel_of_states_leaves_the_groups_their_legend(figure_of):
+    figure = figure_of(groups(12), model="dA/dx = -A; dy/dx = A + b; A(0) = 1; y(0) = c", by="g")
+    assert len(figure.panels) == 2
+    assert figure.sheet.options["legend"]["data"] == [*[f"g{k:02}" for k in range(12)], "A"]

@@ -55,13 +55,13 @@ def draw_fit(panels: Sequence[Panel], view: View, group: str, left_out: np.ndarr
     if view.components is not False and (states := unmeasured(panels[0], group)):
         shown.append(states)
         figure.has_components = True
-    names = {series.name for panel in shown for series in panel.series if series.name}
-    box = box.inset(0, _LEGEND * (1 < len(names) <= _MOST_NAMED), 0, 0)
+    names = _legend_names(shown)
+    box = box.inset(0, _LEGEND * bool(names), 0, 0)
     for panel, cell in zip(shown, cells_for(len(shown), box)):
         has_strip = panel.has_residuals and cell.height > 230
         frame = add_panel(figure, panel, view, left_out, cell, has_strip, has_band=True)
         for k, series in enumerate(panel.series):
-            name = series.name if 1 < len(names) <= _MOST_NAMED else ""
+            name = series.name if series.name in names else ""
             if name and not series.fit:
                 figure.sheet.line(
                     frame, np.empty(0), np.empty(0), colour(series.hue or 0), name=f"{name} (no fit)"
@@ -74,6 +74,14 @@ def draw_fit(panels: Sequence[Panel], view: View, group: str, left_out: np.ndarr
     if view.components and not figure.has_components:
         figure.remarks.append("This model is no sum of curved terms, so it has no components.")
     return figure
+
+
+def _legend_names(panels: Sequence[Panel]) -> set[str]:
+    """Each panel is counted by itself, so that one of states does not crowd out the groups."""
+    each = [{series.name for series in panel.series if series.name} for panel in panels]
+    if len(set().union(*each)) < 2:
+        return set()
+    return {name for names in each if len(names) <= _MOST_NAMED for name in names}
 
 
 def draw_rivals(
