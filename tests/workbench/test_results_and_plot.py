@@ -281,3 +281,49 @@ def test_a_whole_group_is_lassoed_away_and_back(screen):
     expect(screen.page.get_by_role("group", name="w", exact=True)).to_contain_text("fixed in all")
     screen.press("Groups")
     expect(screen.control("All groups")).to_contain_text("1 (fixed)")
+
+
+def test_the_answers_follow_the_typing(fitted):
+    fit, keys = decay(), fitted.page.keyboard
+    fitted.put("Predict at time", "4")
+    keys.type("0")
+    expect(fitted.control("Prediction")).to_contain_text(f"{fit.predict(40):.3f} (extrapolated)")
+    fitted.control("Invert at").press("5")
+    expect(fitted.control("Inversion")).to_contain_text(f"time{fit.invert(5)[0]:.3f}")
+    keys.press("Backspace")
+    expect(fitted.page.get_by_label("Inversion")).to_be_empty()
+
+
+def test_the_table_does_not_tick_rows_outside_the_range(fitted):
+    first, third = (fitted.page.get_by_role("checkbox", name=f"Use row {k}", exact=True) for k in (1, 3))
+    fitted.put("Range from", "1")
+    fitted.press("Table")
+    expect(first).not_to_be_checked()
+    expect(first).to_be_disabled()
+    third.click()
+    fitted.shows(decay(where="time > 1"))
+    third.click()
+    expect(third).to_be_checked()
+    fitted.press("Plot")
+    fitted.press("Whole range")
+    fitted.press("Table")
+    expect(first).to_be_checked()
+
+
+def test_long_names_under_predict_and_invert_are_shown_whole(screen):
+    screen.load(
+        "long.csv", content="Time (days),Weight of the patient before breakfast (kg)\n1,9\n2,7\n3,6\n4,3\n"
+    )
+    labels = screen.page.locator(".questions .setting > span")
+    expect(labels).to_have_text(["Time (days)", "Weight of the patient before breakfast (kg)"])
+    assert labels.evaluate_all("(all) => all.every((own) => own.scrollWidth <= own.clientWidth)")
+
+
+def test_a_points_tip_does_not_return_once_the_focus_has_left(fitted):
+    fitted.until(lambda drawing: len(drawing.dots()))
+    fitted.page.get_by_role("application").press("Home")
+    expect(fitted.page.locator(".tip")).to_be_visible()
+    fitted.put("Range to", "20")
+    fitted.until(lambda drawing: len(drawing.all("scatter")) == 2)
+    fitted.shows(decay(where="time <= 20"))
+    expect(fitted.page.locator(".tip")).to_have_count(0)

@@ -5,13 +5,14 @@ import pytest
 
 import gradfit
 from gradfit.tables.decoding import CHOOSE_ENCODING
-from gradfit.workbench.answers import in_words
+from gradfit.workbench import exports, scripts
+from gradfit.workbench.answers import in_words, intervals
 from gradfit.workbench.remedies import remedied
 from gradfit.workbench.slips import in_small_letters
 from gradfit.workbench.solving import solve
 from gradfit.workbench.store import Store
 from gradfit.workbench.verdicts import verdict_on
-from gradfit.workbench.work import Dataset, Recipe
+from gradfit.workbench.work import Dataset, Recipe, View
 
 DOSE, RUN = np.tile(np.arange(1.0, 9).repeat(2), 12), np.arange(12).repeat(16)
 RANDOM = np.random.default_rng(0)
@@ -85,3 +86,49 @@ def test_a_remedy_that_starts_every_parameter_says_so():
     fit = gradfit.fit("oral_dose", hours, 10 * (np.exp(-0.1 * hours) - np.exp(-hours)) + 0.05 * np.cos(hours))
     ((words, changes),) = next(note for note in fit.notes if note.code == "equivalent").remedies.items()
     assert words.startswith("Start from those with") and changes["start"].keys() == fit.params.keys()
+
+
+@pytest.mark.parametrize(
+    "model", ["top*dose/(k + dose) + c*run", "top*x/(k + x) + c*run", "michaelis_menten + c*run"]
+)
+@pytest.mark.parametrize("column", ["run", "run (h)"])
+def test_a_column_that_is_fitted_as_a_parameter_is_offered_as_an_input(
+    store, model, column, tmp_path, monkeypatch
+):
+    content = TABLE.replace(b"run", column.encode())
+    dataset = Dataset(file=store.add(content, "runs.csv"), x=("dose",), y=("rate",), model=model)
+    solved = solve(store, Recipe(datasets=[dataset]))
+    words, is_good, notes = verdict_on(solved, solved.fit())
+    assert (words, is_good) == ("check the model", False)
+    mended = solve(store, remedied(solved.asked, notes[0].remedies[f"Use the column {column}"]))
+    expected = gradfit.fit("top*dose/(k + dose) + c*run", data={"dose": DOSE, "run": RUN, "y": RATE}, y="y")
+    assert sorted(mended.fit().params.values()) == pytest.approx(sorted(expected.params.values()))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs.csv").write_bytes(content)
+    exec(scripts.python(mended), names := {})
+    assert names["fit"].params == mended.fit().params
+    meant = solve(store, solved.asked.but(start={"run": 1}))
+    assert all(note.code != "namesake" for note in verdict_on(meant, meant.fit()).notes)
+
+
+def test_the_notes_on_all_groups_are_shown_and_reported(store, tmp_path):
+    solved = solved_by(store, "rate = a*dose + b", by="run", shared=("a",))
+    (misfit,) = [note for note in solved.result.notes if note.code == "misfit"]
+    words, is_good, notes = verdict_on(solved, solved.fit())
+    assert (words, is_good, notes[0]) == ("check all groups", False, f"All groups: {misfit}")
+    assert misfit not in notes
+    exports.write_report(solved, View(group="3"), path := tmp_path / "report.html")
+    assert "12 curves" in path.read_text() and "not to be trusted" in path.read_text()
+
+
+def test_a_note_of_the_group_shown_is_not_repeated_for_all(store):
+    dataset = Dataset(file=store.add(TABLE + b"\n1,,0", "runs.csv"), model=MODEL)
+    solved = solve(store, Recipe(datasets=[dataset], by="run", shared=("k",)))
+    assert sum("missing value" in note for note in verdict_on(solved, solved.fit()).notes) == 1
+
+
+def test_a_descent_that_ends_above_the_minimum_has_no_intervals(store):
+    solved = solved_by(store, MODEL, method="adam", learning_rate=0.01, epochs=50, start={"top": 100, "k": 1})
+    assert set(intervals(solved.fit(), ["top", "k", "top/k"], 0.95).values()) == {"no interval"}
+    assert "interval" not in scripts.python(solved) + scripts.command(solved)
+    assert " to " in intervals(solved_by(store, MODEL, method="adam").fit(), ["top"], 0.95)["top"]

@@ -179,7 +179,8 @@ def test_the_plot_holds_the_fitted_points_and_every_view_can_be_drawn(solved, tm
         json.dumps(figure.sheet.options, allow_nan=False)
     stage = draw_descent(Descent.of(solved.alone(group)), panels, View(), group, out, BOX)
     json.dumps([stage.figure.sheet.options, stage.at(0)], allow_nan=False)
-    assert "no interval" not in answers.intervals(fit, list(fit.params), 0.95).values()
+    has_none = "no interval" in answers.intervals(fit, list(fit.params), 0.95).values()
+    assert has_none == answers.is_above_minimum(fit)
     assert list(answers.predictions(fit, dict.fromkeys(fit.inputs, "2"), 0.95))
 
 
@@ -331,3 +332,9 @@ def test_quantities_that_a_file_holds_in_its_view_are_read(store, tmp_path):
 
     work, _ = saving.load_work(work_file(store, tmp_path, change)[1], "work.gradfit", store)
     assert work.asked.derive == ("2*tau",)
+
+
+@pytest.mark.parametrize("options, has_band", [({}, True), ({"by": "group"}, False)])
+def test_several_groups_are_exported_without_bands(options, has_band, store, tmp_path):
+    exports.write_figure(solve(store, recipe_of(store, **options)), View(), path := tmp_path / "fit.svg")
+    assert ("95%" in path.read_text()) == has_band

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from gradfit.errors import InputError
 from gradfit.workbench.call import number, number_or_text
 
+_FAR = 0.1  # the share of the least loss by which a descent may end above it
 _OF_THE_COMMAND = re.compile(r" \(--[^()]*\)| or --by| gradfit show prints their first rows\.")
 _ARGUMENT = re.compile(r"(?<= )(x|y|by|missing|header|table|sheet|separator|decimal|encoding)=(?=[ ,.])")
 _ON_THE_SCREEN = {  # what the library says, and how it is done here
@@ -17,6 +19,7 @@ _ON_THE_SCREEN = {  # what the library says, and how it is done here
     r"(use|fit each( series apart)? with) fit_many( with by=)?": "choose a group",
     r"Use sheet= for another": "The table menu has the others",
     r"give encoding=|give its encoding, as in encoding=\S+(?=\.)": "give the encoding under Reading the file",
+    r"trials= or --trials": "the trials menu",
     r"Say so with [xy]=( and y=)?": "Choose under Data",
 }
 
@@ -80,13 +83,18 @@ def between(low: Any, high: Any) -> str:
     return " to ".join(ends)
 
 
+def is_above_minimum(fit: Any) -> bool:
+    """Whether a descent ran out of epochs far from the least loss."""
+    return bool(fit.status == "epochs_done" and fit.at({}).loss - fit.least_loss > _FAR * abs(fit.least_loss))
+
+
 def intervals(fit: Any, names: list[str], level: float) -> dict[str, str]:
-    found = {}
-    for name in names:
-        try:
-            found[name] = between(*fit.interval(name, level))
-        except InputError:
-            found[name] = "no interval"
+    """Far from the minimum a profile need not even hold the value, so none is asked for."""
+    found = dict.fromkeys(names, "no interval")
+    if not is_above_minimum(fit):
+        for name in names:
+            with suppress(InputError):
+                found[name] = between(*fit.interval(name, level))
     return found
 
 
@@ -103,7 +111,7 @@ def cell(value: Any) -> str:
 
 def quality(fit: Any, has_known_noise: bool) -> list[tuple[str, str]]:
     """Several outputs each have their own scatter, among the noise's parameters."""
-    measures = {"R²": r_squared(fit)}
+    measures = {"R²": r_squared(fit.r2)}
     if has_known_noise:
         measures["reduced χ²"] = f"{fit.reduced_chi2:.4g}"
     elif len(fit.outputs) == 1:
@@ -112,10 +120,10 @@ def quality(fit: Any, has_known_noise: bool) -> list[tuple[str, str]]:
     return [(name, tidied(text)) for name, text in measures.items()]
 
 
-def r_squared(fit: Any) -> str:
+def r_squared(r2: float) -> str:
     """With enough digits to show how far it is from 1."""
-    gap = abs(1 - fit.r2)
-    return f"{fit.r2:.{max(4, 1 - math.floor(math.log10(gap))) if 1e-9 < gap < 1 else 4}g}"
+    gap = abs(1 - r2)
+    return f"{r2:.{max(4, 1 - math.floor(math.log10(gap))) if 1e-9 < gap < 1 else 4}g}"
 
 
 def real_outputs(fit: Any) -> list[Any]:
