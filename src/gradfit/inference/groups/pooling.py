@@ -1,5 +1,7 @@
 """The quality of many curves' fits, taken as one."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gradfit.engine.estimate import Estimate
@@ -22,10 +24,12 @@ def score_of_all(curves: Collection) -> Score:
         fitted.pearson.sum(),
         fitted.merit.sum(),
     )
+    variation = float(fitted.variation.sum())
+    r2 = 1 - totals.rss / variation if variation > 0 else 1.0
     if outcomes.joint:
-        return Score.of(outcomes.joint, _marks(curves, totals))
+        return replace(Score.of(outcomes.joint, _marks(curves, totals)), r2=r2)
     counted = int(fitted.rank.max()) * len(fitted.rank)  # a flat curve's parameters were fitted too
-    dof, variation = totals.rows - counted, float(fitted.variation.sum())
+    dof = totals.rows - counted
     deviance, own = noise.deviance(totals), 0
     if curves.source.is_fitted_alone:
         scores = [
@@ -39,7 +43,6 @@ def score_of_all(curves: Collection) -> Score:
         for _, batch in curves.source.batches(outcomes.has_fit) if noise.weighting or noise.power else ():
             rows = batch.gathered(0).source
             deviance += noise.likelihood_constant(rows.y, rows.weights)
-    r2 = 1 - totals.rss / variation if variation > 0 else 1.0
     numbers = totals.rss, totals.merit, noise.chi2(totals), deviance, r2
     return Score(
         noise,
