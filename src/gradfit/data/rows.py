@@ -223,13 +223,12 @@ def _survey(rows: Rows, begin: int, end: int) -> tuple[int, np.ndarray]:
 
 def pack_columns(columns: Columns) -> bytes:
     """Each column's address and stride, as kernels read them."""
-    table = [1] * (2 * len(columns))
     if isinstance(columns, np.ndarray) and columns.flags.c_contiguous and columns.size:
         first, step = address(columns), columns.strides[0]
-        if len(table) == 4:
+        if len(columns) == 2:
             return pack("4q", first, 1, first + step, 1)
+        table = [1] * (2 * len(columns))
         table[::2] = range(first, first + len(columns) * step, step)
     else:
-        table[::2] = [address(column) for column in columns]
-        table[1::2] = [column.strides[0] // 8 for column in columns]
+        table = [own for column in columns for own in (address(column), column.strides[0] // 8)]
     return pack(f"{len(table)}q", *table)

@@ -127,7 +127,7 @@ def quick_fit(
     rows = Rows(np.array((x, y)), 1) if sigma is None else _with_sigmas(x, y, *sigmas)
     if rows is None:
         return None
-    is_direct = prepared.is_direct and math.isfinite(np.vdot(x, y) + sum(start.values()))
+    is_direct = prepared.is_direct and math.isfinite(float(np.vdot(x, y)) + sum(start.values()))
     if is_direct and (solution := prepared.follow(pattern.but(source=rows, start=start), rows)):
         return solution
     # A polynomial, which has no start, needs the extent anyway.
