@@ -27,7 +27,8 @@ def score_of_all(curves: Collection) -> Score:
     variation = float(fitted.variation.sum())
     r2 = 1 - totals.rss / variation if variation > 0 else 1.0
     if outcomes.joint:
-        return replace(Score.of(outcomes.joint, _marks(curves, totals)), r2=r2)
+        score = Score.of(outcomes.joint, _marks(curves, totals))
+        return replace(score, r2=r2) if curves.own else score  # with all shared, there is only one curve
     counted = int(fitted.rank.max()) * len(fitted.rank)  # a flat curve's parameters were fitted too
     dof = totals.rows - counted
     deviance, own = noise.deviance(totals), 0

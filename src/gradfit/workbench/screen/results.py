@@ -21,7 +21,7 @@ from gradfit.workbench.verdicts import Verdict, verdict_on
 
 _MOST_ROWS, _MOST_GROUPS, _RANKED = 120, 1_000, 5
 _LEVELS = [(str(level), f"{100 * level:g}% interval") for level in (0.68, 0.9, 0.95, 0.99)]
-_COMPILING = "The first fit after installing compiles the engine, which takes about ten seconds."
+_COMPILING = "The first fit after installing compiles the engine, which takes 10 to 20 seconds."
 _SHOW_NOTES = "() => document.querySelector('.notes').focus()"
 _PAUSE = 0.2  # seconds; intervals cost more than the fit, so they wait until the typing stops
 
