@@ -16,6 +16,7 @@ from gradfit.errors import InputError
 from gradfit.formula.graph import Node, evaluate, names_in, walk
 from gradfit.formula.operations import OPERATIONS
 from gradfit.formula.parser import parse_expression
+from gradfit.formula.structure import joined_by
 from gradfit.tables.limits import Limits
 from gradfit.tables.quantities import in_unit, unit_of
 from gradfit.tables.table import Table, as_numbers
@@ -134,10 +135,7 @@ def equated(condition: str, columns: dict[str, str]) -> list[str]:
 
 def _clauses(root: Node) -> list[Node]:
     """The parts that `and` joins."""
-    parts = [root]
-    for part in parts:
-        parts += part.args if part.op == "min" else ()
-    return [part for part in parts if part.op != "min"]
+    return joined_by(root, "min")
 
 
 def _meets(

@@ -74,7 +74,12 @@ def polynomial_coefficients(root: Node, column: str) -> list[str] | None:
 
 def factors_of(root: Node) -> list[Node]:
     """What multiplies or divides the whole expression."""
+    return joined_by(root, "mul", "div")
+
+
+def joined_by(root: Node, *operations: str) -> list[Node]:
+    """The parts that those operations join into the whole."""
     parts = [root]
     for part in parts:
-        parts += part.args if part.op in ("mul", "div") else ()
-    return [part for part in parts if part.op not in ("mul", "div")]
+        parts += part.args if part.op in operations else ()
+    return [part for part in parts if part.op not in operations]

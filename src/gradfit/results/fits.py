@@ -101,23 +101,28 @@ class Fits:
 
     def summary(self, derive: str | Sequence[str] = (), level: float = 0.95) -> dict[str, Summary]:
         """How each quantity that is not shared or fixed varies across the curves that determine it."""
-        return {name: Summary.of(values[kept], level) for name, values, kept in self._summarised(derive)}
+        return self._summarised(derive, level)[0]
 
-    def _summarised(self, derive: str | Sequence[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """Each quantity that varies, its values, and which of them count."""
-        is_sound = np.isin(self.status, GOOD_ENDINGS).ravel() & ~vague_curves(self._curves)
-        has_no_errors = self._outcomes.doubt.freedom <= 0
+    def _summarised(self, derive: str | Sequence[str], level: float) -> tuple[dict[str, Summary], np.ndarray]:
+        """The summaries, and marks on the curves that ended well but are left out of any."""
+        ended_well = np.isin(self.status, GOOD_ENDINGS).ravel()
+        is_sound, has_no_errors = ended_well & ~vague_curves(self._curves), self._outcomes.doubt.freedom <= 0
+        summaries, is_left_out = {}, np.zeros(len(self), bool)
         for name, (values, errors) in self._quantities(derive).items():
             if self._varies(name):
-                is_clear = has_no_errors | ~is_vague(values.ravel(), errors.ravel())
-                yield name, values.ravel(), is_sound & is_clear
+                kept = is_sound & (has_no_errors | ~is_vague(values.ravel(), errors.ravel()))
+                summaries[name] = Summary.of(values.ravel()[kept], level)
+                is_left_out |= ended_well & ~kept
+        return summaries, is_left_out
 
-    def _left_out_of_summary(self, derive: Sequence[str]) -> str:
-        counts_always = np.all([kept for *_, kept in self._summarised(derive)], axis=0)
-        if not (marked := np.isin(self.status, GOOD_ENDINGS).ravel() & ~counts_always).any():
-            return ""
+    def _summary_for_report(self, derive: Sequence[str]) -> tuple[fits_text.Rows, str]:
+        """Its rows, and a line that names the curves left out."""
+        summaries, marked = self._summarised(derive, 0.95)
+        rows = fits_text.summary_rows(summaries)
+        if not (rows and marked.any()):
+            return rows, ""
         labels = labels_to_list({name: key[marked] for name, key in self.key_columns().items()})
-        return f"Where n is lower, it leaves out curves with far larger errors: {listing(labels, 6)}."
+        return rows, f"Where n is lower, it leaves out curves with far larger errors: {listing(labels, 6)}."
 
     def differs(self, *names: str) -> Difference:
         """Whether the curves differ in those parameters or quantities; with no name, in any parameter."""
@@ -380,7 +385,7 @@ class Fits:
         common = {name: pairs.pop(name) for name in list(pairs) if not self._varies(name)}
         (common if curves.shared else pairs).update(self.noise_params)
         first, fitted = int(self._outcomes.has_fit.argmax()), int(self._outcomes.has_fit.sum())
-        summary = fits_text.summary_rows(self.summary(derive)) if fitted > 2 else []
+        summary, left_out = self._summary_for_report(derive) if fitted > 2 else ([], "")
         return fits_text.Report(
             [curves.model.shown, fits_text.tally(self.status, curves.source.inputs), *curves.clock_lines()],
             {
@@ -392,7 +397,7 @@ class Fits:
             fits_text.curve_rows(self.key_columns(), pairs, self.status, shown),
             len(self),
             summary,
-            self._left_out_of_summary(derive) if summary else "",
+            left_out,
             self.notes,
         )
 

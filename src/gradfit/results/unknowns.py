@@ -39,7 +39,8 @@ class Unknowns:
         sigma: Any,
     ) -> None:
         """`keys` label the standard curves, if there are several."""
-        first, inverses = next(filter(None, curves)), [Inverse(curve) if curve else None for curve in curves]
+        first = next(filter(None, curves))
+        inverses = {k: Inverse(curve) for k, curve in enumerate(curves) if curve}
         self._x, self._y = first.columns[0], first.target
         self._level, self._curves, self._keys = level, curves, keys
         targets = [first.target, *first.replicates]
@@ -48,7 +49,6 @@ class Unknowns:
         _check(first, samples)
         self._paths = *first.origin.paths, *samples.paths
         keys = with_strangers(keys, samples.labels)
-        inverses += [None] * (len(next(iter(keys.values()), inverses)) - len(inverses))
         rows, self._owners = matched(samples.labels, keys, len(samples.readings))
         find = Columns(list(samples.labels)).find
         self._labels = {name: key[self._owners] for name, key in keys.items() if not find(name)}
@@ -60,7 +60,7 @@ class Unknowns:
                 own = np.flatnonzero(self._owners == k)
                 noise = None if samples.sigmas is None else samples.sigmas[rows[own]]
                 answers |= zip(
-                    own, read_off(inverses[k], [samples.readings[row] for row in rows[own]], level, noise)
+                    own, read_off(inverses.get(k), [samples.readings[row] for row in rows[own]], level, noise)
                 )
         self._answers = [answers[k].without(samples.words[row]) for k, row in enumerate(rows)]
 
